@@ -1,0 +1,3 @@
+from etcdtui.cli.main import main
+
+main()
