@@ -1,0 +1,1 @@
+"""Where bytes come from. Every source is a generator of the events in `events`."""

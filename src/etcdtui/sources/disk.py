@@ -1,0 +1,131 @@
+"""A host's files and journal, the same whether the host is this one or another."""
+
+import glob
+import os
+import stat
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from etcdtui.sources.unpack import READ_BYTES
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    inode: tuple[int, int]  # device and inode: what a file keeps when it is renamed
+    size: int
+    modified_s: float
+
+
+@dataclass
+class Listing:
+    files: list[Entry]
+    denied: list[str]
+
+
+@dataclass
+class Run:
+    """A command's output. `errors` is set once `output` is exhausted."""
+
+    output: Iterator[bytes]
+    errors: str = ""
+
+
+class Disk(Protocol):
+    host: str
+    poll_s: float
+
+    def list(self, pattern: str, deep: bool = True) -> Listing:
+        """The files that match a path or a glob and, if `deep`, those in matching folders."""
+
+    def read(self, entry: Entry, offset: int, size: int) -> bytes:
+        """Bytes of the file with this inode, under whatever name it has now."""
+
+    def release(self, entry: Entry) -> None: ...
+
+    def run(self, command: tuple[str, ...]) -> Run: ...
+
+
+def contents(disk: Disk, entry: Entry, offset: int = 0) -> Iterator[bytes]:
+    size = READ_BYTES // 4  # a small first read: the file may be passed over
+    while chunk := disk.read(entry, offset, size):
+        yield chunk
+        offset += len(chunk)
+        if len(chunk) < size:
+            return
+        size = READ_BYTES * (8 if disk.host else 1)
+
+
+class LocalDisk:
+    host = ""
+    poll_s = 0.2
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[int, int], int] = {}
+
+    def list(self, pattern: str, deep: bool = True) -> Listing:
+        listing = Listing([], [])
+        paths = [pattern] if os.path.lexists(pattern) else glob.glob(pattern)
+        fixed = os.path.dirname(pattern.split("*")[0]) or "."
+        while not os.path.lexists(fixed):  # what is below a closed folder seems not to exist
+            fixed = os.path.dirname(fixed) or "."
+        if not paths and not os.access(fixed, os.R_OK | os.X_OK):
+            listing.denied.append(fixed)
+        for path in paths:
+            self._add(listing, path)
+            if deep and os.path.isdir(path):
+                walk = os.walk(path, onerror=lambda error: listing.denied.append(error.filename))
+                for folder, _, names in walk:
+                    for name in names:
+                        self._add(listing, os.path.join(folder, name))
+        return listing
+
+    @staticmethod
+    def _add(listing: Listing, path: str) -> None:
+        try:
+            info = os.stat(path)
+        except PermissionError:
+            listing.denied.append(path)
+        except OSError:  # a dangling link, or rotated away just now
+            return
+        else:
+            if stat.S_ISREG(info.st_mode):
+                inode = (info.st_dev, info.st_ino)
+                listing.files.append(Entry(path, inode, info.st_size, info.st_mtime))
+
+    def read(self, entry: Entry, offset: int, size: int) -> bytes:
+        if entry.inode not in self._open:
+            self._open[entry.inode] = os.open(self._current_path(entry), os.O_RDONLY)
+        return os.pread(self._open[entry.inode], size, offset)
+
+    def _current_path(self, entry: Entry) -> str:
+        beside = os.path.join(glob.escape(os.path.dirname(entry.path)), "*")
+        for pattern in (entry.path, beside):
+            for found in self.list(pattern, deep=False).files:
+                if found.inode == entry.inode:
+                    return found.path
+        return entry.path
+
+    def release(self, entry: Entry) -> None:
+        if entry.inode in self._open:
+            os.close(self._open.pop(entry.inode))
+
+    def run(self, command: tuple[str, ...]) -> Run:
+        def output() -> Iterator[bytes]:
+            pipe = subprocess.PIPE
+            try:
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe
+                )
+            except FileNotFoundError:
+                return
+            with process:
+                assert process.stdout and process.stderr
+                yield from iter(partial(process.stdout.read, READ_BYTES), b"")
+                run.errors = process.stderr.read().decode(errors="replace")
+
+        run = Run(output())
+        return run

@@ -1,0 +1,65 @@
+"""What a source tells the loader."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+
+@dataclass(eq=False)
+class Origin:
+    """One SOURCE of the command line, and how much of it has been read."""
+
+    position: int
+    name: str = ""  # from NAME=SOURCE
+    host: str = ""
+    total_bytes: int = 0
+    read_bytes: int = 0
+
+
+@dataclass(eq=False)
+class LogFile:
+    """One run of text whose lines count from 1: a file, an archive member, a pipe."""
+
+    path: str
+    origin: Origin
+    modified_s: float  # dates lines that have no year
+
+
+@dataclass(frozen=True)
+class Text:
+    """More UTF-8 of a file, cut anywhere."""
+
+    log: LogFile
+    data: bytes
+
+
+@dataclass(frozen=True)
+class End:
+    log: LogFile
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A live source has delivered all that there is for now."""
+
+
+class Trouble(Enum):
+    PASSED_OVER = "passed over"
+    UNUSABLE = "unusable"  # read, but holds nothing of etcd's
+    DAMAGED = "damaged"
+    FAILED = "failed"  # not read, or not whole: the exit status is 2
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Notice:
+    trouble: Trouble
+    path: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.text}" if self.path else self.text
+
+
+Event = Text | End | Pause | Notice
+Source = Iterator[Event]

@@ -1,0 +1,135 @@
+"""From the command line's SOURCE arguments to sources."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from etcdtui.errors import UserError
+from etcdtui.sources.disk import Disk, LocalDisk
+from etcdtui.sources.events import LogFile, Notice, Origin, Pause, Source, Trouble
+from etcdtui.sources.files import Files
+from etcdtui.sources.journal import UNITS, Journal
+from etcdtui.sources.pipes import read_pipe
+from etcdtui.sources.ssh import HOST, SshDisk
+from etcdtui.sources.unpack import explain
+
+# kubeadm and RKE2, then OpenShift.
+POD_FOLDERS = (
+    "/var/log/pods/kube-system_etcd-*/etcd",
+    "/var/log/pods/openshift-etcd_etcd-*/etcd",
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    memory_bytes: int
+    follow: bool = False
+    sudo: bool = False
+    since_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Opened:
+    sources: list[Source]  # each is read by its own thread
+    origins: list[Origin]
+
+
+def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
+    """Check every local path and connect to every host, before the app takes the terminal."""
+    origins: list[Origin] = []
+    local: list[Files] = []
+    others: list[Source] = []
+    hosts: list[tuple[str, Origin]] = []
+    for position, spec in enumerate(specs):
+        origins.append(origin := Origin(position))
+        if not os.path.lexists(spec) and (named := re.fullmatch(r"([^=/:]+)=(.+)", spec, re.S)):
+            origin.name, spec = named[1], named[2]
+            spec = os.path.expanduser(spec)  # the shell leaves ~ alone after "="
+        if not os.path.lexists(spec) and (remote := re.match(rf"({HOST.pattern}):", spec)):
+            origin.host = remote[1]
+            hosts.append((spec[remote.end() :], origin))
+        elif (descriptor := _open_pipe(spec)) is not None:
+            log = LogFile("stdin" if spec == "-" else spec, origin, time.time())
+            others.append(read_pipe(descriptor, log, reading.memory_bytes))
+        else:
+            local.append(_local_files(spec, origin, reading))
+    others += [_connect(path, origin, reading) for path, origin in hosts]
+    if not specs:
+        origins.append(origin := Origin(0))
+        others.append(_discover(LocalDisk(), origin, reading))
+    # One thread for all local files: one reader is easy on the disk, and ties keep their order.
+    mine = [_read(local, LocalDisk.poll_s, reading)] if local else []
+    return Opened(mine + others, origins)
+
+
+def _open_pipe(spec: str) -> int | None:
+    if spec == "-":
+        if os.isatty(0):
+            raise UserError("standard input is the terminal; pipe a log in, or name a file")
+        return os.dup(0)  # the app puts the keyboard back on 0
+    try:
+        mode = os.stat(spec).st_mode
+        if stat.S_ISDIR(mode):
+            os.listdir(spec)
+            return None
+        descriptor = os.open(spec, os.O_RDONLY)
+    except OSError as error:
+        raise UserError(f"{spec}: {explain(error)}") from None
+    if stat.S_ISREG(mode):
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def _local_files(path: str, origin: Origin, reading: Reading) -> Files:
+    files = Files(LocalDisk(), path, origin, reading.memory_bytes)
+    if not files.entries and not files.denied and not reading.follow:
+        raise UserError(f"{path}: the folder has no files")
+    return files
+
+
+def _connect(path: str, origin: Origin, reading: Reading) -> Source:
+    try:
+        disk = SshDisk(origin.host, reading.sudo)
+        if not path:
+            return _discover(disk, origin, reading)
+        files = Files(disk, re.sub(r"^[~.]/", "", path), origin, reading.memory_bytes)
+        if not files.entries and not files.denied:
+            raise UserError(f"{path}: {explain(FileNotFoundError())}")
+        return _read([files], disk.poll_s, reading)
+    except (UserError, OSError) as error:
+        return iter([Notice(Trouble.FAILED, origin.host, str(error))])
+
+
+def _discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
+    folders = [Files(disk, folder, origin, reading.memory_bytes) for folder in POD_FOLDERS]
+    if found := [files for files in folders if files.entries]:
+        yield from _read(found, disk.poll_s, reading)
+        return
+    journal = Journal(disk, origin, reading.since_s)
+    yield from journal.read(reading.follow)
+    if journal.found:
+        yield from _follow([journal], disk.poll_s, reading)
+        return
+    places = f"{', '.join(POD_FOLDERS)} or the journal of {', '.join(UNITS)}"
+    remedy = "name a file, a folder or HOST:PATH"
+    if journal.denied or any(files.denied for files in folders):
+        remedy = explain(PermissionError(), remote=bool(disk.host))
+    yield Notice(Trouble.FAILED, disk.host, f"no etcd logs in {places}: {remedy}")
+
+
+def _read(parts: Sequence[Files], poll_s: float, reading: Reading) -> Source:
+    yield from chain.from_iterable(part.read(reading.follow) for part in parts)
+    yield from _follow(parts, poll_s, reading)
+
+
+def _follow(parts: Sequence[Files | Journal], poll_s: float, reading: Reading) -> Source:
+    while reading.follow:
+        yield Pause()
+        time.sleep(poll_s)
+        for part in parts:
+            yield from part.poll()

@@ -1,0 +1,39 @@
+"""What a path says: whose log it is, and where it stands in a rotation."""
+
+import re
+from pathlib import PurePosixPath
+
+_COMPRESSED = re.compile(r"\.(gz|zst|xz|bz2)$")
+_ROTATED = re.compile(
+    r"(?:(?<=\.log)|(?<=\.txt)|(?<=messages)|(?<=syslog))[.-]\d[\d_T:.-]*(?:\.tmp)?$"
+    r"|-\d{4}-\d\d-\d\dT[\d.-]+(?=\.log$)"  # etcd's own --enable-log-rotation
+)
+_POD = re.compile(
+    r"(?:^|[/:])[a-z0-9-]+_([a-z0-9.-]+)_[0-9a-f-]+/[^/]+/\d+\.log[^/]*$"  # the kubelet's folder
+    r"|(?:^|[/:])([a-z0-9.-]+)_[a-z0-9-]+_[a-z0-9-]+-[0-9a-f]{64}\.log$"  # its links
+    r"|/pods/([^/]+)/[^/]+/[^/]+/logs/"  # must-gather
+    r"|(?:^|/)kube-system/(etcd-[^/]+)/[^/]+$"  # support bundles, cluster-info dumps
+)
+
+
+def live_path(path: str) -> str:
+    """The name that a rotated file had while it was written."""
+    return _ROTATED.sub("", _COMPRESSED.sub("", path))
+
+
+def pod_of(path: str) -> str:
+    match = _POD.search(path)
+    return match[match.lastindex or 0] if match else ""
+
+
+def stem_of(path: str) -> str:
+    name = PurePosixPath(live_path(path)).name
+    return re.sub(r"\.(log|txt|jsonl?|ndjson|out)$", "", name) or name
+
+
+def oldest_first(path: str) -> tuple[list[str], int, int, str]:
+    """Sort key: 2.log before 10.log, and a.log.2, a.log.1, a.log in that order."""
+    live = live_path(path)
+    number = re.search(r"\.(\d{1,4})$", _COMPRESSED.sub("", path))
+    natural = [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", live)]
+    return natural, path == live, -int(number[1]) if number else 0, path

@@ -1,0 +1,222 @@
+"""Bytes to text: decompression, archives and encodings, as forward-only streams.
+
+Nothing seeks and nothing touches the disk, so files, pipes, hosts and archives within archives
+all take this one path, and whatever precedes a cut is kept.
+"""
+
+import codecs
+import io
+import re
+import tarfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import IO, Any
+
+from etcdtui.sources.events import End, LogFile, Notice, Source, Text, Trouble
+from etcdtui.sources.picking import has_server_record, search_bytes
+
+READ_BYTES = 1 << 20
+MAX_ARCHIVE_DEPTH = 4
+MAX_EXPANSION = 100  # etcd's logs compress 8 to 40 times
+MAX_EXCESS_BYTES = 512 << 20
+_LINE_BYTES = 256  # what a line costs us at least, however short it is
+_HEAD_BYTES = 1 << 16
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+Chunks = Iterator[bytes]
+
+
+class _Bomb(Exception):
+    pass
+
+
+class _Reader(io.RawIOBase):
+    """Chunks as a file, for the libraries that want one."""
+
+    def __init__(self, chunks: Chunks) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(filter(None, self._chunks), b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+
+def is_plain(head: bytes) -> bool:
+    """Whether a stream that starts so is text as it stands, and so can be followed."""
+    packed = re.match(rb"(?s).?[\x8b\xb5\xfd-\xff]|BZh|.{0,64}[\0-\x08]", head.lstrip(b"\0"))
+    return not packed and not _is_tar(head)
+
+
+def _is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
+def _is_binary(head: bytes) -> bool:
+    # One run of NULs is what a power cut or copytruncate leaves in a good log.
+    head = head[:_HEAD_BYTES]
+    runs = re.findall(rb"[\x00-\x06\x0e-\x1a]+", head)
+    return len(runs) > min(16, 1 + len(head) // 64) and not has_server_record(head)
+
+
+def _peek(chunks: Chunks, size: int, picking: bool = False) -> tuple[bytes, Chunks]:
+    """The first `size` bytes or more, and the whole stream again. A failure waits its turn."""
+    head = bytearray()
+    try:
+        for chunk in chunks:
+            head += chunk
+            if len(head) >= size or (picking and has_server_record(head[-len(chunk) - 64 :])):
+                break
+    except Exception as error:
+        if not head:
+            raise
+        chunks = _failing(error)
+    data = bytes(head)
+    return data, chain([data], chunks)
+
+
+def _failing(error: Exception) -> Chunks:
+    yield from ()
+    raise error
+
+
+def _chunks_of(file: IO[bytes]) -> Chunks:
+    # One underlying read at a time, so that a cut costs nothing that came before it.
+    return iter(partial(file.read1, READ_BYTES), b"")  # type: ignore[attr-defined]
+
+
+class Unpacker:
+    """Turns one stored file into the text of the logs in it."""
+
+    def __init__(self, memory_bytes: int) -> None:
+        self._excess_bytes = min(memory_bytes, MAX_EXCESS_BYTES)
+        self._stored_bytes = self._expanded_bytes = 0
+
+    def read(self, log: LogFile, chunks: Chunks, picking: bool) -> Source:
+        """With `picking`, pass over a file that isn't etcd's instead of reading it."""
+        try:
+            yield from self._unpack(log, self._count_stored(chunks), picking, depth=0)
+        except _Bomb:
+            yield Notice(
+                Trouble.FAILED,
+                log.path,
+                f"stopped at the memory limit for files that expand over {MAX_EXPANSION} times; "
+                "if this is a real log, decompress it first and narrow it with --since",
+            )
+
+    def _count_stored(self, chunks: Chunks) -> Chunks:
+        for chunk in chunks:
+            self._stored_bytes += len(chunk)
+            yield chunk
+
+    def _count_expanded(self, chunks: Chunks) -> Chunks:
+        for chunk in chunks:
+            lines = chunk.count(b"\n", 0, 4096) * len(chunk) // max(1, min(len(chunk), 4096))
+            self._expanded_bytes += max(len(chunk), lines * _LINE_BYTES)
+            if self._expanded_bytes > self._stored_bytes * MAX_EXPANSION + self._excess_bytes:
+                raise _Bomb
+            yield chunk
+
+    def _unpack(self, log: LogFile, chunks: Chunks, picking: bool, depth: int) -> Source:
+        try:
+            head, chunks = _peek(chunks, 512)
+            if not is_plain(head):
+                from xopen import xopen  # 40 ms that plain files needn't pay
+
+                stream = xopen(io.BufferedReader(_Reader(chunks)), "rb", threads=0)
+                head, chunks = _peek(self._count_expanded(_chunks_of(stream)), _HEAD_BYTES)
+            elif depth:
+                chunks = self._count_expanded(chunks)
+            if _is_tar(head) or head.startswith(b"PK\3\4"):
+                yield from self._archive(log, head, chunks, depth)
+            else:
+                yield from _text(log, head, chunks, picking)
+        except _Bomb:
+            raise
+        except Exception as error:  # each decompressor has its own
+            if isinstance(error, OSError) and error.errno:
+                yield Notice(Trouble.FAILED, log.path, explain(error))
+            else:
+                cause = str(error) or type(error).__name__
+                text = f"truncated or corrupt ({cause}); what came before that was read"
+                yield Notice(Trouble.DAMAGED, log.path, text)
+
+    def _archive(self, log: LogFile, head: bytes, chunks: Chunks, depth: int) -> Source:
+        if depth == MAX_ARCHIVE_DEPTH:
+            text = f"archives nest more than {MAX_ARCHIVE_DEPTH} deep; unpack the outer ones"
+            yield Notice(Trouble.FAILED, log.path, text)
+            return
+        for name, modified_s, content in (_tar if _is_tar(head) else _zip)(chunks):
+            path = f"{log.path}/{name.removeprefix('./')}"
+            member = replace(log, path=path, modified_s=modified_s or log.modified_s)
+            yield from self._unpack(member, content, picking=True, depth=depth + 1)
+
+
+def _tar(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
+    reader = io.BufferedReader(_Reader(chunks))
+    with tarfile.open(fileobj=reader, mode="r|", errors="replace") as tar:
+        for member in tar:
+            if member.isfile():
+                yield member.name, member.mtime, _tar_content(tar, member.size)
+
+
+def _tar_content(tar: tarfile.TarFile, size: int) -> Chunks:
+    # extractfile() would drop the last buffer of a member that is cut off.
+    while size:
+        chunk = tar.fileobj.read(min(size, tarfile.RECORDSIZE))
+        if not chunk:
+            raise EOFError("the archive ends in this file")
+        size -= len(chunk)
+        yield chunk
+
+
+def _zip(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
+    from stream_unzip import stream_unzip
+
+    for name, _, content in stream_unzip(chunks):
+        if not name.endswith(b"/"):
+            yield name.decode(errors="replace"), 0, iter(content)
+        for _ in content:  # the next member starts where this one ends
+            pass
+
+
+def _text(log: LogFile, head: bytes, chunks: Chunks, picking: bool) -> Source:
+    unusable = Trouble.PASSED_OVER if picking else Trouble.UNUSABLE
+    if head.startswith(_UTF16_MARKS):
+        chunks = (text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
+    elif not head:
+        yield Notice(unusable, log.path, "is empty")
+        return
+    elif _is_binary(head):
+        remedy = "; read it with journalctl --file" if ".journal" in log.path else ""
+        yield Notice(unusable, log.path, f"is a binary file, not a text log{remedy}")
+        return
+    if picking:
+        limit = search_bytes(log.path)
+        head, chunks = _peek(chunks, limit, picking=True)
+        if not has_server_record(head):
+            where = f" in its first {limit >> 10:,} KiB" if len(head) >= limit else ""
+            yield Notice(unusable, log.path, f"has no etcd record{where}")
+            return
+    try:
+        for chunk in chunks:
+            yield Text(log, chunk)
+    except Exception:
+        yield End(log)
+        raise
+    yield End(log)
+
+
+def explain(error: OSError, remote: bool = False) -> str:
+    if isinstance(error, PermissionError):
+        return f"permission denied; {'add --sudo' if remote else 'run etcdtui with sudo'}"
+    if isinstance(error, FileNotFoundError):
+        return "no such file or folder; check the path"
+    return (error.strerror or str(error)).lower()
