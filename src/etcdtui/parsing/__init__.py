@@ -1,0 +1,1 @@
+"""Bytes to records: peel the wrappers, read the innermost record, know what it says."""

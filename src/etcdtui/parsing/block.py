@@ -1,0 +1,132 @@
+"""A chunk of whole lines to columns, knowing nothing of the chunks around it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etcdtui.parsing.entries import Entry, read_entries
+from etcdtui.parsing.fastpath import form_name, scan_lines
+from etcdtui.parsing.gotime import DAY_US, parse_stamp
+from etcdtui.parsing.messages import Kind, kind_of
+from etcdtui.parsing.record import Level
+
+CLOCK_BITS = 0b11  # of `flags`: a gotime.Clock
+ENCODED = 0b100  # the raw bytes must be unwrapped before they are searched
+
+ROW = np.dtype(
+    [
+        ("time_us", np.int64),
+        ("kind", np.uint32),
+        ("stream", np.uint32),
+        ("took_ms", np.float32),
+        ("offset", np.uint32),
+        ("length", np.uint32),
+        ("line", np.uint32),
+        ("flags", np.uint8),
+    ]
+)
+
+_SECTION = re.compile(
+    r"==== (?:START logs for container (?P<container>\S+) of pod (?:\S+/)?(?P<pod>\S+)|END logs .*)"
+    r" ====$|(?:\* )?==> (?P<program>\S+)(?P<id> \[\w+\])? <==$"
+)
+_JOURNAL_SPAN = re.compile(r"-- (?:Logs|Journal) begins? at \S+ ([\d-]{10})(?:.* ([\d-]{10}) )?")
+
+
+class Section(NamedTuple):
+    """A heading in a dump of many programs' logs."""
+
+    row: int
+    label: str
+    foreign: bool
+
+
+@dataclass
+class Block:
+    """In `rows`, kind and stream number this block's `kinds` and `labels`; lines count from 0."""
+
+    rows: NDArray[np.void] = field(default_factory=lambda: np.empty(0, ROW))
+    line_count: int = 0
+    kinds: list[Kind] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    forms: Counter[str] = field(default_factory=Counter)
+    damaged_lines: list[int] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list)
+    dated_near_us: int = 0  # from the journal's heading, for times that have no year
+
+
+def parse_block(chunk: bytes, zone: tzinfo = UTC, fast: bool = True) -> Block:
+    lines = scan_lines(chunk)
+    block = Block(line_count=len(lines.end))
+    kinds: dict[Kind, int] = {}
+    labels: dict[str, int] = {}
+
+    # An odd line can go on from the line before (a stack) or into the next (a partial line).
+    slow = np.convolve(lines.odd | (not fast), [True] * 3)[1:-1]
+    quick = np.flatnonzero(~slow)
+    shape = lines.shape[quick]
+    numbers = np.zeros((2, len(lines.shapes)), np.uint32)
+    for position, count in enumerate(np.bincount(shape).tolist()):
+        if count and (known := lines.shapes[position]):
+            numbers[0, position] = kinds.setdefault(known.kind, len(kinds))
+            numbers[1, position] = labels.setdefault(known.label, len(labels))
+            block.forms[known.form] += count
+    rows = np.zeros(len(quick), ROW)
+    rows["kind"], rows["stream"] = numbers[:, shape]
+    rows["time_us"], rows["took_ms"] = lines.time_us[quick], lines.took_ms[quick]
+    rows["offset"], rows["length"] = lines.start[quick], (lines.end - lines.start)[quick]
+    rows["line"] = quick
+
+    parsed = []
+    edges = np.flatnonzero(np.diff(slow, prepend=False, append=False)).tolist()
+    for first, stop in zip(edges[::2], edges[1::2], strict=True):
+        base = int(lines.start[first])
+        for entry in read_entries(chunk[base : lines.end[stop - 1] + 1], zone):
+            record = entry.record
+            parsed.append(
+                (
+                    record.stamp.time_us,
+                    kinds.setdefault(kind_of(record), len(kinds)),
+                    labels.setdefault(entry.line.label, len(labels)),
+                    np.nan if record.took_ms is None else record.took_ms,
+                    base + entry.start,
+                    entry.end - entry.start,
+                    first + entry.number,
+                    record.stamp.clock | (ENCODED if entry.line.encoded else 0),
+                )
+            )
+            row = int(np.searchsorted(quick, first)) + len(parsed) - 1 if _heads(entry) else -1
+            _note(block, entry, row, first + entry.number)
+    if parsed:
+        rows = np.concatenate([rows, np.array(parsed, ROW)])
+        rows = rows[np.argsort(rows["offset"], kind="stable")]
+    block.rows, block.kinds, block.labels = rows, list(kinds), list(labels)
+    return block
+
+
+def _heads(entry: Entry) -> bool:
+    return entry.record.level == Level.OTHER and entry.line.text.startswith(("==", "* ==", "-- "))
+
+
+def _note(block: Block, entry: Entry, heading_row: int, line: int) -> None:
+    record = entry.record
+    if record.damaged:
+        block.damaged_lines.append(line)
+    if record.level != Level.OTHER:
+        block.forms[form_name(entry.line.layers, record.form)] += 1
+    if heading_row < 0:
+        return
+    if found := _SECTION.match(entry.line.text):
+        # Without an id, `==> name <==` is tail's heading for a file, or a minikube chapter.
+        owner = found[0] if found["container"] or found["id"] else "etcd"
+        path = found["program"] if re.search(r"[./]", found["program"] or "") else ""
+        block.sections.append(Section(heading_row, found["pod"] or path, "etcd" not in owner))
+    elif (found := _JOURNAL_SPAN.match(entry.line.text)) and not block.dated_near_us:
+        day_us = parse_stamp(found[2] or found[1]).time_us
+        # Centre the year that ends, or else begins, on that day.
+        block.dated_near_us = day_us and day_us + (-180 if found[2] else 180) * DAY_US

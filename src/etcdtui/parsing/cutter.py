@@ -1,0 +1,90 @@
+"""Bytes, however they arrive, to chunks that start and end with a whole record."""
+
+from collections.abc import Iterator
+
+from etcdtui.parsing.entries import can_cut, is_partial
+
+CHUNK_BYTES = 1 << 20
+MAX_LINE_BYTES = 16 << 20
+_KEPT_BYTES = 1 << 12  # of a line over the limit: enough for its level, time and message
+_LOOK_BACK_LINES = 64
+
+
+class Cutter:
+    def __init__(self, chunk_bytes: int = CHUNK_BYTES) -> None:
+        self._chunk_bytes = chunk_bytes
+        self._held = b""
+        self._parts: list[bytes] = []
+        self._size = 0
+        self._line_bytes = 0  # of the line that hasn't ended yet
+        self._fresh = False
+        self._uncuttable = 0  # no record starts in this much of what is held
+        self.long_lines = 0
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        self._fresh = True
+        # Many short lines cost more than their bytes, so they make smaller chunks.
+        dense = data.count(b"\n", 0, 2048) > 64
+        step = max(1, self._chunk_bytes // 16) if dense else self._chunk_bytes
+        for start in range(0, len(data), step):
+            self._add(data[start : start + step])
+            if self._size >= step // 2 and not self._line_bytes > step:
+                yield from self._cut()
+
+    def _add(self, data: bytes) -> None:
+        first = data.find(b"\n")
+        over = self._line_bytes > MAX_LINE_BYTES
+        self._line_bytes += len(data) if first < 0 else first
+        if self._line_bytes > MAX_LINE_BYTES:
+            if not over:
+                self.long_lines += 1
+                held = self._join()
+                self._held = held[: held.rfind(b"\n") + 1 + _KEPT_BYTES]
+            data = data[first:] if first >= 0 else b""
+        if first >= 0:
+            self._line_bytes = len(data) - data.rfind(b"\n") - 1
+        self._parts.append(data)
+        self._size += len(data)
+
+    def _join(self) -> bytes:
+        self._held, self._parts, self._size = b"".join([self._held, *self._parts]), [], 0
+        return self._held
+
+    def _give(self, size: int) -> Iterator[bytes]:
+        chunk, self._held, self._uncuttable = self._held[:size], self._held[size:], 0
+        if chunk:
+            yield chunk
+
+    def _cut(self) -> Iterator[bytes]:
+        """Give all that precedes the last record known to start."""
+        held = self._join()
+        whole = end = held.rfind(b"\n")
+        for _ in range(_LOOK_BACK_LINES):
+            start = held.rfind(b"\n", 0, max(end, 0)) + 1
+            if start <= self._uncuttable:
+                break
+            before = held[held.rfind(b"\n", 0, start - 1) + 1 : start - 1]
+            if can_cut(before, held[start:end]):
+                yield from self._give(start)
+                return
+            end = start - 1
+        self._uncuttable = max(whole, 0)
+        if whole > CHUNK_BYTES * 4 or held.count(b"\n") > CHUNK_BYTES // 16:  # an endless stack
+            yield from self._give(whole + 1)
+
+    def pause(self) -> Iterator[bytes]:
+        """The writer is idle. The last record waits one pause, in case a stack follows it."""
+        if self._fresh:
+            self._fresh = False
+            yield from self._cut()
+            return
+        held = self._join()
+        size = held.rfind(b"\n") + 1
+        while size and is_partial(held[(start := held.rfind(b"\n", 0, size - 1) + 1) : size - 1]):
+            size = start
+        yield from self._give(size)
+
+    def finish(self) -> Iterator[bytes]:
+        if self._join() and not self._held.endswith(b"\n"):
+            self._held += b"\n"
+        yield from self._give(len(self._held))

@@ -1,0 +1,180 @@
+"""The general parser: lines to records.
+
+A record is usually a line. It can be several (a runtime's partial lines, a Go stack) or part of
+one (two files joined without a newline). Every byte that isn't blank ends up in one entry.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
+from typing import Any
+
+from etcdtui.parsing.formats import load_object, read_message
+from etcdtui.parsing.gotime import NO_STAMP, Clock
+from etcdtui.parsing.record import Level, Record
+from etcdtui.parsing.wrappers import STACK_LINE, Line, peel
+
+_JOINT = re.compile(rb'\}(?=(?:[^{}",\]][^{}"]{0,120})?\{")|(?=\{"level":)')
+_NOT_ETCD = re.compile(r"\[WARNING\] |(?:[\d/]{10} [\d:]{8} )?(?:WARNING|ERROR|INFO): ")  # gRPC
+_ETCD_FRAME = re.compile(r"etcdserver|etcdmain|etcd/server|bbolt|etcd(?:\.io|-io)?/raft")
+_EMBEDDERS = re.compile(r"etcd|k3s|k0s|docker|podman|^[0-9a-f]{12}$|^$")
+
+
+@dataclass(slots=True)
+class Entry:
+    """A record and its place in the bytes that were parsed."""
+
+    record: Record
+    line: Line
+    number: int  # of its first line, from 0
+    start: int
+    end: int
+
+
+def _decode(raw: bytes, zone: tzinfo) -> Line:
+    return Line(raw.removesuffix(b"\r").decode(errors="replace"), zone)
+
+
+def _pieces(raw: bytes) -> list[int]:
+    """Where records that were run together start."""
+    first = raw.find(b'{"')
+    starts, opened = [0], first
+    for joint in _JOINT.finditer(raw, first + 1):
+        if opened != -1 and joint.end() > opened:
+            starts.append(joint.end())
+            opened = raw.find(b'{"', joint.end())
+    return starts
+
+
+def _lines(data: bytes, zone: tzinfo) -> Iterator[tuple[Line, int, int, int]]:
+    """Peeled lines, with partial ones put together and joined ones taken apart."""
+    held: tuple[Line, int, int, int] | None = None
+    fragments: list[str] = []
+    end = -1
+    for number, raw in enumerate(data.removesuffix(b"\n").split(b"\n")):
+        start, end = end + 1, end + 1 + len(raw)
+        if held:
+            first = held[0]
+            more = peel(_decode(raw, zone), len(first.layers), fragment=True)
+            joins = (more.layers, more.label) == (first.layers, first.label)
+            if joins:
+                fragments.append(more.text)
+                held = (*held[:3], end)
+            if not (joins and more.partial):
+                yield _whole(first, fragments), *held[1:]
+                held = None
+            if joins:
+                continue
+        line = peel(_decode(raw, zone))
+        if line.partial:
+            held, fragments = (line, number, start, end), [line.text]
+        elif line.object is None and raw.count(b'{"') > 1 and len(starts := _pieces(raw)) > 1:
+            for left, right in zip(starts, [*starts[1:], len(raw)], strict=True):
+                piece = peel(_decode(raw[left:right], zone))
+                piece = _whole(piece, [piece.text]) if piece.partial else piece
+                piece.label = piece.label or line.label
+                yield piece, number, start + left, start + right
+        else:
+            yield line, number, start, end
+    if held:
+        yield _whole(held[0], fragments), *held[1:]
+
+
+def _whole(first: Line, fragments: list[str]) -> Line:
+    text = "".join(fragments).rstrip("\r\n")
+    line = peel(replace(first, text=text, partial=False, encoded=True))
+    return _whole(line, [line.text]) if line.partial else line
+
+
+def other_record(text: str) -> Record:
+    return Record(Level.OTHER, text, text=text, damaged="\0" in text or not text)
+
+
+def _record(line: Line, starts_panic: bool) -> Record:
+    if line.foreign:
+        record = other_record(line.text)
+    elif line.record:
+        record = line.record
+    elif starts_panic and _EMBEDDERS.search(line.program):
+        record = Record(Level.PANIC, line.text, form="Go panic", text=line.text)
+    elif line.program == "etcd" and not _NOT_ETCD.match(line.text):
+        record = read_message(Level.UNKNOWN, line.text, NO_STAMP, "", "message only", line.text)
+    else:
+        record = other_record(line.text)
+    # A wrapper's local time could be hours off its neighbours' own, so it is the last resort.
+    trusted = line.stamp.clock == Clock.EXACT or record.level not in (Level.OTHER, Level.PANIC)
+    if record.stamp.clock == Clock.NONE and trusted:
+        record.stamp = line.stamp
+    return record
+
+
+def read_entries(data: bytes, zone: tzinfo = UTC) -> Iterator[Entry]:
+    entry: Entry | None = None
+    stack: list[str] = []
+    for line, number, start, end in _lines(data, zone):
+        mark = None if line.record else STACK_LINE.match(line.text)
+        if not line.text.strip() and b"\0" not in data[start:end]:
+            if stack or line.layers[-1:] not in (["Talos"], ["stern"], ["grep"]):
+                continue
+            line = _decode(data[start:end], zone)  # "Events:" was a word, not a prefix
+        elif mark and entry and entry.line.label == line.label and _joins(mark, entry, stack):
+            stack.append(line.text)
+            entry.end = end
+            entry.line.encoded |= line.encoded
+            continue
+        if entry:
+            yield _with_stack(entry, stack)
+        entry = Entry(_record(line, bool(mark and mark["panic"])), line, number, start, end)
+        stack = []
+    if entry:
+        yield _with_stack(entry, stack)
+
+
+def _joins(mark: re.Match[str], entry: Entry, stack: list[str]) -> bool:
+    record = entry.record
+    if record.level == Level.OTHER:
+        return False
+    if mark["panic"]:  # the runtime repeats the message of a record that panics
+        dumped = record.form == "Go panic" or any(x.startswith("goroutine") for x in stack)
+        return (record.level >= Level.PANIC or record.form == "message only") and not dumped
+    return bool(mark["goroutine"] or stack or record.level >= Level.ERROR)
+
+
+def _with_stack(entry: Entry, stack: list[str]) -> Entry:
+    if stack:
+        record, dump = entry.record, "\n".join(stack)
+        record.fields["stack"] = dump
+        record.text += "\n" + dump
+        if record.form == "Go panic" and "k8s.io/" in dump and not _ETCD_FRAME.search(dump):
+            record.level, record.form = Level.OTHER, ""
+    return entry
+
+
+def can_cut(before: bytes, line: bytes) -> bool:
+    """Whether `line` surely starts a record, so that a block may start with it."""
+    peeled = peel(_decode(line, UTC))
+    if peeled.partial:
+        starts = re.match(r'\{"|\d{4}-', peeled.text) is not None
+    else:
+        starts = bool(peeled.record or (peeled.text.strip() and not STACK_LINE.match(peeled.text)))
+    return starts and not is_partial(before)
+
+
+def is_partial(line: bytes) -> bool:
+    return peel(_decode(line, UTC)).partial
+
+
+def read_record(raw: bytes, zone: tzinfo = UTC) -> Record:
+    """The record in the bytes of one entry."""
+    entry = next(read_entries(raw, zone), None)
+    return entry.record if entry else other_record("")
+
+
+def read_fields(raw: bytes) -> dict[str, Any]:
+    """One entry's fields with its `msg`, six times as fast as `read_record` for zap JSON."""
+    start = raw.find(b'{"level":')
+    if start >= 0 and (fields := load_object(raw[start:])) is not None:
+        return fields
+    record = read_record(raw)
+    return {"msg": record.msg, "caller": record.caller, **record.fields}

@@ -1,0 +1,162 @@
+"""The forms in which etcd itself writes a record: zap JSON, zap console, capnslog and raft's."""
+
+import re
+from datetime import tzinfo
+from typing import Any
+
+import orjson
+
+from etcdtui.parsing.gotime import NO_STAMP, Clock, Stamp, parse_duration_ms, parse_stamp
+from etcdtui.parsing.messages import text_fields
+from etcdtui.parsing.record import LEVELS, Level, Record
+
+ZAP_JSON = "zap JSON"
+MAX_DEPTH = 16  # etcd nests two deep
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_NUMBER = r"-?\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d\d?)?"
+# What zap writes first. It wins over a later field of the same name, and survives a cut.
+_HEAD = re.compile(
+    rf'\{{"level":({_STRING}),"ts":({_STRING}|{_NUMBER}),(?:"logger":{_STRING},)?'
+    rf'"caller":({_STRING}),"msg":({_STRING})'
+)
+_PAIR = re.compile(
+    rf'[{{,]\s*"([^"\\]{{1,80}})":\s*({_STRING}|(?:{_NUMBER}|true|false)(?=\s*[,}}])|\[[^][]*+\])'
+)
+_CUT_MSG = re.compile(r'"msg":\s*"(.*)')
+_TOOK = re.compile(rf'"(?:took|duration|time spent)": ?(?:"([^"]*)"|({_NUMBER})[,}}])', re.ASCII)
+_GAP = r"(?:\t|#011| +)"  # a terminal or syslog may have replaced the tab
+_CONSOLE = re.compile(
+    rf"(\d{{4}}-\d\d-\d\dT[\w:.+-]+){_GAP}([a-zA-Z]{{4,6}}){_GAP}(?:([\w.-]+){_GAP})?"
+    rf"(\S{{1,200}}?\.go:\d+){_GAP}(.*)"
+)
+_CAPNSLOG = re.compile(
+    r"(?:(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?) )?(?:\[(\S+:\d+)\] )?"
+    r"([CEWNIDT]) \| (?:([\w/.-]+): ?)?(.*)"
+)
+_RAFT = re.compile(r"raft(\d{4})/(\d\d)/(\d\d [\d:.]+) ([A-Z]+): (.*)")
+_LETTERS = {"C": Level.FATAL, "E": Level.ERROR, "W": Level.WARN, "D": Level.DEBUG, "T": Level.DEBUG}
+_ETCD_LOGGERS = (None, "raft", "bbolt", "etcd-client")
+_GO_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|x([0-9a-f]{2})|u([0-9a-f]{4})|(.))", re.S)
+_GO_LETTERS = {b"n": b"\n", b"t": b"\t", b"r": b"\r"}
+
+# Where a record could start in a line whose prefix no wrapper knows.
+RECORD_START = re.compile(
+    r'\{"(?:level|caller)":|raft\d{4}/|\d{4}-\d\d-\d\d(?: [\d:.]+ [A-Z] \||T[\w:.+-]+[\t ])'
+)
+
+
+def load_object(text: str | bytes) -> dict[str, Any] | None:
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def unquote_go(text: str) -> str:
+    """Undo Go's %q, and protobuf's escapes."""
+
+    def byte(escape: re.Match[bytes]) -> bytes:
+        if escape[3]:
+            return chr(int(escape[3], 16)).encode(errors="replace")
+        if escape[4]:
+            return _GO_LETTERS.get(escape[4], escape[4])
+        return bytes([int(escape[1], 8) if escape[1] else int(escape[2], 16)])
+
+    if "\\" not in text:
+        return text
+    if "\\" not in (simple := text.replace('\\"', '"')):
+        return simple
+    return _GO_ESCAPE.sub(byte, text.encode()).decode(errors="replace")
+
+
+def took_in(text: str) -> float | None:
+    """The duration that a zap record is about."""
+    if not (match := _TOOK.search(text)):
+        return None
+    return parse_duration_ms(float(match[2]) if match[2] else match[1])
+
+
+def _value(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return unquote_go(text[1:-1]) if text[0] == '"' else text
+
+
+def _shallow(value: Any, depth: int = MAX_DEPTH) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return "(nested too deep to show)"
+    if isinstance(value, list):
+        return [_shallow(item, depth - 1) for item in value]
+    return {name: _shallow(item, depth - 1) for name, item in value.items()}
+
+
+def _fields(text: str, whole: dict[str, Any] | None) -> dict[str, Any]:
+    """All of an object's fields, or those that are intact if it isn't valid JSON."""
+    if whole is None:
+        return {name: _value(value) for name, value in reversed(_PAIR.findall(text))}
+    return _shallow(whole) if text.count("[") + text.count("{") > MAX_DEPTH else whole
+
+
+def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | None:
+    fields = _fields(text, whole)
+    if whole is None:
+        fields = dict(reversed(fields.items()))
+    if head := _HEAD.match(text):
+        level, ts, caller, msg = map(_value, head.groups())
+    else:
+        level, ts, caller, msg = map(fields.get, ("level", "ts", "caller", "msg"))
+        if whole is None and msg is None and (cut := _CUT_MSG.search(text)):
+            msg = cut[1]
+    if not (isinstance(level, str) and isinstance(msg, str) and level.lower() in LEVELS and ts):
+        return None
+    if not isinstance(caller, str):  # etcd always names its caller; controllers often don't
+        if fields.get("logger") not in _ETCD_LOGGERS:
+            return None
+        caller = ""
+    fields = {k: v for k, v in fields.items() if k not in ("level", "ts", "caller", "msg")}
+    stamp = parse_stamp(ts, zone)
+    damaged = not text.rstrip().endswith("}") or stamp.clock == Clock.NONE
+    level = LEVELS[level.lower()]
+    return Record(level, msg, stamp, caller, fields, took_in(text), ZAP_JSON, damaged, text)
+
+
+def read_text(text: str, zone: tzinfo) -> Record | None:
+    if match := _CAPNSLOG.match(text):
+        time, place, letter, package, msg = match.groups()
+        stamp = parse_stamp(time, zone) if time else NO_STAMP
+        level = _LETTERS.get(letter, Level.INFO)
+        return read_message(level, msg, stamp, place or package or "", "capnslog", text)
+    if match := _RAFT.match(text):
+        year, month, rest, name, msg = match.groups()
+        stamp = parse_stamp(f"{year}-{month}-{rest}", zone)
+        level = LEVELS.get(name.lower(), Level.INFO)
+        return read_message(level, msg, stamp, "raft", "capnslog", text)
+    if (match := _CONSOLE.match(text)) and match[2].lower() in LEVELS:
+        return _read_console(match, zone)
+    return None
+
+
+def read_message(level: Level, msg: str, stamp: Stamp, caller: str, form: str, text: str) -> Record:
+    """A text record, with the values in its message as the fields that zap would give."""
+    fields = {name: unquote_go(value) for name, value in text_fields(msg).items()}
+    took_ms = parse_duration_ms(fields.get("took"))
+    return Record(level, msg, stamp, caller, fields, took_ms, form, text=text)
+
+
+def _read_console(match: re.Match[str], zone: tzinfo) -> Record:
+    time, level, logger, caller, rest = match.groups()
+    msg, brace, tail = rest.partition('{"')
+    tail = brace + tail
+    if tail:
+        msg = re.sub(r"(?:\t|#011| {1,8})$", "", msg, count=1)
+    fields = ({"logger": logger} if logger else {}) | _fields(tail, load_object(tail))
+    damaged = bool(tail) and not tail.rstrip().endswith("}")
+    stamp, took_ms = parse_stamp(time, zone), took_in(tail)
+    return Record(
+        LEVELS[level.lower()], msg, stamp, caller, fields, took_ms, "zap console", damaged, match[0]
+    )

@@ -1,0 +1,110 @@
+"""The text inside a slow request's records: steps, protobuf text, and Kubernetes keys."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from etcdtui.parsing.formats import unquote_go
+from etcdtui.parsing.gotime import parse_duration_ms
+
+_QUOTED = r'"((?:[^"\\]++|\\.)*+)"'
+_KEY = re.compile(rf"\bkey:{_QUOTED}(?: +range_end:{_QUOTED})?")
+_TRACE_KEY = re.compile(
+    r"range_begin:(.*?); range_end:(.*?); (?=\w+:|\})|[{ ]key:(.*?); (?=\w+:|\})", re.S
+)
+_ENTRY = re.compile(r"(?:header:[<{][^>}]*+[>}] +)?(\w+):")
+_ROOTS = ("registry", "kubernetes.io", "openshift.io")
+_STORED_AS = {
+    "minions": "nodes",
+    "controllers": "replicationcontrollers",
+    "ingress": "ingresses",
+    "services/specs": "services",
+    "services/endpoints": "endpoints",
+}
+_TWO_SEGMENTS = ("services", "oauth", "ranges")
+
+
+class Step(NamedTuple):
+    name: str
+    duration_ms: float
+
+
+class Target(NamedTuple):
+    key: str
+    range_end: str = ""
+
+
+def text_of(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def steps_of(fields: dict[str, Any]) -> list[Step]:
+    steps = []
+    for text in raw if isinstance(raw := fields.get("steps"), list) else ():
+        head, found, duration = str(text).rpartition(" (duration: ")
+        try:  # nearly every step is in milliseconds
+            took_ms: float | None = float(duration.removesuffix("ms)"))
+        except ValueError:
+            took_ms = parse_duration_ms(duration[:-1])
+        if found and took_ms is not None and 0 <= took_ms < 1e15:
+            steps.append(Step(head.partition("'")[2].partition("' ")[0].rstrip("'"), took_ms))
+    return steps
+
+
+def content_of(fields: dict[str, Any]) -> str:
+    """The request as protobuf text, from the warning or the stats."""
+    return text_of(fields, "request") or text_of(fields, "request content")
+
+
+def target_of(fields: dict[str, Any]) -> Target | None:
+    if content := content_of(fields):
+        found = _KEY.search(content)
+        return Target(unquote_go(found[1]), unquote_go(found[2] or "")) if found else None
+    detail, steps = text_of(fields, "detail"), fields.get("steps")
+    if detail.startswith("{read_only") or not detail:  # a transaction's key may be in a step
+        detail = " ".join(map(str, steps)) if isinstance(steps, list) else ""
+        if "req_type" not in detail:
+            return None
+    found = _TRACE_KEY.search(detail, 0, 4096)
+    return Target(found[1] or found[3] or "", found[2] or "") if found else None
+
+
+def entry_of(content: str) -> str:
+    """What a raft entry is: txn, put, lease_grant and so on."""
+    found = _ENTRY.match(content)
+    return found[1] if found else ""
+
+
+def write_verb(content: str) -> str:
+    """What Kubernetes meant by a transaction."""
+    success = content.partition("success:")[2].partition("failure:")[0]
+    if "request_put:" in success:
+        return "create" if " mod_revision:0 " in content else "update"
+    return "delete" if "request_delete_range:" in success else ""
+
+
+def place_of(target: Target) -> tuple[str, str]:
+    """The Kubernetes resource and namespace, or empty where the key has none."""
+    # On a list's later pages the key is only a position; the scope is in range_end.
+    key = target.range_end[:-1] + "/" if target.range_end.endswith("0") else target.key
+    folder, _, name = key.rpartition("/")
+    return _place(folder, name if folder.count("/") < 2 or folder.endswith("/services") else "")
+
+
+@lru_cache(maxsize=4096)
+def _place(folder: str, name: str) -> tuple[str, str]:
+    segments = [*folder.split("/"), *([name] if name else [])]
+    root = next((i for i, segment in enumerate(segments[:3]) if segment in _ROOTS), None)
+    if root is None or not (rest := segments[root + 1 :]):
+        return "", ""
+    if "." in rest[0] and len(rest) > 1:  # an API group
+        rest = rest[1:]
+    elif rest[0] in _TWO_SEGMENTS and len(rest) > 1:
+        rest = ["/".join(rest[:2]), *rest[2:]]
+    return _STORED_AS.get(rest[0], rest[0]), rest[1] if len(rest) > 1 else ""
+
+
+def spellings(resource: str) -> list[str]:
+    """How a resource can appear in keys."""
+    return [resource, *(stored for stored, name in _STORED_AS.items() if name == resource)]

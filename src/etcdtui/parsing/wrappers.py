@@ -1,0 +1,202 @@
+"""What other programs put around etcd's lines, peeled one layer at a time.
+
+A wrapper is a function that takes its layer off a `Line` and says whether it found one. Layers
+nest in any order. Peeling stops at a record, at a line of a Go stack, or when nothing fits.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from typing import Any
+
+from etcdtui.parsing.formats import RECORD_START, load_object, read_text, read_zap, unquote_go
+from etcdtui.parsing.gotime import NO_STAMP, Stamp, parse_stamp, syslog_stamp
+from etcdtui.parsing.record import Record
+
+MAX_LAYERS = 12
+
+STACK_LINE = re.compile(
+    r"(?P<panic>panic: |fatal error: )|(?P<goroutine>goroutine \d+ .*\]:\s*$)"
+    r"|(?:\s+|#011)(?:\S+\.(?:go|s):\d+|panic: )|created by |\[signal |runtime stack:"
+    r"|\.\.\.additional frames|panic\(|[\w/@%-]++\.[\w./@%*()\[\]-]++(?:[{0. ,?x].*\))?$"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_NAME = r"\w[\w.-]*"
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)(?: |$)")
+_SYSLOG_TIME = re.compile(r"(?:<\d+>)? ?([^\s{]{2,12}) +(\d\d?) (\d\d:\d\d:\d\d(?:[.,]\d+)?) ")
+_OTHER_TIME = re.compile(  # journalctl -o short-full, short-unix and short-monotonic
+    r"(?:\w{2,4} (\d{4}-\d\d-\d\d [\d:.]+) [\w+-]+|(\d{10}\.\d+)|\[ *\d+\.\d+\]) "
+)
+_CRI = re.compile(r"std(?:out|err) ([FP])(?: |$)")
+_JOURNAL = re.compile(rf"({_NAME}) ([\w./@()-]+)(?:\[\d+\])?:(?: |$)")
+_KUBECTL = re.compile(r"\[pod/([^/\s]+)/([^\]\s]+)\](?: |$)")
+_COMPOSE = re.compile(rf"(?:\d\d:\d\d:\d\d +)?({_NAME}) +\|(?: |$)")
+_STERN = re.compile(rf"(?:{_NAME} )??({_NAME}) (?:› )?(etcd[\w-]*)(?: |$)")
+_TALOS = re.compile(rf"({_NAME}|[0-9a-f:]{{3,39}}):(?: |$)")
+_GREP = re.compile(r"([\w./-]+\.(?:log|txt)[\w.-]*):(?:\d+:)?")
+_LOGRUS = re.compile(r'time="([^"]*)" level=\w+ msg="((?:[^"\\]++|\\.)*+)')
+_CONTENT_KEYS = ("log", "MESSAGE", "message", "line", "textPayload")
+
+
+@dataclass(slots=True)
+class Line:
+    """A line, and what its wrappers have said so far."""
+
+    text: str
+    zone: tzinfo
+    label: str = ""  # the pod or host that wrote it
+    program: str = ""
+    foreign: bool = False  # from a container that isn't etcd's
+    stamp: Stamp = NO_STAMP
+    partial: bool = False  # the runtime split it, and the next line goes on
+    encoded: bool = False  # `text` does not stand as it is in the raw line
+    record: Record | None = None
+    layers: list[str] = field(default_factory=list)
+    object: dict[str, Any] | None = None
+
+    def take(self, layer: str, match: re.Match[str]) -> bool:
+        self.layers.append(layer)
+        self.text = self.text[match.end() :]
+        return True
+
+    def in_container(self, pod: object, container: object) -> None:
+        self.label = pod if isinstance(pod, str) and pod else self.label
+        self.foreign = isinstance(container, str) and "etcd" not in f"{pod} {container}"
+
+
+def _time(line: Line) -> bool:
+    if match := _ISO_TIME.match(line.text):
+        line.stamp = parse_stamp(match[1], line.zone)
+    elif match := _SYSLOG_TIME.match(line.text):
+        line.stamp = syslog_stamp(match[1], match[2], match[3], line.zone)
+    elif match := _OTHER_TIME.match(line.text):
+        line.stamp = parse_stamp(match[1] or float(match[2] or 0), line.zone)
+    return match is not None and line.take("timestamp", match)
+
+
+def _cri(line: Line) -> bool:
+    if not (match := _CRI.match(line.text)):
+        return False
+    line.partial = match[1] == "P"
+    return line.take("CRI", match)
+
+
+def _journal(line: Line) -> bool:
+    if line.layers[-1:] != ["timestamp"] or not (match := _JOURNAL.match(line.text)):
+        return False
+    line.label, line.program = match.groups()
+    return line.take("journal", match)
+
+
+def _kubectl(line: Line) -> bool:
+    if not (match := _KUBECTL.match(line.text)):
+        return False
+    line.in_container(match[1], match[2])
+    return line.take("kubectl --prefix", match)
+
+
+def _json(line: Line) -> bool:
+    """docker's json-file, Fluent Bit, journalctl -o json, and their like."""
+    entry = line.object or {}
+    key = next((key for key in _CONTENT_KEYS if key in entry), "")
+    text = entry.get(key)
+    if isinstance(text, list) and all(isinstance(b, int) and 0 <= b < 256 for b in text):
+        text = bytes(text).decode(errors="replace")  # the journal's form for unprintable text
+    if not isinstance(text, str):
+        return False
+    if key == "MESSAGE":
+        line.label = str(entry.get("_HOSTNAME") or line.label)
+        line.program = str(entry.get("SYSLOG_IDENTIFIER") or entry.get("_COMM") or "")
+        micros = str(entry.get("__REALTIME_TIMESTAMP"))[:18]
+        line.stamp = parse_stamp(int(micros) if micros.isdecimal() else None)
+        line.partial = entry.get("CONTAINER_PARTIAL_MESSAGE") == "true"
+    else:
+        _note_pod(line)
+        time = entry.get("time") or entry.get("@timestamp") or entry.get("timestamp")
+        line.stamp = parse_stamp(time or entry.get("date"), line.zone)
+        docker = {"log", "stream"} <= entry.keys() <= {"log", "stream", "time", "attrs"}
+        whole = text.endswith("\n") or (text[:1] + text[-1:] == "{}" and len(text) < 16_000)
+        line.partial = (docker and not whole) or "P" in (entry.get("logtag"), entry.get("_p"))
+    line.text, line.encoded = text if line.partial else text.rstrip("\r\n"), True
+    line.layers.append("journal JSON" if key == "MESSAGE" else "JSON envelope")
+    return True
+
+
+def _note_pod(line: Line) -> None:
+    entry = line.object or {}
+    if isinstance(pod := entry.get("kubernetes"), dict):
+        line.in_container(pod.get("pod_name"), pod.get("container_name"))
+    elif "message" in entry:  # stern -o json
+        line.in_container(entry.get("podName"), entry.get("containerName"))
+
+
+def _logrus(line: Line) -> bool:
+    if not (match := _LOGRUS.match(line.text)):
+        return False
+    line.text, line.encoded = unquote_go(match[2]), True
+    line.layers.append("logrus")
+    return True
+
+
+def _labelled(layer: str, pattern: re.Pattern[str]) -> Callable[[Line], bool]:
+    def wrapper(line: Line) -> bool:
+        if not (match := pattern.match(line.text)):
+            return False
+        line.label = match[1]
+        return line.take(layer, match)
+
+    return wrapper
+
+
+def _unknown_prefix(line: Line) -> bool:
+    if line.text[:1] == "{" and line.object is not None:
+        return False
+    if not (match := RECORD_START.search(line.text, 1, 400)):
+        return False
+    line.text = line.text[match.start() :]
+    line.layers.append("prefix")
+    return True
+
+
+WRAPPERS = (_time, _cri, _kubectl, _json, _journal, _labelled("compose", _COMPOSE))
+# Ordinary text fits these too, so they count only if something of etcd's is inside.
+LOOSE_WRAPPERS = (
+    _logrus,
+    _labelled("stern", _STERN),
+    _labelled("Talos", _TALOS),
+    _labelled("grep", _GREP),
+    _unknown_prefix,
+)
+
+
+def peel(line: Line, layers: int = MAX_LAYERS, fragment: bool = False) -> Line:
+    """Peel until `layers` are off. A `fragment` continues a partial line, and is not read."""
+    sure: Line | None = None
+    while not line.partial and len(line.layers) < layers:
+        if "\x1b" in line.text:
+            line.text, line.encoded = _COLOUR.sub("", line.text), True
+        if (bare := line.text.lstrip("\0\ufeff \t"))[:1] == "{" or line.text[:1] in "\0\ufeff":
+            line.text = bare
+        line.object = load_object(line.text) if line.text[:1] == "{" else None
+        if not fragment and _read(line):
+            return line
+        if any(wrapper(line) for wrapper in WRAPPERS):
+            continue
+        before = replace(line, layers=line.layers.copy())
+        if not any(wrapper(line) for wrapper in LOOSE_WRAPPERS):
+            break
+        sure = sure or before
+    keep = line.partial or fragment or not sure or (not line.text and sure.program != "etcd")
+    return line if keep or not sure else sure
+
+
+def _read(line: Line) -> bool:
+    """Whether the text is now a record or part of a stack."""
+    if line.text[:1] != "{":
+        line.record = read_text(line.text, line.zone)
+        return bool(line.record or STACK_LINE.match(line.text))
+    line.record = read_zap(line.text, line.object, line.zone)
+    if line.record and "kubernetes" in line.record.fields:  # Fluent Bit's Merge_Log
+        _note_pod(line)
+    return line.record is not None
