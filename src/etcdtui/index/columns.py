@@ -1,0 +1,79 @@
+"""Arrays that grow, and lists of rows that stay in time order as they do."""
+
+from bisect import bisect_left, bisect_right
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Rows = NDArray[np.uint32]
+Mask = NDArray[np.bool_]
+Times = NDArray[np.int64]
+Column = NDArray[Any]
+NO_ROWS: Rows = np.empty(0, np.uint32)
+
+
+class Growing:
+    """Append-only, so that a view taken earlier stays valid in another thread."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._data: Column = np.empty(0, dtype)
+        self.size = 0
+
+    def reserve(self, capacity: int) -> None:
+        """Room that isn't written to yet costs no memory."""
+        if capacity > len(self._data):
+            data = np.empty(capacity * 2, self._data.dtype)
+            data[: self.size] = self.view()
+            self._data = data
+
+    def extend(self, values: Any) -> None:
+        self.reserve(self.size + len(values))
+        self._data[self.size : self.size + len(values)] = values
+        self.size += len(values)
+
+    def view(self) -> Column:
+        return self._data[: self.size]
+
+
+class Names:
+    """Each distinct string gets a number; 0 is the empty one."""
+
+    def __init__(self) -> None:
+        self.texts = [""]
+        self._numbers = {"": 0}
+
+    def number(self, text: str) -> int:
+        if text not in self._numbers:
+            self._numbers[text] = len(self.texts)
+            self.texts.append(text)
+        return self._numbers[text]
+
+    def find(self, text: str) -> int:
+        return self._numbers.get(text, -1)
+
+
+def position_at(rows: Rows, time_us: Times, moment_us: int) -> int:
+    """Where in `rows` the records from this moment on begin."""
+    return bisect_left(rows, moment_us, key=time_us.__getitem__)
+
+
+def position_of(rows: Rows, time_us: Times, row: int) -> int:
+    """Where `row` is in `rows`, or would be."""
+    return bisect_left(rows, (time_us[row], row), key=lambda r: (time_us[r], r))
+
+
+def merged(rows: Rows, new: Rows, time_us: Times) -> Rows:
+    """Add later-read rows. Only the stretch of time that they overlap is sorted again."""
+    if not len(new):
+        return rows
+    cut = bisect_right(rows, time_us[new].min(), key=time_us.__getitem__)
+    tail = np.concatenate([rows[cut:], new])
+    return np.concatenate([rows[:cut], tail[np.argsort(time_us[tail], kind="stable")]])
+
+
+def runs(times_us: Times, gap_us: int) -> list[slice]:
+    """Split sorted times wherever nothing happened for longer than the gap."""
+    cuts = (np.flatnonzero(np.diff(times_us) > gap_us) + 1).tolist()
+    edges = [0, *cuts, len(times_us)] if len(times_us) else []
+    return [slice(a, b) for a, b in zip(edges, edges[1:], strict=False)]

@@ -1,0 +1,116 @@
+"""The growing index. One thread adds to it; everyone else reads its snapshots."""
+
+from dataclasses import replace
+from datetime import tzinfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etcdtui.index import copies
+from etcdtui.index.columns import NO_ROWS, Growing, merged
+from etcdtui.index.nodes import resolve_nodes
+from etcdtui.index.records import REPEATED, Records
+from etcdtui.index.store import Pages, Store, StoredBlock
+from etcdtui.index.streams import FileSummary, Stream
+from etcdtui.parsing.block import ROW
+from etcdtui.parsing.messages import Kind
+
+MAX_KINDS = 50_000  # real logs have a few hundred
+
+
+class Index:
+    def __init__(self, zone: tzinfo) -> None:
+        self.zone = zone
+        self.streams: list[Stream] = []
+        self._epoch = 0
+        self._node_of_stream = np.empty(0, np.uint16)
+        self._copies: set[tuple[int, int]] = set()
+        self._streams_compared = 1
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the records but remember who is who: `logs --follow` prints each only once."""
+        self.store = Store()
+        self._columns = {name: Growing(ROW[name]) for name in ROW.names or ()}
+        self._order, self._ordered = NO_ROWS, 0
+        self._kinds: list[Kind] = []
+        self._kind_numbers: dict[Kind, int] = {}
+        self._levels, self._topics = Growing(np.uint8), Growing(np.uint8)
+        self._examples = Growing(np.uint32)
+        self._epoch += 1
+
+    @property
+    def size(self) -> int:
+        return self._columns["time_us"].size
+
+    def new_stream(self, file: FileSummary, label: str) -> Stream:
+        self.streams.append(Stream(len(self.streams), file, label))
+        return self.streams[-1]
+
+    def add(self, rows: NDArray[np.void], kinds: list[Kind], pages: Pages) -> None:
+        """`rows` number their kinds in `kinds`."""
+        numbers = np.zeros(len(kinds), np.uint32)
+        used, firsts = np.unique(rows["kind"], return_index=True)
+        for local, first in zip(used.tolist(), firsts.tolist(), strict=True):
+            numbers[local] = self._kind_number(kinds[local], self.size + first)
+        rows["kind"] = numbers[rows["kind"]]
+        self.store.add(StoredBlock(pages, range(self.size, self.size + len(rows))))
+        for name, column in self._columns.items():
+            column.extend(rows[name])
+
+    def _kind_number(self, kind: Kind, row: int) -> int:
+        if kind not in self._kind_numbers and len(self._kinds) >= MAX_KINDS:
+            kind = kind._replace(caller="", template="(too many kinds of message to tell apart)")
+        if kind not in self._kind_numbers:
+            self._kind_numbers[kind] = len(self._kinds)
+            self._kinds.append(kind)
+            self._levels.extend([kind.level])
+            self._topics.extend([kind.topic])
+            self._examples.extend([row])
+        return self._kind_numbers[kind]
+
+    def snapshot(self) -> Records:
+        columns = {name: column.view() for name, column in self._columns.items()}
+        new = np.arange(self._ordered, self.size, dtype=np.uint32)
+        self._order, self._ordered = merged(self._order, new, columns["time_us"]), self.size
+
+        nodes = resolve_nodes(self.streams, self._copies)
+        node_of_stream = np.zeros(len(self.streams), np.uint16)
+        for number, node in enumerate(nodes):
+            node_of_stream[[stream.number for stream in node.streams]] = number
+        if not np.array_equal(node_of_stream[: len(self._node_of_stream)], self._node_of_stream):
+            self._epoch += 1
+        self._node_of_stream = node_of_stream
+        return Records(
+            **columns,
+            order=self._order,
+            kinds=self._kinds.copy(),
+            level_of_kind=self._levels.view(),
+            topic_of_kind=self._topics.view(),
+            example_of_kind=self._examples.view(),
+            streams=self.streams.copy(),
+            nodes=nodes,
+            node_of_stream=node_of_stream,
+            store=self.store,
+            zone=self.zone,
+            epoch=self._epoch,
+        )
+
+    def settled_snapshot(self) -> Records:
+        """A snapshot without the records that two files both hold."""
+        records = self.snapshot()
+        if len(self.streams) <= self._streams_compared:
+            return records
+        self._streams_compared = len(self.streams)
+        first, second = copies.twins(records)
+        if not (found := copies.find_copies(records, first, second)):
+            return records
+        self._copies |= found
+        records = self.snapshot()
+        repeats = copies.repeats(records, first, second, found)
+        records.flags[repeats] |= REPEATED
+        for number, count in enumerate(np.bincount(records.stream[repeats]).tolist()):
+            self.streams[number].file.repeated += count
+        self._order = self._order[records.flags[self._order] & REPEATED == 0]
+        self._epoch += 1
+        return replace(records, order=self._order, epoch=self._epoch)

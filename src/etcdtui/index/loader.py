@@ -1,0 +1,211 @@
+"""Sources into the index: a thread reads each source, workers parse, and one thread adds."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+from etcdtui.index.index import Index
+from etcdtui.index.memory import ROW_BYTES, room_for_logs_bytes
+from etcdtui.index.records import Records
+from etcdtui.index.stitch import Stitcher, Window
+from etcdtui.index.store import Pages, compress
+from etcdtui.index.streams import FileSummary
+from etcdtui.index.workers import WORTH_A_WORKER_BYTES, Workers
+from etcdtui.parsing.block import Block, parse_block
+from etcdtui.parsing.cutter import CHUNK_BYTES, MAX_LINE_BYTES, Cutter
+from etcdtui.sources.events import End, LogFile, Notice, Pause, Source, Text, Trouble
+from etcdtui.sources.opening import Opened
+from etcdtui.sources.unpack import explain
+
+_Parsed = tuple[LogFile, Future[tuple[Block, Pages]]]
+_Item = _Parsed | End | Notice | Pause | Exception | None  # None: the source has ended
+
+
+@dataclass(frozen=True)
+class Progress:
+    records: Records
+    settled: bool  # every source has given all it has for now
+    finished: bool
+
+
+def _parse(chunk: bytes, zone: tzinfo) -> tuple[Block, Pages]:
+    return parse_block(chunk, zone), compress(chunk)
+
+
+class Loader:
+    def __init__(
+        self,
+        opened: Opened,
+        workers: Workers,
+        memory_bytes: int,
+        zone: tzinfo | None = None,
+        window: Window | None = None,
+        chunk_bytes: int = CHUNK_BYTES,
+    ) -> None:
+        self.index = Index(zone or UTC)
+        self.files: list[FileSummary] = []
+        self._notices: list[Notice] = []
+        self._opened, self._workers, self._window = opened, workers, window or Window()
+        self._zone_given, self._chunk_bytes = zone is not None, chunk_bytes
+        self._memory_bytes = memory_bytes
+        self._stitchers: dict[LogFile, Stitcher] = {}
+        self._queue: queue.Queue[tuple[int, _Item]] = queue.Queue(2 * workers.jobs + 1)
+        self._busy_bytes = 0  # since a source last paused
+        self._stopped = False
+
+    @property
+    def fraction(self) -> float | None:
+        origins = self._opened.origins
+        total = sum(origin.total_bytes for origin in origins)
+        return min(1.0, sum(origin.read_bytes for origin in origins) / total) if total else None
+
+    def load(self) -> Records:
+        """Read to the end."""
+        *_, last = self.run(live=False)
+        return last.records
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def run(self, live: bool) -> Iterator[Progress]:
+        """If `live`, yield snapshots on the way, and whenever the sources have paused."""
+        if sum(origin.total_bytes for origin in self._opened.origins) > 2 * WORTH_A_WORKER_BYTES:
+            self._workers.start()
+        reading = set(range(len(self._opened.sources)))
+        for number, source in enumerate(self._opened.sources):
+            threading.Thread(target=self._read, args=(number, source, live), daemon=True).start()
+        behind, shown, due = reading.copy(), None, 0.0
+        while reading and not self._stopped:
+            number, item = self._queue.get()
+            if item is None or isinstance(item, Pause):
+                behind.discard(number)
+                reading -= {number} if item is None else set()
+            else:
+                self._take(item)
+            state = (self.index.size, len(self._notices), not behind)
+            paused = not behind and (item is None or isinstance(item, Pause))
+            if live and reading and (paused or (time.monotonic() > due and state != shown)):
+                if paused:
+                    self._flush()
+                if (state := (self.index.size, *state[1:])) != shown:
+                    started, shown = time.monotonic(), state
+                    snapshot = self.index.settled_snapshot if paused else self.index.snapshot
+                    yield Progress(snapshot(), settled=not behind, finished=False)
+                    due = time.monotonic() + max(0.25, 10 * (time.monotonic() - started))
+        self._flush()
+        yield Progress(self.index.settled_snapshot(), settled=True, finished=True)
+
+    def _flush(self) -> None:
+        for stitcher in self._stitchers.values():
+            stitcher.flush()
+
+    def _read(self, number: int, source: Source, live: bool) -> None:
+        _yield_the_disk()
+        cutters: dict[LogFile, Cutter] = {}
+
+        def submit(log: LogFile, chunks: Iterator[bytes]) -> None:
+            for chunk in chunks:
+                self._busy_bytes += len(chunk)
+                large = log.origin.total_bytes > 2 * WORTH_A_WORKER_BYTES
+                here = self._busy_bytes <= (CHUNK_BYTES // 2 if large else WORTH_A_WORKER_BYTES)
+                parsed = self._workers.submit(_parse, chunk, self.index.zone, here=here)
+                self._queue.put((number, (log, parsed)))
+
+        def finish(log: LogFile) -> None:
+            submit(log, cutters.pop(log, Cutter()).finish())
+            self._queue.put((number, End(log)))
+
+        try:
+            for event in source:
+                if self._stopped:
+                    return
+                if isinstance(event, Text):
+                    cutter = cutters.setdefault(event.log, Cutter(self._chunk_bytes))
+                    long_lines = cutter.long_lines
+                    submit(event.log, cutter.feed(event.data))
+                    if cutter.long_lines > long_lines:
+                        text = f"a line is over the limit of {MAX_LINE_BYTES >> 20} MiB; kept its start"
+                        self._queue.put((number, Notice(Trouble.DAMAGED, event.log.path, text)))
+                elif isinstance(event, End):
+                    finish(event.log)
+                elif isinstance(event, Notice):
+                    self._queue.put((number, event))
+                elif live:
+                    for log, cutter in cutters.items():
+                        submit(log, cutter.pause())
+                    self._busy_bytes = 0
+                    self._queue.put((number, event))
+        except OSError as error:
+            where = next((log.origin.host or log.path for log in cutters), "")
+            self._queue.put((number, Notice(Trouble.FAILED, where, explain(error))))
+        except Exception as error:
+            self._queue.put((number, error))
+        for log in list(cutters):
+            finish(log)
+        self._queue.put((number, None))
+
+    def _take(self, item: _Parsed | End | Notice | Exception) -> None:
+        if isinstance(item, Exception):
+            raise item
+        if isinstance(item, Notice):
+            self._notices.append(item)
+            return
+        log = item.log if isinstance(item, End) else item[0]
+        if log not in self._stitchers:
+            self.files.append(FileSummary(log))
+            self._stitchers[log] = Stitcher(self.index, self.files[-1], self._window)
+        if isinstance(item, End):
+            self._stitchers.pop(log).flush()
+            return
+        self._stitchers[log].add(*item[1].result())
+        rows = self.index.size + self._stitchers[log].held_rows
+        room_bytes = room_for_logs_bytes(self._memory_bytes, self._workers.jobs)
+        if self.index.store.size_bytes + rows * ROW_BYTES > room_bytes:
+            text = (
+                f"stopped at the memory limit of {self._memory_bytes >> 20:,} MiB, after "
+                f"{rows:,} records; the rest was not read. Narrow the time with --since, "
+                "or raise --max-memory"
+            )
+            self._notices.append(Notice(Trouble.FAILED, log.path, text))
+            self.stop()
+
+    def notices(self) -> list[Notice]:
+        """All that the user should know about the sources, worst first."""
+        notices, files = self._notices.copy(), self.files.copy()
+        for file in files:
+            path = file.log.path
+            if not file.records and file.log not in self._stitchers:
+                text = f"has no etcd record in its {file.lines:,} lines; is it etcd's log, one record a line?"
+                notices.append(Notice(Trouble.UNUSABLE, path, text if file.other else "is empty"))
+            if file.damaged:
+                lines = "1 damaged line" if file.damaged == 1 else f"{file.damaged:,} damaged lines"
+                text = f"{lines}, first at line {file.first_damaged_line}; kept what could be read"
+                notices.append(Notice(Trouble.DAMAGED, path, text))
+        if repeated := sum(file.repeated for file in files):
+            text = f"{repeated:,} records are in more than one file, and count once"
+            notices.append(Notice(Trouble.NOTE, "", text))
+        if not self._zone_given and any(file.zoneless for file in files):
+            text = "some times have no zone and were taken as UTC; --timezone corrects that"
+            notices.append(Notice(Trouble.NOTE, "", text))
+        order = [
+            Trouble.FAILED,
+            Trouble.UNUSABLE,
+            Trouble.DAMAGED,
+            Trouble.NOTE,
+            Trouble.PASSED_OVER,
+        ]
+        return sorted(notices, key=lambda notice: order.index(notice.trouble))
+
+
+def _yield_the_disk() -> None:
+    """Linux keeps an I/O priority per thread, and this thread is the one that reads."""
+    import psutil
+
+    with contextlib.suppress(OSError, AttributeError, psutil.Error):
+        # Not the idle class: on a saturated disk, that would never be served.
+        psutil.Process(threading.get_native_id()).ionice(psutil.IOPRIO_CLASS_BE, 7)

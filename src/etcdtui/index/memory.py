@@ -1,0 +1,40 @@
+"""How much memory we may take: the kernel's answer to too much is to kill something."""
+
+from pathlib import Path
+
+ROW_BYTES = 128  # the columns, a view, and a share of the slow requests
+_PROGRAM_BYTES = 80 << 20
+_WORKER_BYTES = 40 << 20
+
+
+def _cgroup_free_bytes(root: Path = Path("/sys/fs/cgroup")) -> list[int]:
+    """What is left under each limit that applies to us, in cgroup v2 or v1."""
+    free = []
+    membership = Path("/proc/self/cgroup")
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controller, path = line.split(":", 2)
+        limit, used = ("limit_in_bytes", "usage_in_bytes") if controller else ("max", "current")
+        own = root / controller / path.lstrip("/")
+        for folder in (own, *own.parents):
+            try:
+                left = int((folder / f"memory.{limit}").read_text())
+                left -= int((folder / f"memory.{used}").read_text())
+                stats = (folder / "memory.stat").read_text().split()
+                free.append(left + int(stats[stats.index("inactive_file") + 1]))
+            except (OSError, ValueError):  # no limit here
+                continue
+    return free
+
+
+def default_limit_bytes() -> int:
+    import psutil
+
+    return min([psutil.virtual_memory().available, *_cgroup_free_bytes()]) // 2
+
+
+def affordable_jobs(limit_bytes: int, jobs: int) -> int:
+    return max(0, min(jobs, (limit_bytes // 2 - _PROGRAM_BYTES) // _WORKER_BYTES))
+
+
+def room_for_logs_bytes(limit_bytes: int, jobs: int) -> int:
+    return max(limit_bytes - _PROGRAM_BYTES - jobs * _WORKER_BYTES, limit_bytes // 4)

@@ -1,0 +1,140 @@
+"""Which streams are one node, and what to call it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from etcdtui.index.streams import Stream
+from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.sources.paths import live_path, pod_of, stem_of
+
+_DEFAULT_MEMBER_ID = "8e9e05c52164694d"  # every etcd that runs with the default peer URL
+_MAX_NAME_CHARS = 64
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    streams: tuple[Stream, ...]  # oldest first
+
+    def latest(self, attribute: str) -> str:
+        return next(filter(None, (getattr(s, attribute) for s in reversed(self.streams))), "")
+
+
+class _Group:
+    def __init__(self, stream: Stream) -> None:
+        self.streams = [stream]
+        self.first_us, self.last_us = stream.first_us, stream.last_us
+        self.given = {stream.file.log.origin.name} - {""}
+        self.ids = {stream.member_id} - {""}
+        self.names = {stream.name} - {""}
+        self.urls = {stream.peer_url} - {""}
+        self.absorbed_by: _Group | None = None
+
+    def root(self) -> "_Group":
+        return self.absorbed_by.root() if self.absorbed_by else self
+
+    def overlaps(self, other: "_Group") -> bool:
+        return min(self.last_us, other.last_us) - max(self.first_us, other.first_us) > SECOND_US
+
+    def conflicts(self, other: "_Group") -> bool:
+        def differ(mine: set[str], theirs: set[str]) -> bool:
+            return bool(mine and theirs and not mine & theirs)
+
+        # A member that is re-added gets a new id, and one that moves a new URL. Not both.
+        changes = [differ(self.ids, other.ids), differ(self.urls, other.urls)]
+        changes.append(differ(self.names, other.names))
+        at_once = any(changes) and self.overlaps(other)
+        return differ(self.given, other.given) or sum(changes) > 1 or at_once
+
+    def absorb(self, other: "_Group") -> None:
+        other.absorbed_by = self
+        self.streams += other.streams
+        self.first_us = min(self.first_us, other.first_us)
+        self.last_us = max(self.last_us, other.last_us)
+        self.given |= other.given
+        self.ids |= other.ids
+        self.names |= other.names
+        self.urls |= other.urls
+
+
+def _place(stream: Stream) -> str:
+    log = stream.file.log
+    label = (
+        pod_of(stream.label) or stem_of(stream.label) if ".log" in stream.label else stream.label
+    )
+    return label or pod_of(log.path) or log.origin.host
+
+
+def _ties(stream: Stream, copies: Collection[tuple[int, int]]) -> Iterator[tuple[Hashable, bool]]:
+    """What could make two streams one node, and whether it holds though they ran at once."""
+    log = stream.file.log
+    yield (live_path(log.path), stream.label), True
+    if log.origin.name:
+        yield ("given", log.origin.name, stream.label), True
+    yield from ((pair, True) for pair in copies if stream.number in pair)
+    if place := _place(stream):
+        yield ("place", log.origin.host, place), False
+    if stream.member_id and stream.member_id != _DEFAULT_MEMBER_ID:
+        yield ("id", stream.member_id), False
+    if stream.peer_url and "localhost" not in stream.peer_url:
+        yield ("url", stream.name, stream.peer_url), False
+
+
+def resolve_nodes(streams: Sequence[Stream], copies: Collection[tuple[int, int]]) -> list[Node]:
+    ordered = sorted(streams, key=lambda stream: stream.file.log.origin.position)
+    etcd = [stream for stream in ordered if stream.first_us]
+    groups = {stream: _Group(stream) for stream in etcd}
+    tied: dict[Hashable, list[_Group]] = defaultdict(list)
+    for stream in etcd:
+        for tie, firm in _ties(stream, copies):
+            mine = groups[stream].root()
+            tied[tie] = list(dict.fromkeys(group.root() for group in tied[tie]))
+            fits = (g for g in reversed(tied[tie]) if g is not mine and not g.conflicts(mine))
+            if other := next((g for g in fits if firm or not g.overlaps(mine)), None):
+                other.absorb(mine)
+            else:
+                tied[tie].append(mine)
+
+    # Other programs' lines go with the etcd that shares their prefix, or else their file.
+    hosts: dict[Hashable, _Group] = {}
+    for stream in etcd:
+        path = live_path(stream.file.log.path)
+        for key in ((path, stream.label), path):
+            hosts.setdefault(key, groups[stream].root())
+    for stream in ordered:
+        if not stream.first_us:
+            path = live_path(stream.file.log.path)
+            if host := hosts.get((path, stream.label)) or hosts.get(path):
+                host.streams.append(stream)
+            groups[stream] = host or hosts.setdefault(path, _Group(stream))
+
+    found = list(dict.fromkeys(groups[stream].root() for stream in ordered))
+    nodes = [Node("", tuple(sorted(g.streams, key=lambda s: s.first_us))) for g in found]
+    return [Node(name, node.streams) for name, node in zip(_names(nodes), nodes, strict=True)]
+
+
+def _candidates(node: Node) -> list[str]:
+    stream = node.streams[-1]
+    log = stream.file.log
+    given = next(filter(None, (s.file.log.origin.name for s in node.streams)), "")
+    place = next(filter(None, (_place(s) for s in reversed(node.streams) if s.first_us)), "")
+    stem = stem_of(log.path.removeprefix(f"{log.origin.host}:"))
+    folders = [f"{folder.name}/{place or stem}" for folder in PurePosixPath(log.path).parents]
+    names = [given, node.latest("name"), place, log.origin.host, stem, *folders[:-1]]
+    return [name[:_MAX_NAME_CHARS] for name in names if name]
+
+
+def _names(nodes: Sequence[Node]) -> list[str]:
+    """Each node's first candidate that no other node has."""
+    candidates = [_candidates(node) for node in nodes]
+    claims = Counter(name for names in candidates for name in set(names))
+    firsts = Counter(names[0] for names in candidates)
+    taken: list[str] = []
+    for names in candidates:
+        unique = names[:1] if firsts[names[0]] == 1 else [n for n in names if claims[n] == 1]
+        name = next(iter(unique), names[0])
+        numbered = (f"{name}#{number}" for number in range(2, len(nodes) + 2))
+        taken.append(name if name not in taken else next(n for n in numbered if n not in taken))
+    return taken

@@ -1,0 +1,152 @@
+"""The query language: its terms, and how text becomes them. `selection` gives them meaning."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC
+
+from etcdtui.errors import UserError
+from etcdtui.index.moments import moment_us
+from etcdtui.parsing.gotime import parse_duration_ms
+from etcdtui.parsing.record import LEVELS, Level
+
+MAX_TERMS = 64
+MAX_CHARS = 8192
+
+# Terms that the columns answer, then those that need the text. Any other name is a field.
+COLUMN_TERMS = ("level", "caller", "node", "took", "since", "until", "kind", "fuzzy")
+TEXT_TERMS = ("text", "re", "key", "resource", "namespace", "client")
+TIME_TERMS = ("since", "until")
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_TOKEN = re.compile(rf'(?:{_QUOTED}|[^\s"]|")+')
+_NAMED = re.compile(rf"([A-Za-z_][\w.-]*|{_QUOTED})(:(?!//)|[<>]=?|=)(.*)", re.S)
+_VALUE = re.compile(rf'(?:{_QUOTED}|[^,"])+')
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    operator: str  # ":", or a comparison
+    values: tuple[str, ...]  # alternatives
+    negated: bool = False
+    source: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: tuple[Term, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join(term.source for term in self.terms)
+
+    def only(self, *names: str) -> "Query":
+        return Query(tuple(term for term in self.terms if term.name in names))
+
+    def without(self, *names: str) -> "Query":
+        return Query(tuple(term for term in self.terms if term.name not in names))
+
+    def plus(self, text: str) -> "Query":
+        return parse_query(f"{self} {text}")
+
+
+def quote(value: str) -> str:
+    if re.fullmatch(r'[^\s",]+', value) and not value.startswith("//"):
+        return value
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def term_text(name: str, values: Iterable[str], negated: bool = False) -> str:
+    name = name if re.fullmatch(r"[A-Za-z_][\w.-]*", name) else '"' + quote(name).strip('"') + '"'
+    return f"{'-' * negated}{name}:{','.join(map(quote, values))}"
+
+
+def field_key(name: str) -> str:
+    """`response type`, `response-type` and `response_type` are one field."""
+    return name.lower().replace(" ", "-").replace("_", "-")
+
+
+def closest(word: str, choices: Collection[str], cutoff: int = 60) -> str:
+    from rapidfuzz import fuzz, process
+
+    found = process.extractOne(word, list(choices), scorer=fuzz.ratio, score_cutoff=cutoff)
+    return found[0] if found else ""
+
+
+def did_you_mean(word: str, choices: Collection[str]) -> str:
+    if guess := closest(word, choices):
+        return f"did you mean {guess}?"
+    return f"choose from {', '.join(list(choices)[:8])}"
+
+
+def _unquote(text: str) -> str:
+    return re.sub(_QUOTED, lambda quoted: re.sub(r'\\(["\\])', r"\1", quoted[0][1:-1]), text)
+
+
+def parse_query(text: str) -> Query:
+    if len(text) > MAX_CHARS or len(tokens := _TOKEN.findall(text)) > MAX_TERMS:
+        raise UserError(f"a query may have {MAX_TERMS} terms and {MAX_CHARS} characters at most")
+    return Query(tuple(_checked(_term(token)) for token in tokens))
+
+
+def _term(token: str) -> Term:
+    negated = token.startswith("-") and len(token) > 1
+    body = token[negated:]
+    if body.startswith("re:"):  # commas and backslashes are the pattern's own
+        quoted = re.fullmatch(_QUOTED, body[3:])
+        return Term("re", ":", (body[4:-1] if quoted else body[3:],), negated, token)
+    if '"' in re.sub(_QUOTED, "", body):
+        raise UserError(f"the quote in {token} is not closed")
+    name, operator = "text", ":"
+    if body.startswith("~"):
+        name, body = "fuzzy", body[1:]
+    elif named := _NAMED.fullmatch(body):
+        name, operator, body = field_key(_unquote(named[1])), named[2], named[3]
+    values = tuple(map(_unquote, _VALUE.findall(body)))
+    return Term(name, ":" if operator == "=" else operator, values, negated, token)
+
+
+def _checked(term: Term) -> Term:
+    name, compares = term.name, term.operator != ":"
+    if not term.values or (name == "re" and not term.values[0]):
+        raise UserError(f"{term.source} needs a value")
+    if compares and name not in ("level", "took") and name in COLUMN_TERMS + TEXT_TERMS:
+        raise UserError(f"{name} can't be compared; write {name}:{term.values[0]}")
+    if len(term.values) > 1 and (compares or name in TIME_TERMS):
+        raise UserError(f"{term.source} takes one value")
+    for value in term.values:
+        if name == "level" and value.lower() not in LEVELS:
+            raise UserError(f"no level '{value}'; {did_you_mean(value, list(map(str, Level)))}")
+        if name == "took" and (not compares or (value != "0" and parse_duration_ms(value) is None)):
+            raise UserError(f"{term.source}: compare with a unit, as in took>500ms")
+        if name in TIME_TERMS:
+            moment_us(value, UTC)
+        if name == "re":
+            compile_pattern(value)
+        if compares and name not in COLUMN_TERMS and as_number(value) is None:
+            raise UserError(f"{term.source}: '{value}' is not a number or a duration")
+    return term
+
+
+def as_number(value: object) -> float | None:
+    """A number, or a duration in milliseconds."""
+    try:
+        return float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return parse_duration_ms(value)
+
+
+def compile_pattern(pattern: str) -> "re.Pattern[bytes]":
+    """RE2, as in Go: it matches in linear time, so no pattern can hang a search."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.never_nl = False, True
+    try:
+        compiled: re.Pattern[bytes] = re2.compile(
+            f"(?m){pattern}".encode(errors="replace"), options
+        )
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace").partition(":")[0]
+        raise UserError(f"bad pattern {pattern}: {cause}; the syntax is Go's") from None
+    return compiled

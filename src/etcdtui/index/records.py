@@ -1,0 +1,131 @@
+"""The index at one moment. It never changes, so any thread may read it while more is loaded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import NamedTuple
+
+import numpy as np
+
+from etcdtui.index.columns import Column, Mask, Rows, Times
+from etcdtui.index.nodes import Node
+from etcdtui.index.store import Pages, Store
+from etcdtui.index.streams import Stream
+from etcdtui.parsing.block import CLOCK_BITS, ENCODED
+from etcdtui.parsing.entries import other_record, read_record
+from etcdtui.parsing.gotime import Clock
+from etcdtui.parsing.messages import Kind
+from etcdtui.parsing.record import Level, Record
+from etcdtui.parsing.secrets import mask_secrets
+
+REPEATED = 0b1000  # of `flags`: another file has the same record
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Slab(NamedTuple):
+    """Some rows of one block with their text: what a worker needs to read them."""
+
+    pages: Pages
+    rows: Rows
+    offset: Column
+    length: Column
+    encoded: Mask
+
+
+@dataclass(frozen=True)
+class Records:
+    """A row is a record's number in the order read, and indexes every column."""
+
+    time_us: Times
+    kind: Column
+    stream: Column
+    took_ms: Column
+    offset: Column
+    length: Column
+    line: Column
+    flags: Column
+    order: Rows  # oldest first, without repeats
+    kinds: Sequence[Kind]
+    level_of_kind: Column
+    topic_of_kind: Column
+    example_of_kind: Rows
+    streams: Sequence[Stream]
+    nodes: Sequence[Node]
+    node_of_stream: Column
+    store: Store
+    zone: tzinfo  # of times that state none
+    epoch: int  # changes when anything but adding rows has happened
+
+    @property
+    def size(self) -> int:
+        return len(self.time_us)
+
+    @property
+    def span_us(self) -> tuple[int, int]:
+        if not len(self.order):
+            return 0, 0
+        return int(self.time_us[self.order[0]]), int(self.time_us[self.order[-1]])
+
+    def node_of(self, rows: Rows | slice) -> Column:
+        nodes: Column = self.node_of_stream[self.stream[rows]]
+        return nodes
+
+    def node_at(self, row: int) -> int:
+        return int(self.node_of_stream[self.stream[row]])
+
+    def kind_at(self, row: int) -> Kind:
+        return self.kinds[int(self.kind[row])]
+
+    def place(self, row: int) -> Place:
+        return Place(self.streams[int(self.stream[row])].file.log.path, int(self.line[row]))
+
+    def own_time_us(self, row: int) -> int | None:
+        """None for a line that only stands beside its neighbour."""
+        return None if self.flags[row] & CLOCK_BITS == Clock.NONE else int(self.time_us[row])
+
+    def _bytes(self, row: int) -> bytes:
+        return self.store.read(int(row), int(self.offset[row]), int(self.length[row]))
+
+    def raw(self, row: int) -> str:
+        """The record's lines as they stand in the file, secrets masked."""
+        return mask_secrets(
+            self._bytes(row).decode(errors="replace").replace("\r\n", "\n").rstrip("\r")
+        )
+
+    def record(self, row: int, masked: bool = True) -> Record:
+        record = read_record(self._bytes(row), self.zone)
+        if self.kind_at(row).level == Level.OTHER:
+            return other_record(mask_secrets(record.text) if masked else record.text)
+        if masked and (text := mask_secrets(record.text)) != record.text:
+            # A message alone is etcd's only inside the journal's prefix.
+            wrapped = f"Jan 1 00:00:00 host etcd: {text}" if record.form == "message only" else text
+            record = read_record(wrapped.encode(), self.zone)
+        return record
+
+    def new_rows(self, start: int, wanted: Mask | None = None) -> Rows:
+        """The rows from `start` on that aren't repeats and, if given, are `wanted`."""
+        keep = self.flags[start:] & REPEATED == 0
+        return np.arange(start, self.size, dtype=np.uint32)[
+            keep if wanted is None else keep & wanted
+        ]
+
+    def slab(self, block: int, rows: Rows) -> Slab:
+        encoded = self.flags[rows] & ENCODED != 0
+        pages = self.store.blocks[block].pages
+        return Slab(pages, rows, self.offset[rows], self.length[rows], encoded)
+
+    def slabs(self, rows: Rows) -> Iterator[Slab]:
+        """`rows` are ascending."""
+        start = 0
+        while start < len(rows):
+            block = self.store.block_of(int(rows[start]))
+            stop = int(np.searchsorted(rows, np.uint32(self.store.blocks[block].rows.stop)))
+            yield self.slab(block, rows[start:stop])
+            start = stop

@@ -1,0 +1,115 @@
+"""The terms that need a record's text, answered for one block at a time."""
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import orjson
+
+from etcdtui.index.columns import Mask
+from etcdtui.index.query import Term, as_number, compile_pattern, field_key
+from etcdtui.index.records import Slab
+from etcdtui.index.store import expand
+from etcdtui.parsing.entries import read_fields, read_record
+from etcdtui.parsing.requests import place_of, spellings, target_of, text_of
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+}
+
+_Find = Callable[[bytes, int], int]
+
+
+def search(job: tuple[Slab, Term]) -> Mask:
+    slab, term = job
+    data = expand(slab.pages)
+    spans = list(zip(slab.offset.tolist(), (slab.offset + slab.length).tolist(), strict=True))
+    if term.name in ("text", "re"):
+        fold, finders = _finders(term)
+        found = _rows_with(fold(data), finders, slab)
+        for row in np.flatnonzero(slab.encoded).tolist():  # a wrapper may have split the word
+            text = fold(read_record(data[slice(*spans[row])]).text.encode())
+            found[row] |= any(find(text, 0) >= 0 for find in finders)
+        return found
+
+    # Parse only the records that hold the value somewhere.
+    needles = (
+        [s for v in term.values for s in spellings(v)] if term.name == "resource" else term.values
+    )
+    found = np.ones(len(spans), bool)
+    if term.operator == ":" and all(re.fullmatch(r"[\w ./:-]+", n, re.ASCII) for n in needles):
+        found = _rows_with(data.lower(), list(map(_literal, needles)), slab) | slab.encoded
+    rows, test = np.flatnonzero(found), _field_test(term)
+    found[rows] = [test(read_fields(data[slice(*spans[row])])) for row in rows.tolist()]
+    return found
+
+
+def _literal(value: str) -> _Find:
+    needle = value.lower().encode(errors="replace")
+    return lambda data, start: data.find(needle, start)
+
+
+def _finders(term: Term) -> tuple[Callable[[bytes], bytes], list[_Find]]:
+    if term.name == "text" and all(value.isascii() for value in term.values):
+        return bytes.lower, list(map(_literal, term.values))
+    source = "(?i)" + "|".join(rf"\Q{value}\E" for value in term.values)
+    pattern = compile_pattern(term.values[0] if term.name == "re" else source)
+
+    def find(data: bytes, start: int) -> int:
+        match = pattern.search(data, start)
+        return match.start() if match else -1
+
+    return lambda data: data.replace(b"\r\n", b"\n\n"), [find]
+
+
+def _rows_with(data: bytes, finders: list[_Find], slab: Slab) -> Mask:
+    hits = []
+    for find in finders:
+        at = find(data, 0)
+        while 0 <= at < len(data):
+            hits.append(at)
+            # On to the next record, which can be on this line if two were run together.
+            end = data.find(b"\n", at) + 1 or len(data)
+            joint = data.find(b'{"level":', at + 1, end)
+            at = find(data, joint if joint >= 0 else end)
+    rows = np.searchsorted(slab.offset, hits, "right") - 1
+    inside = (rows >= 0) & (np.array(hits) <= (slab.offset + slab.length)[rows])
+    found = np.zeros(len(slab.rows), bool)
+    found[rows[inside]] = True
+    return found
+
+
+def _field_test(term: Term) -> Callable[[dict[str, Any]], bool]:
+    wanted = [value.lower() for value in term.values]
+
+    def holds(value: Any) -> bool:
+        if term.operator != ":":
+            number = as_number(value)
+            return number is not None and COMPARISONS[term.operator](number, as_number(wanted[0]))
+        if isinstance(value, str):
+            text = value.lower()
+            return any(part in text if part else not text for part in wanted)
+        if isinstance(value, list):
+            return any(holds(item) for item in value if not isinstance(item, list | dict))
+        return not isinstance(value, dict) and orjson.dumps(value).decode() in wanted
+
+    def in_key(fields: dict[str, Any]) -> bool:
+        if not (target := target_of(fields)):
+            return holds(fields.get("key", []))
+        if term.name == "key":
+            return holds(target.key)
+        return place_of(target)[term.name == "namespace"].lower() in wanted
+
+    def in_field(fields: dict[str, Any]) -> bool:
+        if term.name in fields:
+            return holds(fields[term.name])
+        return any(holds(value) for name, value in fields.items() if field_key(name) == term.name)
+
+    if term.name == "client":
+        return lambda fields: holds(text_of(fields, "remote"))
+    return in_key if term.name in ("key", "resource", "namespace") else in_field

@@ -1,0 +1,150 @@
+"""The records that a query selects, with the counts that facets and histograms show."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from etcdtui.index.columns import NO_ROWS, Column, Mask, Rows, merged, position_at
+from etcdtui.index.matching import Matcher, caller_file, wanted_kinds, wanted_nodes
+from etcdtui.index.query import Query, term_text
+from etcdtui.index.records import REPEATED, Records
+from etcdtui.parsing.record import Level
+
+_BY_KIND_OR_NODE = ("level", "caller", "kind", "fuzzy", "node")
+_PARTIAL_S = 0.15
+
+
+class Facet(NamedTuple):
+    name: str
+    value: str
+    matches: int  # with the query's other terms
+    chosen: bool | None  # None: the query doesn't filter by this name
+
+
+@dataclass(frozen=True)
+class Selection:
+    query: Query
+    records: Records
+    rows: Rows  # oldest first
+    warnings: Rows  # those of level warn and worse
+    # Kinds by nodes, before the level, caller and node terms: in the time range, and at any time.
+    counts: Column
+    counts_any_time: Column
+    time_range_us: tuple[int, int]
+    searched: float = 1.0  # below 1, more rows are on the way
+
+    def histogram(self, edges_us: Column) -> tuple[Column, Column]:
+        """Records, and warnings, between each pair of edges."""
+        times, edges = self.records.time_us, edges_us.tolist()
+        all_rows = np.diff([position_at(self.rows, times, edge) for edge in edges])
+        return all_rows, np.diff([position_at(self.warnings, times, edge) for edge in edges])
+
+    def facets(self, name: str) -> list[Facet]:
+        """Each value's count ignores the facet's own terms, to show what choosing it would add."""
+        records, rest, own = self.records, self.query.without(name), self.query.only(name)
+        kinds, nodes = wanted_kinds(rest, records), wanted_nodes(rest, records)
+        counts = self.counts * kinds[:, None] * nodes
+        if name == "node":
+            values = [node.name for node in records.nodes]
+            chosen, totals = wanted_nodes(own, records), counts.sum(0)
+        else:
+            level = name == "level"
+            values = [str(k.level) if level else caller_file(k.caller) for k in records.kinds]
+            chosen, totals = wanted_kinds(own, records), counts.sum(1)
+        summed: Counter[str] = Counter()
+        for value, total in zip(values, totals.tolist(), strict=True):
+            summed[value] += total
+        on = {value for value, is_on in zip(values, chosen, strict=True) if is_on}
+        facets = [Facet(name, v, n, v in on if own.terms else None) for v, n in summed.items() if v]
+        if name == "level":
+            return sorted(facets, key=lambda facet: Level[facet.value.upper()] or len(Level))
+        return sorted(facets, key=lambda facet: -facet.matches) if name == "caller" else facets
+
+    def toggled(self, name: str, value: str) -> Query:
+        """The first value chosen shows only itself; choosing none or all shows all."""
+        facets = self.facets(name)
+        values = [facet.value for facet in facets if bool(facet.chosen) != (facet.value == value)]
+        rest = self.query.without(name)
+        everything = len(values) == len(facets) and len(self.query.only(name).terms) > 0
+        return rest if not values or everything else rest.plus(term_text(name, values))
+
+
+def select(
+    query: Query, records: Records, matcher: Matcher, earlier: Selection | None = None
+) -> Iterator[Selection | None]:
+    """The selection, after partial ones while a search runs. None is a chance to cancel.
+
+    If `earlier` answered the same query on fewer records, only the new ones are looked at.
+    """
+    time_range_us = matcher.time_range_us(query, records)
+    if earlier and (
+        (earlier.query, earlier.records.epoch, earlier.time_range_us, earlier.searched)
+        != (query, records.epoch, time_range_us, 1.0)
+    ):
+        earlier = None
+    due = time.monotonic() + _PARTIAL_S / 3
+    for searched in matcher.search(query, records):
+        partial = not earlier and searched < 1 and time.monotonic() > due
+        # A negated search would show rows that it has yet to rule out, so it shows none.
+        yield _select(query, records, matcher, None, searched) if partial else None
+        due = time.monotonic() + _PARTIAL_S * 2 if partial else due
+    yield _select(query, records, matcher, earlier, 1.0)
+
+
+def select_all(query: Query, records: Records, matcher: Matcher) -> Selection:
+    for _ in matcher.search(query, records):
+        pass
+    return _select(query, records, matcher, None, 1.0)
+
+
+def _select(
+    query: Query, records: Records, matcher: Matcher, earlier: Selection | None, searched: float
+) -> Selection:
+    start = earlier.records.size if earlier else 0
+    new = slice(start, None)
+    keep: Mask = records.flags[new] & REPEATED == 0
+    for term in query.without(*_BY_KIND_OR_NODE, "since", "until").terms:
+        keep &= matcher.rows_matching(term, records, new) != term.negated
+        if term.negated and searched < 1:
+            keep[:] = False
+
+    shape = (len(records.kinds), len(records.nodes))
+    cell = records.kind[new] * np.uint32(shape[1]) + records.node_of(new)
+    counts = counts_any_time = _counted(cell, keep, shape)
+    since_us, until_us = time_range_us = matcher.time_range_us(query, records)
+    if query.only("since", "until").terms:
+        keep &= (records.time_us[new] >= since_us) & (records.time_us[new] <= until_us)
+        counts = _counted(cell, keep, shape)
+
+    wanted = wanted_kinds(query, records)[:, None] & wanted_nodes(query, records)
+    grade = wanted * (1 + (records.level_of_kind >= Level.WARN)[:, None]).astype(np.uint8)
+    grades = grade.ravel().take(cell) * keep  # 0 out, 1 in, 2 in and a warning
+    if earlier:
+        rows, warnings = (
+            merged(old, records.new_rows(start, grades >= least), records.time_us)
+            for old, least in ((earlier.rows, 1), (earlier.warnings, 2))
+        )
+        counts = counts + _grown(earlier.counts, shape)
+        counts_any_time = counts_any_time + _grown(earlier.counts_any_time, shape)
+    elif records.size:
+        grades = grades.take(records.order)
+        rows = records.order if grades.all() else records.order.compress(grades >= 1)
+        warnings = records.order.compress(grades == 2)
+    else:
+        rows = warnings = NO_ROWS
+    return Selection(
+        query, records, rows, warnings, counts, counts_any_time, time_range_us, searched
+    )
+
+
+def _counted(cell: Column, keep: Mask, shape: tuple[int, int]) -> Column:
+    kept = cell if keep.all() else cell.compress(keep)
+    return np.bincount(kept, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _grown(counts: Column, shape: tuple[int, int]) -> Column:
+    return np.pad(counts, [(0, new - old) for new, old in zip(shape, counts.shape, strict=True)])

@@ -1,0 +1,213 @@
+"""Joining one file's blocks: all that a line inherits from the lines before it.
+
+Blocks are parsed apart, in any process. Here, in order, a line with no time gets its neighbour's,
+a time with no year gets one, a line gets its section, and each writer's lines get a stream.
+"""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etcdtui.index.columns import Column, Mask
+from etcdtui.index.index import Index
+from etcdtui.index.store import PAGE_BYTES, Pages, read_pages
+from etcdtui.index.streams import FileSummary, Stream
+from etcdtui.parsing.block import CLOCK_BITS, Block, Section
+from etcdtui.parsing.catalogue import OPENING, STARTUP, Topic
+from etcdtui.parsing.entries import read_record
+from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US, Clock, with_year
+from etcdtui.parsing.messages import OTHER_KIND
+from etcdtui.parsing.record import Level
+
+MAX_STREAMS = 5000  # in all; past this, a file's restarts and prefixes no longer start one
+_MAX_REWINDS = 64
+_REWIND_US = 5 * SECOND_US  # etcd's own lines step back by milliseconds at most
+_NAMING = (Topic.SETTINGS, Topic.SETTING, Topic.IDENTITY, Topic.READY, Topic.MEMBER)
+_NO_WRITER = (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS, Topic.COMPACTION, Topic.HASH)
+
+
+@dataclass(frozen=True)
+class Window:
+    """The time that --since and --until leave."""
+
+    since_us: int = 0
+    until_us: int = 2**62
+
+
+def _is_one_of(topics: Column, wanted: tuple[Topic, ...]) -> Mask:
+    table = np.zeros(len(Topic), bool)
+    table[list(wanted)] = True
+    found: Mask = table[topics]
+    return found
+
+
+class Stitcher:
+    def __init__(self, index: Index, file: FileSummary, window: Window) -> None:
+        self._index, self._file, self._window = index, file, window
+        self._held: list[tuple[Block, Pages]] = []
+        self._dated_us = 0  # the last time that had a year
+        self._last_us = 0
+        self._section = Section(0, "", False)
+        self._streams: dict[str, Stream] = {}
+        self._previous_us: dict[str, int] = {}
+        self._rewinds = 0
+
+    @property
+    def held_rows(self) -> int:
+        return sum(len(block.rows) for block, _ in self._held)
+
+    def add(self, block: Block, pages: Pages) -> None:
+        """Blocks wait here until one has a full date to give the lines before it."""
+        self._held.append((block, pages))
+        if not self._dated_us:
+            dated = block.rows["time_us"][block.rows["flags"] & CLOCK_BITS <= Clock.ZONELESS]
+            self._dated_us = block.dated_near_us or (int(dated[0]) if len(dated) else 0)
+        if self._dated_us:
+            self.flush()
+
+    def flush(self) -> None:
+        held, self._held = self._held, []
+        modified_us = int(min(self._file.log.modified_s, time.time()) * SECOND_US)
+        near_us = self._dated_us or modified_us - 180 * DAY_US  # the year up to the last write
+        for block, _ in held:
+            near_us = self._give_years(block.rows, near_us)
+        self._dated_us = self._dated_us and near_us
+        if held and not self._last_us:
+            timed = (b.rows["time_us"][b.rows["time_us"] > 0] for b, _ in held)
+            self._last_us = next((int(times[0]) for times in timed if len(times)), modified_us)
+        for block, pages in held:
+            self._stitch(block, pages)
+
+    def _give_years(self, rows: NDArray[np.void], near_us: int) -> int:
+        clock, times = rows["flags"] & CLOCK_BITS, rows["time_us"]
+        dated = clock <= Clock.ZONELESS
+        if len(yearless := np.flatnonzero(clock == Clock.YEARLESS)):
+            near = _carried(times, dated, near_us)[yearless] // DAY_US
+            # A minute's lines move together, so one sum serves them all.
+            keys = np.stack([times[yearless] // MINUTE_US * MINUTE_US, near * DAY_US])
+            unique, which = np.unique(keys, axis=1, return_inverse=True)
+            moves = [with_year(at, by, self._index.zone) - at for at, by in unique.T.tolist()]
+            times[yearless] += np.array(moves)[which]
+        return int(times[dated][-1]) if dated.any() else near_us
+
+    def _stitch(self, block: Block, pages: Pages) -> None:
+        rows, file = block.rows, self._file
+        rows["line"] += file.lines + 1
+        if block.damaged_lines and not file.damaged:
+            file.first_damaged_line = block.damaged_lines[0] + file.lines + 1
+        file.lines += block.line_count
+        file.damaged += len(block.damaged_lines)
+        file.forms += block.forms
+        if not len(rows):
+            return
+        clock = rows["flags"] & CLOCK_BITS
+        if (clock == Clock.NONE).any():
+            rows["time_us"] = _carried(rows["time_us"], clock != Clock.NONE, self._last_us)
+        self._last_us = int(rows["time_us"][-1])
+        self._apply_sections(block)
+
+        etcd = np.array([kind.level != Level.OTHER for kind in block.kinds])[rows["kind"]]
+        topics = np.array([kind.topic for kind in block.kinds])[rows["kind"]]
+        file.records += (count := int(np.count_nonzero(etcd)))
+        file.other += len(rows) - count
+        file.zoneless += int(
+            np.count_nonzero(etcd & (clock != Clock.EXACT) & (clock != Clock.NONE))
+        )
+
+        labels = rows["stream"].copy()
+        for number, label in enumerate(block.labels):
+            mine = np.flatnonzero(labels == number)
+            for stream, part in self._split(label, mine, rows["time_us"], topics, etcd):
+                rows["stream"][part] = stream.number
+                self._learn(stream, rows, part[etcd[part]], topics, pages)
+
+        # Starts and stops are kept whenever they were: names and settings come from them.
+        keep = (rows["time_us"] >= self._window.since_us) | _is_one_of(
+            topics, (*STARTUP, Topic.STOP)
+        )
+        keep &= rows["time_us"] <= self._window.until_us
+        if not keep.all():
+            file.excluded += len(rows) - int(np.count_nonzero(keep))
+            rows = rows[keep]
+            pages = _only_pages_of(rows, pages)
+        if len(rows):
+            self._index.add(rows, block.kinds, pages)
+
+    def _apply_sections(self, block: Block) -> None:
+        sections = [self._section._replace(row=0), *block.sections]
+        self._section = sections[-1]
+        for section, stop in zip(sections, [*(s.row for s in block.sections), None], strict=True):
+            rows = block.rows[section.row : stop]
+            if section.foreign:
+                rows["kind"] = len(block.kinds)
+                block.kinds.append(OTHER_KIND)
+            elif section.label and "" in block.labels:
+                if section.label not in block.labels:
+                    block.labels.append(section.label)
+                bare = rows["stream"] == block.labels.index("")
+                rows["stream"][bare] = block.labels.index(section.label)
+
+    def _split(
+        self, label: str, mine: Column, times: Column, topics: Column, etcd: Mask
+    ) -> list[tuple[Stream, Column]]:
+        """A start or a step back in time may be another member's log, joined on by cat."""
+        if not len(mine):
+            return []
+        if len(self._index.streams) >= MAX_STREAMS and label not in self._streams:
+            label = ""
+        if label not in self._streams:
+            self._streams[label] = self._index.new_stream(self._file, label)
+        stream, parts = self._streams[label], []
+        own = mine[etcd[mine]]
+        steps_us = np.diff(times[own], prepend=self._previous_us.get(label, 0))
+        opening = _is_one_of(topics[own], (*OPENING, Topic.IDENTITY))
+        for at in np.flatnonzero(opening | (steps_us < -_REWIND_US)).tolist():
+            topic, rewound = topics[own[at]], steps_us[at] < -_REWIND_US
+            self._rewinds += int(rewound)
+            first_us = stream.first_us or times[mine[etcd[mine]][0]]
+            old = stream.started or times[own[at]] - first_us > MINUTE_US
+            new = (rewound and self._rewinds < _MAX_REWINDS) or (topic in OPENING and old)
+            if new and len(self._index.streams) < MAX_STREAMS:
+                parts.append((stream, mine[mine < own[at]]))
+                mine = mine[mine >= own[at]]
+                stream = self._streams[label] = self._index.new_stream(self._file, label)
+            stream.started |= topic in (Topic.SETTINGS, Topic.IDENTITY)
+        if len(own):
+            self._previous_us[label] = int(times[own[-1]])
+        return [*parts, (stream, mine)]
+
+    def _learn(
+        self, stream: Stream, rows: NDArray[np.void], own: Column, topics: Column, pages: Pages
+    ) -> None:
+        if not len(own):
+            return
+        times = rows["time_us"][own]
+        stream.first_us = min(stream.first_us or 2**62, int(times.min()))
+        stream.last_us = max(stream.last_us, int(times.max()))
+        if stream.member_id and stream.cluster_id and stream.name:
+            return
+        naming = _is_one_of(topics[own], _NAMING)
+        telling = own[naming][:64].tolist()
+        if not stream.member_id:  # a log that starts mid-life: one record of each kind may say
+            rest = own[~naming & ~_is_one_of(topics[own], _NO_WRITER)]
+            telling += sorted(rest[np.unique(rows["kind"][rest], return_index=True)[1]].tolist())
+        for row in telling:
+            if topics[row] in _NAMING or not stream.member_id:
+                raw = read_pages(pages, int(rows["offset"][row]), int(rows["length"][row]))
+                stream.learn(read_record(raw), startup=topics[row] in _NAMING)
+
+
+def _carried(values: Column, known: Mask, before: int) -> Column:
+    """Each value where it is known, and elsewhere the last one that was."""
+    source = np.maximum.accumulate(np.where(known, np.arange(len(values)), -1))
+    return np.where(source >= 0, values[source], before)
+
+
+def _only_pages_of(rows: NDArray[np.void], pages: Pages) -> Pages:
+    first, last = rows["offset"] // PAGE_BYTES, (rows["offset"] + rows["length"]) // PAGE_BYTES
+    return tuple(
+        page if ((first <= number) & (number <= last)).any() else b""
+        for number, page in enumerate(pages)
+    )

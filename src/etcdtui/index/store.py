@@ -1,0 +1,63 @@
+"""The original bytes, in memory as compressed pages.
+
+Keeping them makes files, pipes and hosts alike, and no rotation can change a line once read.
+"""
+
+import sys
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import lru_cache
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+PAGE_BYTES = 1 << 17  # opens in 0.15 ms, and packs within 15% of far larger pages
+
+Pages = tuple[bytes, ...]
+
+
+def compress(chunk: bytes) -> Pages:
+    view, packer = memoryview(chunk), zstd.ZstdCompressor(1)
+    pages = (view[start : start + PAGE_BYTES] for start in range(0, len(chunk), PAGE_BYTES))
+    return tuple(packer.compress(page, packer.FLUSH_FRAME) for page in pages)
+
+
+def _expand(page: bytes) -> bytes:
+    return zstd.decompress(page) if page else b"\n" * PAGE_BYTES  # dropped by --since
+
+
+_expand_recent = lru_cache(maxsize=48)(_expand)
+
+
+def expand(pages: Pages) -> bytes:
+    return b"".join(map(_expand, pages))
+
+
+def read_pages(pages: Pages, offset: int, length: int) -> bytes:
+    first, start = divmod(offset, PAGE_BYTES)
+    last = (offset + length - 1) // PAGE_BYTES
+    return b"".join(map(_expand_recent, pages[first : last + 1]))[start : start + length]
+
+
+@dataclass(frozen=True)
+class StoredBlock:
+    pages: Pages
+    rows: range
+
+
+class Store:
+    def __init__(self) -> None:
+        self.blocks: list[StoredBlock] = []
+        self.size_bytes = 0
+
+    def add(self, block: StoredBlock) -> None:
+        self.blocks.append(block)
+        self.size_bytes += sum(map(len, block.pages)) + 512
+
+    def block_of(self, row: int) -> int:
+        return bisect_right(self.blocks, row, key=lambda block: block.rows.start) - 1
+
+    def read(self, row: int, offset: int, length: int) -> bytes:
+        return read_pages(self.blocks[self.block_of(row)].pages, offset, length)

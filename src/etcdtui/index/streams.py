@@ -1,0 +1,68 @@
+"""Files, and the streams in them: one writer's lines, from one start to the next."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from etcdtui.parsing.messages import text_fields
+from etcdtui.parsing.record import Record
+from etcdtui.sources.events import LogFile
+
+_HEX_ID = re.compile(r"[0-9a-f]{1,16}")
+
+
+@dataclass(eq=False)
+class FileSummary:
+    """What was found in one file, for the Sources view."""
+
+    log: LogFile
+    forms: Counter[str] = field(default_factory=Counter)
+    lines: int = 0
+    records: int = 0  # etcd's
+    other: int = 0
+    damaged: int = 0
+    first_damaged_line: int = 0
+    zoneless: int = 0
+    excluded: int = 0  # by --since and --until
+    repeated: int = 0  # also in another file
+
+
+@dataclass(eq=False)
+class Stream:
+    number: int
+    file: FileSummary
+    label: str  # the pod or host in the lines' prefix
+    first_us: int = 0  # 0 until it has a record of etcd's
+    last_us: int = 0
+    started: bool = False  # it holds a start's settings
+    member_id: str = ""
+    cluster_id: str = ""
+    name: str = ""
+    peer_url: str = ""
+
+    def learn(self, record: Record, startup: bool) -> None:
+        """Take who the writer is from a record that may say."""
+        fields = values_of(record)
+        self.member_id = self.member_id or member_id(fields.get("local-member-id"))
+        self.cluster_id = self.cluster_id or member_id(fields.get("cluster-id"))
+        if startup:
+            published = re.match(r"\{Name:(\S+)", str(fields.get("local-member-attributes")))
+            self.name = self.name or str(published[1] if published else fields.get("name") or "")
+            self.peer_url = self.peer_url or first_url(fields.get("initial-advertise-peer-urls"))
+
+
+def values_of(record: Record) -> dict[str, Any]:
+    """A record's fields, with those that raft puts inside its message."""
+    return text_fields(record.msg) | record.fields
+
+
+def member_id(value: object) -> str:
+    """Ids are hex, except in three warnings where they are numbers. 0 is no one."""
+    text = f"{value:x}" if isinstance(value, int) else str(value)
+    return text.lstrip("0") if _HEX_ID.fullmatch(text) else ""
+
+
+def first_url(urls: object) -> str:
+    found = re.search(r"\w+://[^\s,'\"]+", str(urls))
+    return found[0] if found else ""

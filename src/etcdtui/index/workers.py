@@ -1,0 +1,118 @@
+"""Worker processes that are gentle on the host and can't outlive us.
+
+A worker reads pickled calls from a pipe and ends when the pipe does, so it dies with this
+process however that dies. None is started until there is enough work to pay for it.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from etcdtui.errors import UserError
+
+MAX_JOBS = 4
+WORTH_A_WORKER_BYTES = 6 << 20  # a worker takes as long to start as this takes to parse
+
+T = TypeVar("T")
+_Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
+# Otherwise glibc hands every chunk's buffers back to the kernel, and page faults take a third.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
+
+
+class Workers:
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+        self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
+        self._started = False
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        with self._lock:
+            for _ in range(0 if self._started else self.jobs):
+                threading.Thread(target=self._drive, daemon=True).start()
+            self._started = True
+
+    def close(self) -> None:
+        for _ in range(self.jobs):
+            self._calls.put(None)
+
+    def submit(self, function: Callable[..., T], *arguments: Any, here: bool) -> Future[T]:
+        future: Future[T] = Future()
+        if here or not self.jobs:
+            future.set_result(function(*arguments))
+        else:
+            self.start()
+            self._calls.put((future, function, arguments))
+        return future
+
+    def map(self, function: Callable[[Any], T], jobs: Iterable[Any], here: bool) -> Iterator[T]:
+        """Results in order. Few calls are ever in flight, so abandoning this cancels it."""
+        pending: deque[Future[T]] = deque()
+        for job in jobs:
+            pending.append(self.submit(function, job, here=here))
+            while pending and (pending[0].done() or len(pending) > 2 * self.jobs):
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()
+
+    def _drive(self) -> None:
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-B", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | _ALLOCATOR,
+            start_new_session=True,  # ctrl+c is ours to handle
+            pipesize=1 << 20 if sys.platform == "linux" else -1,
+        )
+        assert worker.stdin and worker.stdout
+        with contextlib.suppress(BrokenPipeError), worker:
+            for future, function, arguments in iter(self._calls.get, None):
+                try:
+                    pickle.dump((function, arguments), worker.stdin, protocol=5)
+                    worker.stdin.flush()
+                    failed, result = pickle.load(worker.stdout)
+                except (OSError, EOFError, pickle.UnpicklingError):
+                    failed = True
+                    result = UserError("a worker was killed, perhaps for memory; try --jobs 0")
+                (future.set_exception if failed else future.set_result)(result)
+
+
+def _lower_priority() -> None:
+    import psutil
+
+    os.nice(15)
+    with contextlib.suppress(OSError, AttributeError, psutil.Error):  # Linux only
+        psutil.Process().ionice(psutil.IOPRIO_CLASS_IDLE)
+        with open("/proc/self/oom_score_adj", "w") as score:
+            score.write("1000")  # if memory runs out, take us before etcd
+
+
+def _serve() -> None:
+    import gc
+
+    _lower_priority()
+    gc.set_threshold(100_000)  # a chunk makes many objects and no cycles
+    while True:
+        try:
+            function, arguments = pickle.load(sys.stdin.buffer)
+        except (EOFError, pickle.UnpicklingError):
+            return
+        try:
+            answer = False, function(*arguments)
+        except Exception as error:
+            answer = True, error
+        pickle.dump(answer, sys.stdout.buffer, protocol=5)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _serve()
