@@ -4,7 +4,7 @@ import contextlib
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
@@ -46,10 +46,11 @@ class Loader:
         zone: tzinfo | None = None,
         window: Window | None = None,
         chunk_bytes: int = CHUNK_BYTES,
+        earlier: Sequence[Notice] = (),
     ) -> None:
         self.index = Index(zone or UTC)
         self.files: list[FileSummary] = []
-        self._notices: list[Notice] = []
+        self._notices = list(earlier)
         self._opened, self._workers, self._window = opened, workers, window or Window()
         self._zone_given, self._chunk_bytes = zone is not None, chunk_bytes
         self._memory_bytes = memory_bytes
@@ -174,6 +175,17 @@ class Loader:
             self._notices.append(Notice(Trouble.FAILED, log.path, text))
             self.stop()
 
+    def why_empty(self) -> str:
+        """One line on why there is no record of etcd's, if there is none."""
+        if any(file.records for file in self.files):
+            return ""
+        notices = [notice for notice in self.notices() if notice.trouble != Trouble.NOTE]
+        if not notices:
+            return "the sources hold no files"
+        if notices[0].trouble == Trouble.PASSED_OVER:
+            return f"no etcd log among {len(notices):,} files; for one, {notices[0]}"
+        return "; ".join(str(n) for n in notices[:5] if n.trouble != Trouble.PASSED_OVER)
+
     def notices(self) -> list[Notice]:
         """All that the user should know about the sources, worst first."""
         notices, files = self._notices.copy(), self.files.copy()
@@ -199,7 +211,7 @@ class Loader:
             Trouble.NOTE,
             Trouble.PASSED_OVER,
         ]
-        return sorted(notices, key=lambda notice: order.index(notice.trouble))
+        return sorted(dict.fromkeys(notices), key=lambda notice: order.index(notice.trouble))
 
 
 def _yield_the_disk() -> None:

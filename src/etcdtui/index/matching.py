@@ -12,13 +12,12 @@ from etcdtui.index.moments import moment_us
 from etcdtui.index.query import COLUMN_TERMS, Query, Term
 from etcdtui.index.records import Records
 from etcdtui.index.search import COMPARISONS, search
-from etcdtui.index.workers import Workers
+from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.parsing.gotime import parse_duration_ms
 from etcdtui.parsing.record import LEVELS, Level
 
 _FUZZY_CUTOFF = 72
 _SCANS_KEPT = 6
-_ROWS_WORTH_A_WORKER = 15_000
 
 
 def caller_file(caller: str) -> str:
@@ -107,12 +106,18 @@ class Matcher:
     def __init__(self, workers: Workers, zone: tzinfo | None) -> None:
         self.zone = zone  # of the times in a query
         self._workers = workers
-        self._scans: dict[tuple[Term, int], _Scan] = {}
+        self._scans: dict[Term, _Scan] = {}
+        self._span_us: tuple[int, int] | None = None
+
+    def forget(self, records: Records) -> None:
+        """The index is about to drop these. Times of day keep the dates that they gave them."""
+        self._scans.clear()
+        self._span_us = self._span_us or (records.span_us if records.size else None)
 
     def time_range_us(self, query: Query, records: Records) -> tuple[int, int]:
         since_us, until_us = 0, 2**62
         for term in query.only("since", "until").terms:
-            moment = moment_us(term.values[0], self.zone, records.span_us)
+            moment = moment_us(term.values[0], self.zone, self._span_us or records.span_us)
             if (term.name == "since") != term.negated:
                 since_us = max(since_us, moment + term.negated)
             else:
@@ -130,14 +135,14 @@ class Matcher:
                 (records.slab(block, np.arange(rows.start, rows.stop, dtype=np.uint32)), term)
                 for block, rows in spans
             )
-            here = sum(len(rows) for _, rows in spans) < _ROWS_WORTH_A_WORKER
+            here = sum(len(rows) for _, rows in spans) < ROWS_WORTH_A_WORKER
             for found in self._workers.map(search, jobs, here):
                 rows = blocks[scan.pending.pop()].rows
                 scan.found.view()[rows.start : rows.stop] = found
                 yield (position + 1 - len(scan.pending) / total) / len(terms)
 
     def _scan(self, term: Term, records: Records, kept: int) -> _Scan:
-        key = (replace(term, negated=False), id(records.store))
+        key = replace(term, negated=False)
         scan = self._scans[key] = self._scans.pop(key, None) or _Scan()
         while len(self._scans) > kept:
             del self._scans[next(iter(self._scans))]

@@ -20,6 +20,7 @@ from etcdtui.errors import UserError
 
 MAX_JOBS = 4
 WORTH_A_WORKER_BYTES = 6 << 20  # a worker takes as long to start as this takes to parse
+ROWS_WORTH_A_WORKER = 15_000
 
 T = TypeVar("T")
 _Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]

@@ -1,41 +1,36 @@
 """The fast path: most lines repeat a shape that the general parser has already read.
 
-One regex over a whole chunk cuts each zap JSON line into its time, its duration and its shape:
-the prefix, level, caller and message. The general parser reads the first line of each shape, and
-its answer serves for the rest. So nothing here knows a wrapper or a message, and a line that is
-odd in any way is left to the general parser.
+A line's shape is its start, up to the end of `msg`, less the times and the trace id:
+
+    [TIME stderr F ]{"level":"info","ts":"TIME","caller":"a/b.go:1","msg":"trace[ID] range"
+
+numpy finds a whole chunk's quotes, and from them each line's shape, time and duration. The general
+parser reads the first line of each shape, and its answer serves for the rest. So nothing here
+knows a wrapper or a message, and a line that is odd in any way is left to the general parser.
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from etcdtui.parsing.entries import read_entries
 from etcdtui.parsing.formats import ZAP_JSON, took_in
-from etcdtui.parsing.gotime import LATEST_US, Clock, parse_stamp
+from etcdtui.parsing.gotime import Clock, parse_stamp
 from etcdtui.parsing.messages import Kind, kind_of
 
-_LINE = re.compile(
-    r"""(?:
-        (?! \x20)
-        (?: \d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d (?:\.\d++)?+ (?:Z|[+-]\d\d:?\d\d) (?=\x20)
-          | [A-Z][a-z][a-z]\x20[\x20\d]\d\x20\d\d:\d\d:\d\d (?:\.\d++)?+ (?=\x20)
-        )?+                                                                # a wrapper's time
-        ( [^{]{0,200}+ \{"level":"[^"]*+ )                                 # shape
-        ","ts":"( [^"]*+ )",
-        ( (?:"logger":"[^"]*+",)?+ "caller":"[^"]*+","msg":" (?:trace\[(?=\d))?+ )  # shape
-        (?: (?<=\[) \d{1,10}+ (?=\]) )?+
-        ( [^"]*+ )"                                                        # shape
-        (?: ,"(?:detail|start\x20time)":"[^"]*+" )?+
-        (?: ,"(?:took|duration|time\x20spent)":"( \d{1,9}+(?:\.\d{1,9}+)?+ )( m?s )" )?+
-    )? .*+\n""",
-    re.ASCII | re.VERBOSE,
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+_HEAD = re.compile(
+    rb'[^"]*\{"level":"\w+","ts":"[^"]*",("logger":"[^"\\]*",)?"caller":"[^"\\]*","msg":"[^"\\]*"'
 )
+_WRAPPER_TIME = re.compile(rb"(\d{4}-\d\d-\d\dT|\w{3} [ \d]\d )\d\d:\d\d:\d\d(\.\d+)?[Z\d:+-]* ")
+_WIDEST = 256  # bytes in one part of a shape
+_FIRST_BYTES = (np.arange(_WIDEST) < np.arange(_WIDEST + 1)[:, None]).astype(np.uint8) * 255
+_MIXERS = np.cumprod(np.full(_WIDEST, 0x9E3779B97F4A7C15, np.uint64))
 _MAX_SHAPES = 20_000
 
 
@@ -45,19 +40,19 @@ class Shape(NamedTuple):
     form: str
 
 
-_shapes: dict[tuple[str, str, str], Shape | None] = {}
+_shapes: dict[bytes, Shape | None] = {}
 
 
 @dataclass(frozen=True)
 class Lines:
     """Columns for every line of a chunk. They mean nothing where `odd` is set."""
 
-    start: NDArray[np.int64]
-    end: NDArray[np.int64]
-    odd: NDArray[np.bool_]
-    time_us: NDArray[np.int64]
+    start: Ints
+    end: Ints
+    odd: Flags
+    time_us: Ints
     took_ms: NDArray[np.float64]
-    shape: NDArray[np.int64]
+    shape: Ints
     shapes: list[Shape | None]
 
 
@@ -66,75 +61,167 @@ def form_name(layers: list[str], form: str) -> str:
     return " > ".join([*named, form])
 
 
-def _learn(key: tuple[str, str, str], line: bytes) -> Shape | None:
-    if len(_shapes) > _MAX_SHAPES:
-        _shapes.clear()
-    if not key[0] or key[2].endswith("\\") or key[1].count("\\") or len(key[2]) > 1000:
-        return None
-    entries = list(read_entries(line))
-    record, peeled = entries[0].record, entries[0].line
-    plain = record.form == ZAP_JSON and not peeled.encoded and len(entries) == 1
-    shape = Shape(kind_of(record), peeled.label, form_name(peeled.layers, ZAP_JSON))
-    _shapes[key] = shape if plain else None
-    return _shapes[key]
+class _Chunk:
+    """Reads at many places at once. Padding makes any place near a line safe to read."""
+
+    def __init__(self, chunk: bytes) -> None:
+        self.text = chunk
+        self.bytes = np.frombuffer(chunk + bytes(2 * _WIDEST), np.uint8)
+
+    def at(self, places: Ints, dtype: str) -> NDArray[Any]:
+        size = len(self.bytes) - _WIDEST
+        return np.ndarray(size, dtype, self.bytes, strides=(1,))[places]
+
+    def window(self, places: Ints, width: int) -> NDArray[np.uint8]:
+        return self.at(places, f"V{width}").view(np.uint8).reshape(-1, width)
+
+    def span(self, start: Ints, stop: Ints) -> NDArray[np.uint8]:
+        """A row of bytes for each span, filled with zeros to a whole number of words."""
+        length = np.clip(stop - start, 0, _WIDEST)
+        width = max(8, -(-int(length.max()) // 8) * 8)
+        return self.window(start, width) & _FIRST_BYTES[:, :width].take(length, axis=0)
+
+    def holds(self, places: Ints, text: bytes) -> Flags:
+        found: Flags = self.at(places, f"S{len(text)}") == text
+        return found
+
+    def decimal(self, places: Ints) -> tuple[Ints, Ints, Ints]:
+        """Numbers such as 12.5 as their digits (125), decimal places (1), and where they end."""
+        digits, decimals, length = np.zeros((3, len(places)), np.int64)
+        going, dotted = np.ones(len(places), bool), np.zeros(len(places), bool)
+        for column in self.window(places, 14).T - np.uint8(ord("0")):
+            digit = going & (column < 10)
+            dot = going & (column == (ord(".") - ord("0")) % 256) & ~dotted
+            if not (going := digit | dot).any():
+                break
+            digits = np.where(digit, digits * 10 + column, digits)
+            decimals += digit & dotted
+            dotted |= dot
+            length += going
+        return digits, decimals, places + length
 
 
-def _times_us(texts: Sequence[str]) -> NDArray[np.int64]:
-    """0 for a time that is bad or has no zone."""
-    try:
-        moments = list(map(datetime.fromisoformat, texts))
-        if all(map(datetime.tzinfo.__get__, moments)):  # type: ignore[union-attr]
-            seconds = np.array(list(map(datetime.timestamp, moments)))
-            times_us = np.rint(seconds * 1e6).astype(np.int64)  # exact until the year 2106
-            if times_us.max() < min(LATEST_US, 2**32 * 10**6):
-                return times_us
-    except ValueError:
-        pass
-    return np.array([t if clock == Clock.EXACT else 0 for t, clock in map(parse_stamp, texts)])
-
-
-def scan_lines(chunk: bytes) -> Lines:
-    """`chunk` is whole lines."""
-    data = np.frombuffer(chunk, np.uint8)
+def scan_lines(text: bytes) -> Lines:
+    """`text` is whole lines."""
+    chunk = _Chunk(text)
+    data = chunk.bytes[: len(text)]
     controls = np.flatnonzero(data < 32)
     end = controls[data[controls] == ord("\n")]
     start = np.concatenate(([0], end[:-1] + 1))
-    text = chunk.decode("latin-1")  # a character a byte
-    found = _LINE.findall(text)
-    if len(found) != len(end):  # a match ran on from a line that is cut off
-        found = [_LINE.findall(line + "\n")[0] for line in text.split("\n")[:-1]]
-    prefixes, times, callers, msgs, numbers, units = zip(*found, strict=True)
+    quotes = np.flatnonzero(data == ord('"'))
+    around = chunk.at(quotes - 1, "<u4")  # the byte before each quote, the quote, and two more
+    first = np.searchsorted(quotes, start)
+
+    def quote(number: Ints | int) -> Ints:
+        return np.minimum(quotes.take(first + number, mode="clip"), end) if len(quotes) else end
 
     # Odd: no closing brace, a control code, or a second object (nested, or run together).
     last = end - 1 - (data[end - 1] == ord("\r"))
     odd = data[last] != ord("}")
     lines = np.searchsorted(end, controls)
     odd[lines[controls <= last[lines]]] = True
-    braces = np.flatnonzero(data == ord("{"))
-    objects = np.searchsorted(end, braces[data[braces + 1] == ord('"')])
+    objects = np.searchsorted(end, quotes[around.astype(np.uint8) == ord("{")])
     odd |= np.bincount(objects, minlength=len(end)) != 1
 
-    time_us = _times_us(times)
-    odd |= time_us <= 0
-
-    # Each line gets the number of the first usual line of its shape.
-    firsts: dict[tuple[str, str, str], int] = {}
-    keys = list(zip(prefixes, callers, msgs, strict=True))
-    for line in np.flatnonzero(odd).tolist():
-        keys[line] = ("", "", "")
-    first = np.array(list(map(firsts.setdefault, keys, range(len(keys)))))
-    shapes = [
-        _shapes.get(key) or _learn(key, chunk[start[line] : end[line]])
-        for key, line in firsts.items()
-    ]
-    shape = np.searchsorted(list(firsts.values()), first)
+    ts_open, ts_close = quote(6), quote(7)
+    msg = 14 + 4 * chunk.holds(ts_close, b'","logger')
+    time_us = _times_us(chunk, ts_open + 1, ts_close)
+    odd |= time_us == 0
+    shape, shapes = _find_shapes(
+        chunk, start, end, odd, (ts_open, ts_close, quote(msg), quote(msg + 1))
+    )
     odd |= np.array([known is None for known in shapes])[shape]
 
-    took_ms = np.array([float(number) if number else np.nan for number in numbers])
-    took_ms[np.array(list(map(len, units))) == 1] *= 1e3
-    rest = np.flatnonzero(np.isnan(took_ms) & ~odd)  # elsewhere in the line, or in another unit
-    spans = zip(start[rest].tolist(), end[rest].tolist(), strict=True)
-    took_ms[rest] = np.array(
-        [took_in(chunk[a:b].decode(errors="replace")) for a, b in spans], float
+    after = around >> 16  # "took", "duration" and "time spent" start with these
+    keys = quotes[(after == 0x6F74) | (after == 0x7564) | (after == 0x6974)]
+    return Lines(start, end, odd, time_us, _tooks_ms(chunk, start, end, odd, keys), shape, shapes)
+
+
+def _times_us(chunk: _Chunk, start: Ints, stop: Ints) -> Ints:
+    """The general parser reads each new minute; only the seconds are added here. 0 if odd."""
+    digits, decimals, zone = chunk.decimal(start + 17)
+    seconds_us = digits * 10 ** np.maximum(6 - decimals, 0) // 10 ** np.maximum(decimals - 6, 0)
+    usual = (zone - start == 19 + decimals + (decimals > 0)) & (chunk.bytes[start + 16] == ord(":"))
+    usual &= (
+        (digits < 60 * 10**decimals) & (chunk.bytes[start + 18] != ord(".")) & (stop - zone < 8)
     )
-    return Lines(start, end, odd, time_us, took_ms, shape, shapes)
+    minute = np.hstack([chunk.window(start, 16), chunk.span(zone, np.where(usual, stop, zone))])
+    words = minute.view(np.uint64)
+    changed = np.concatenate(([True], (words[1:] != words[:-1]).any(axis=1)))
+    minutes_us = []
+    for text in minute[changed].view("S24").ravel().tolist():
+        stamp = parse_stamp((text[:16] + b":00" + text[16:]).decode("latin-1"))
+        exact = stamp.clock == Clock.EXACT and text[16:17] in b"Z+-"
+        minutes_us.append(stamp.time_us if exact else 0)
+    minute_us = np.array(minutes_us)[np.cumsum(changed) - 1]
+    return np.where(usual & (minute_us > 0), minute_us + seconds_us, 0)
+
+
+def _find_shapes(
+    chunk: _Chunk, start: Ints, end: Ints, odd: Flags, quotes: tuple[Ints, Ints, Ints, Ints]
+) -> tuple[Ints, list[Shape | None]]:
+    ts_open, ts_close, msg_open, msg_close = quotes
+    _, _, id_end = chunk.decimal(msg_open + 7)
+    trace = chunk.holds(msg_open, b'"trace[') & (chunk.bytes[id_end] == ord("]"))
+    trace &= (
+        (id_end - msg_open <= 17)
+        & (chunk.bytes[msg_open + 7] >= ord("0"))
+        & (id_end > msg_open + 7)
+    )
+    parts = [
+        (start, ts_open),
+        (ts_close, msg_open + 7 * trace),
+        (np.where(trace, id_end, msg_open), msg_close),
+    ]
+    for left, right in parts:
+        odd |= right - left > _WIDEST
+    prefix, *rest = (chunk.span(left, np.where(odd, left, right)) for left, right in parts)
+
+    # Blank the digits of a wrapper's time, which ends at the first space after its seconds.
+    timed = ((chunk.bytes[start + 12] == ord(":")) | (chunk.bytes[start + 13] == ord(":"))) & ~odd
+    timed &= chunk.bytes[start] != ord("{")
+    if timed.any():
+        length = (chunk.window(start + 15, 24) == ord(" ")).argmax(axis=1) + 15
+        inside = _FIRST_BYTES[:, : prefix.shape[1]].take(length * timed, axis=0)
+        prefix &= ~(inside & (prefix - np.uint8(ord("0")) < 10).view(np.uint8) * np.uint8(15))
+
+    words = np.hstack([prefix, *rest]).view(np.uint64)
+    mixed = (words ^ words >> np.uint64(29)) @ _MIXERS[: words.shape[1]]
+    _, firsts, shape = np.unique(mixed, return_index=True, return_inverse=True)
+    odd[np.flatnonzero(words != words[firsts][shape]) // words.shape[1]] = True  # equal by chance
+    if len(_shapes) > _MAX_SHAPES:
+        _shapes.clear()
+    shapes = []
+    for line in firsts.tolist():
+        key = words[line].tobytes().replace(b"\0", b"")
+        if key not in _shapes and not odd[line]:
+            _shapes[key] = _learn(chunk.text[start[line] : end[line]], bool(timed[line]))
+        shapes.append(_shapes.get(key))
+    return shape, shapes
+
+
+def _learn(line: bytes, timed: bool) -> Shape | None:
+    if not _HEAD.match(line) or (timed and not _WRAPPER_TIME.match(line)):
+        return None
+    entry, *more = read_entries(line)
+    if more or entry.record.form != ZAP_JSON or entry.line.encoded:
+        return None
+    return Shape(kind_of(entry.record), entry.line.label, form_name(entry.line.layers, ZAP_JSON))
+
+
+def _tooks_ms(chunk: _Chunk, start: Ints, end: Ints, odd: Flags, keys: Ints) -> NDArray[np.float64]:
+    """Each line's first duration. One that isn't plainly in ms or s is read the slow way."""
+    size = 7 * chunk.holds(keys, b'"took":')
+    size += 11 * chunk.holds(keys, b'"duration":') + 13 * chunk.holds(keys, b'"time spent":')
+    values = (keys + size)[size > 0]
+    lines, firsts = np.unique(np.searchsorted(end, values), return_index=True)
+    values = values[firsts]
+    digits, decimals, unit = chunk.decimal(values + 1)
+    seconds = chunk.holds(unit, b's"')
+    plain = (chunk.bytes[values] == ord('"')) & (seconds | chunk.holds(unit, b'ms"')) & (digits > 0)
+    took_ms = np.full(len(end), np.nan)
+    took_ms[lines] = digits / 10.0**decimals * np.where(seconds, 1e3, 1)
+    for line in lines[~plain & ~odd[lines]].tolist():
+        found = took_in(chunk.text[start[line] : end[line]].decode(errors="replace"))
+        took_ms[line] = np.nan if found is None else found
+    return took_ms

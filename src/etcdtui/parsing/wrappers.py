@@ -34,7 +34,7 @@ _KUBECTL = re.compile(r"\[pod/([^/\s]+)/([^\]\s]+)\](?: |$)")
 _COMPOSE = re.compile(rf"(?:\d\d:\d\d:\d\d +)?({_NAME}) +\|(?: |$)")
 _STERN = re.compile(rf"(?:{_NAME} )??({_NAME}) (?:› )?(etcd[\w-]*)(?: |$)")
 _TALOS = re.compile(rf"({_NAME}|[0-9a-f:]{{3,39}}):(?: |$)")
-_GREP = re.compile(r"([\w./-]+\.(?:log|txt)[\w.-]*):(?:\d+:)?")
+_GREP = re.compile(r'([^{"]{0,300}?(?:\.(?:log|txt)[\w.-]*(?=:)|[^\d\s:"](?=:\d+:))):(?:\d+:)?')
 _LOGRUS = re.compile(r'time="([^"]*)" level=\w+ msg="((?:[^"\\]++|\\.)*+)')
 _CONTENT_KEYS = ("log", "MESSAGE", "message", "line", "textPayload")
 

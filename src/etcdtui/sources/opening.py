@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 from etcdtui.errors import UserError
 from etcdtui.sources.disk import Disk, LocalDisk
@@ -15,7 +16,7 @@ from etcdtui.sources.files import Files
 from etcdtui.sources.journal import UNITS, Journal
 from etcdtui.sources.pipes import read_pipe
 from etcdtui.sources.ssh import HOST, SshDisk
-from etcdtui.sources.unpack import explain
+from etcdtui.sources.unpack import Unpacker, explain
 
 # kubeadm and RKE2, then OpenShift.
 POD_FOLDERS = (
@@ -64,6 +65,16 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
     # One thread for all local files: one reader is easy on the disk, and ties keep their order.
     mine = [_read(local, LocalDisk.poll_s, reading)] if local else []
     return Opened(mine + others, origins)
+
+
+def open_demo(reading: Reading) -> Opened:
+    def read() -> Source:
+        for path in sorted((Path(__file__).parent.parent / "demo").glob("*.log")):
+            log = LogFile(f"demo/{path.name}", origin, time.time())
+            yield from Unpacker(reading.memory_bytes).read(log, iter([path.read_bytes()]), False)
+
+    origin = Origin(0)
+    return Opened([read()], [origin])
 
 
 def _open_pipe(spec: str) -> int | None:

@@ -1,0 +1,1 @@
+"""Slow requests, configuration, cluster history and findings, all derived from the index."""

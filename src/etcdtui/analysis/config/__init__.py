@@ -1,0 +1,1 @@
+"""What each start was configured with, and where starts differ."""

@@ -1,0 +1,122 @@
+"""Starts side by side."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from etcdtui.analysis.config.settings import (
+    BOOTSTRAP,
+    DEFAULTS,
+    SHOULD_MATCH,
+    UNSET,
+    Value,
+    names_the_node,
+)
+from etcdtui.analysis.config.starts import Start
+from etcdtui.parsing.secrets import MASK, is_secret, mask_secrets
+
+Status = Literal["differs", "identity", "same"]
+STATUSES: tuple[Status, ...] = ("differs", "identity", "same")
+
+
+class ConfigColumn(NamedTuple):
+    node: int
+    start: Start | None  # None: this node's log has no start
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    values: list[Value | None]  # None: not logged. Secrets are masked
+    odd: list[bool]  # in the minority
+    status: Status
+    why: str
+
+
+@dataclass(frozen=True)
+class ConfigDiff:
+    columns: list[ConfigColumn]
+    settings: list[Setting]  # real differences first
+
+    def having(self, status: Status) -> list[Setting]:
+        return [setting for setting in self.settings if setting.status == status]
+
+    @property
+    def clusters(self) -> int:
+        nodes = {node: start.cluster_id for node, start in self.columns if start}
+        return len(set(nodes.values()) - {""})
+
+
+def columns_for(starts: Sequence[Start], nodes: Sequence[int], every: bool) -> list[ConfigColumn]:
+    """Each node's latest start, or every one."""
+    columns = []
+    for node in nodes:
+        own: list[Start | None] = [start for start in starts if start.node == node]
+        columns += [ConfigColumn(node, start) for start in (own if every else own[-1:]) or [None]]
+    return columns
+
+
+def _masked(name: str, value: Value | None) -> Value | None:
+    if value and value != UNSET and is_secret(name):
+        return MASK
+    if isinstance(value, tuple):
+        return tuple(map(mask_secrets, value))
+    return mask_secrets(value) if isinstance(value, str) else value
+
+
+def _bootstraps_clash(starts: Sequence[Start]) -> bool:
+    """New members that list each other, but not alike. One that joins later lists more."""
+    new = [
+        s for s in starts if s.settings.get("initial-cluster-state") == "new" and not s.is_restart
+    ]
+    lists = [set(v) for s in new if isinstance(v := s.settings.get("initial-cluster"), tuple)]
+    return any(a & b and a - b and b - a for a in lists for b in lists)
+
+
+def compare_starts(columns: list[ConfigColumn]) -> ConfigDiff:
+    starts = [start for _, start in columns if start]
+    # If any version states a setting, a start that doesn't is silent on it, not at the default.
+    stated = {name for start in starts for name in start.stated}
+    stated -= {name for name in stated if name.endswith(("-file", "-cert-auth"))}
+    one_node = len({column.node for column in columns}) == 1
+    settings = []
+    for name in sorted({name for start in starts for name in start.settings}):
+        unset = DEFAULTS.get(name, UNSET) if name not in stated and name not in BOOTSTRAP else None
+        values = [
+            start and start.settings.get(name, unset if start.lists_flags else None)
+            for _, start in columns
+        ]
+        if name == "initial-cluster-token":
+            values = [
+                None if s and s.is_restart else v for (_, s), v in zip(columns, values, strict=True)
+            ]
+        counts = Counter(value for value in values if value is not None)
+        status: Status = "same" if len(counts) <= 1 else "differs"
+        if status == "differs" and names_the_node(name):
+            moved = one_node and name not in BOOTSTRAP
+            clash = name == "initial-cluster" and _bootstraps_clash(starts)
+            status = "differs" if moved or clash else "identity"
+        most = max(counts.values(), default=0)
+        usual = [value for value, count in counts.items() if count == most]
+        # With no majority, mark what changed for one node, and everything for several.
+        usual = usual[:1] if len(usual) == 1 or one_node else []
+        odd = [status == "differs" and value is not None and value not in usual for value in values]
+        why = SHOULD_MATCH.get(name, "") if status == "differs" else ""
+        settings.append(Setting(name, [_masked(name, v) for v in values], odd, status, why))
+    settings.sort(key=lambda setting: (STATUSES.index(setting.status), not setting.why))
+    return ConfigDiff(columns, settings)
+
+
+def differing_parts(texts: Sequence[str]) -> list[str]:
+    """Long values without the beginning and the end that they all share."""
+    words = [re.findall(r"\w+|\W", text) for text in texts]
+    if len(set(texts)) < 2:
+        return list(texts)
+    shortest = min(map(len, words))
+    head = next((i for i in range(shortest) if len({w[i] for w in words}) > 1), shortest)
+    rest = shortest - head
+    tail = next((i for i in range(rest) if len({w[-1 - i] for w in words}) > 1), rest)
+    head, tail = max(0, head - 2), max(0, tail - 2)  # a little context
+    return ["…" * bool(head) + "".join(w[head : len(w) - tail]) + "…" * bool(tail) for w in words]

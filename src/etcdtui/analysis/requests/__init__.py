@@ -1,0 +1,3 @@
+"""One row per slow request, from the up to three records that etcd writes for it."""
+
+GROUPINGS = ("step", "operation", "resource", "namespace", "client", "node", "stall")

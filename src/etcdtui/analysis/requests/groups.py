@@ -1,0 +1,127 @@
+"""Slow requests in groups, with the spread of their durations."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+
+from etcdtui.analysis.requests.detail import NOT_LISTED, NOT_TRACED
+from etcdtui.analysis.requests.parts import READ_ROUND, Mark
+from etcdtui.analysis.requests.table import Requests
+from etcdtui.index.columns import Column, Rows, Times
+
+CAVEAT = "These describe only requests slow enough to be logged, not all traffic."
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    requests: int
+    median_ms: float
+    p99_ms: float
+    worst_ms: float
+    total_ms: float
+    start_us: int
+    members: Column  # positions in the table, slowest first
+
+
+class Groups(Sequence[Group]):
+    """Most total time first. A week can hold 100,000 stalls, so each is made when it is shown."""
+
+    def __init__(
+        self,
+        requests: Requests,
+        keys: Column,
+        took_ms: Column,
+        members: Column,
+        name: Callable[[int], str],
+    ) -> None:
+        order = np.lexsort((-took_ms, keys))
+        keys, self._took_ms, self._members = keys[order], took_ms[order], members[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self._edges, self._keys = np.append(firsts, len(keys)), keys[firsts]
+        self._totals = np.add.reduceat(self._took_ms, firsts, dtype=float) if len(keys) else keys
+        self._ranking = np.argsort(-self._totals, kind="stable")
+        self._requests, self._name = requests, name
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @overload
+    def __getitem__(self, position: int) -> Group: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[Group]: ...
+    def __getitem__(self, position: int | slice) -> Group | list[Group]:
+        if isinstance(position, slice):
+            return [self[each] for each in range(len(self))[position]]
+        group = self._ranking[position]
+        span = slice(self._edges[group], self._edges[group + 1])
+        took_ms, members, size = self._took_ms[span], self._members[span], span.stop - span.start
+        return Group(
+            name=self._name(int(self._keys[group])),
+            requests=int(size),
+            median_ms=(float(took_ms[size // 2]) + float(took_ms[(size - 1) // 2])) / 2,
+            p99_ms=float(took_ms[size // 100]),  # nearest rank: a duration that really occurred
+            worst_ms=float(took_ms[0]),
+            total_ms=float(self._totals[group]),
+            start_us=int(self._requests.table["start_us"][members].min()),
+            members=members,
+        )
+
+
+def stall_numbers(start_us: Times, took_ms: Column) -> Column:
+    """Number the stretches in which requests, sorted by start, overlap."""
+    end_us = np.maximum.accumulate(start_us + (took_ms * 1000.0).astype(np.int64))
+    return np.cumsum(np.insert(start_us[1:] > end_us[:-1], 0, False))[: len(start_us)]
+
+
+def group_requests(requests: Requests, chosen: Rows, by: str) -> Groups:
+    table, labels, nodes = requests.table, requests.labels, requests.records.nodes
+    if by != "operation":  # a round overlaps the reads that wait for it
+        chosen = chosen[table["marks"][chosen] & Mark.ROUND == 0]
+    took_ms = table["took_ms"][chosen]
+    if by == "step":
+        return _by_step(requests, chosen)
+
+    def name(key: int) -> str:
+        if by in ("node", "stall"):
+            return nodes[key if by == "node" else key >> 32].name
+        if by != "operation":
+            return labels[key] or "(not logged)"
+        operation, verb = labels[key >> 16], labels[key & 0xFFFF]
+        verb = "read-index round, not a request" if operation == READ_ROUND else verb
+        return f"{operation} ({verb})" if verb else operation
+
+    keys = table["node" if by == "stall" else by][chosen].astype(np.int64)
+    if by == "operation":
+        keys = keys << 16 | table["verb"][chosen]
+    elif by == "stall":
+        start_us, owners = table["start_us"][chosen], keys.copy()
+        for node in np.unique(owners).tolist():
+            mine = np.flatnonzero(owners == node)
+            mine = mine[np.argsort(start_us[mine], kind="stable")]
+            keys[mine] = node << 32 | stall_numbers(start_us[mine], took_ms[mine])
+    return Groups(requests, keys, took_ms, chosen, name)
+
+
+def _by_step(requests: Requests, chosen: Rows) -> Groups:
+    """Each step's own time; with what etcd didn't list, the totals add up to the requests'."""
+    table, steps, labels = (
+        requests.table,
+        requests.steps,
+        [NOT_LISTED, NOT_TRACED, *requests.labels],
+    )
+    traces = table["trace"][chosen]
+    position = np.full(requests.records.size + 1, -1, np.int32)
+    position[traces] = np.arange(len(chosen))
+    owners = position[steps["trace"]]
+    steps, owners = steps[owners >= 0], owners[owners >= 0]
+    rest_ms = table["took_ms"][chosen] - np.bincount(owners, steps["took_ms"], len(chosen))
+    return Groups(
+        requests,
+        np.concatenate([steps["step"].astype(np.int32) + 2, traces < 0]),
+        np.concatenate([steps["took_ms"], rest_ms.clip(0).astype(np.float32)]),
+        np.concatenate([chosen[owners], chosen]),
+        labels.__getitem__,
+    )

@@ -1,0 +1,117 @@
+"""Pairing the records of one request. They share no id, only their start and their length.
+
+Many requests end together after a stall, so neither adjacency nor end times would do.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etcdtui.analysis.requests.parts import FACTS, Mark
+from etcdtui.index.columns import Column, Times
+from etcdtui.parsing.catalogue import Topic
+
+SOURCES = ("trace", "warning", "stats")  # the rows of a request's records, or -1
+REQUEST = np.dtype([*FACTS, *((name, np.int32) for name in SOURCES), ("node", np.uint16)])
+
+Table = NDArray[np.void]
+_SLACK_US = 30_000  # between two clocks of one request, on a busy host
+_ROUNDING_US = 1_100  # older versions write milliseconds
+_NEAREST = 48  # candidates on each side
+
+
+def _end_us(parts: Table) -> Times:
+    end_us: Times = parts["start_us"] + (parts["took_ms"] * 1000.0).astype(np.int64)
+    return end_us
+
+
+def _pair(
+    a: Table, a_us: Times, b: Table, b_us: Times, fits: Callable[[Column, Column], Column]
+) -> Column:
+    """For each of `a`, the one of `b` nearest in time that fits it, or -1. Best pairs go first."""
+    partner = np.full(len(a), -1)
+    by_time = np.argsort(b_us, kind="stable")
+    sorted_us = b_us[by_time]
+    slack_us = _SLACK_US + (a["took_ms"] * 20).astype(np.int64)
+    middle = np.searchsorted(sorted_us, a_us)
+    low = np.maximum(np.searchsorted(sorted_us, a_us - slack_us), middle - _NEAREST)
+    high = np.minimum(np.searchsorted(sorted_us, a_us + slack_us, "right"), middle + _NEAREST)
+    counts = np.maximum(high - low, 0)
+    i = np.repeat(np.arange(len(a)), counts)
+    j = by_time[np.arange(len(i)) + np.repeat(low - np.cumsum(counts) + counts, counts)]
+
+    mine, theirs = a["key_hash"][i], b["key_hash"][j]
+    same = (a["operation"][i] == b["operation"][j]) & (
+        (mine == theirs) | (mine == 0) | (theirs == 0)
+    )
+    i, j = i[same], j[same]
+    possible = fits(i, j)
+    i, j = i[possible], j[possible]
+    cost = np.abs(a_us[i] - b_us[j]) + np.abs(a["took_ms"][i] - b["took_ms"][j]).clip(0, 5) * 100
+    best_first = np.argsort(cost, kind="stable")
+    i, j = i[best_first], j[best_first]
+    taken = np.zeros(len(b), bool)
+    while len(i):
+        firsts = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (i, j)), True)
+        partner[i[firsts]], taken[j[firsts]] = j[firsts], True
+        free = (partner[i] < 0) & ~taken[j]
+        i, j = i[free], j[free]
+    return partner
+
+
+def join(parts: Table, topics: Column) -> Table:
+    """One node's parts to requests."""
+    traces, warnings, stats = (
+        parts[topics == topic] for topic in (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS)
+    )
+    trace_end, warning_end, stats_end = map(_end_us, (traces, warnings, stats))
+
+    def stats_hold_trace(s: Column, t: Column) -> Column:
+        longer_ms = stats["took_ms"][s] - traces["took_ms"][t]
+        # A write that fails leaves no trace.
+        traceless = (stats["marks"][s] & Mark.FAILED != 0) & (stats["key_hash"][s] == 0)
+        inside = traces["start_us"][t] >= stats["start_us"][s] - _ROUNDING_US
+        fit: Column = inside & (longer_ms > -0.01) & (longer_ms < 30 + traces["took_ms"][t] / 10)
+        return fit & ~(traceless & (traces["key_hash"][t] == 0))
+
+    def trace_holds_warning(w: Column, t: Column) -> Column:
+        shorter = warnings["took_ms"][w] <= traces["took_ms"][t] + 0.01
+        fit: Column = shorter & (warning_end[w] <= trace_end[t] + _SLACK_US)
+        return fit & (trace_end[t] - warning_end[w] < _SLACK_US + traces["took_ms"][t] * 500)
+
+    trace_of_stats = _pair(stats, stats["start_us"], traces, traces["start_us"], stats_hold_trace)
+    # A transaction's warning starts its clock after the wait for raft.
+    applied_us = traces["start_us"] + (traces["wait_ms"] * 1000.0).astype(np.int64)
+    trace_of_warning = _pair(
+        warnings, warnings["start_us"], traces, applied_us, trace_holds_warning
+    )
+
+    lone_stats, lone = np.flatnonzero(trace_of_stats < 0), np.flatnonzero(trace_of_warning < 0)
+    stats_of_lone = _pair(
+        *(warnings[lone], warning_end[lone], stats[lone_stats], stats_end[lone_stats]),
+        lambda w, s: warnings["took_ms"][lone[w]] <= stats["took_ms"][lone_stats[s]] + 0.01,
+    )
+
+    # Traces first, then stats that have none, then warnings that have neither.
+    trace_of_stats[lone_stats] = len(traces) + np.arange(len(lone_stats))
+    alone = lone[stats_of_lone < 0]
+    trace_of_warning[lone] = len(traces) + stats_of_lone
+    trace_of_warning[alone] = len(traces) + len(lone_stats) + np.arange(len(alone))
+    leads = np.concatenate([traces, stats[lone_stats], warnings[alone]])
+    requests = np.zeros(len(leads), REQUEST)
+    for name, _ in FACTS:
+        requests[name] = leads[name]
+    for name in SOURCES:
+        requests[name] = -1
+    requests["trace"][: len(traces)] = traces["row"]
+    for name, more, at in (
+        ("stats", stats, trace_of_stats),
+        ("warning", warnings, trace_of_warning),
+    ):
+        requests[name][at] = more["row"]
+        requests["marks"][at] |= more["marks"]
+        for fact in ("verb", "resource", "namespace", "client", "keys", "response_bytes"):
+            known = more[fact] != 0
+            requests[fact][at[known]] = more[fact][known]
+    return requests
