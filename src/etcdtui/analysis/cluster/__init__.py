@@ -1,0 +1,1 @@
+"""Who the members are and what happened to them: the facts that findings reason from."""

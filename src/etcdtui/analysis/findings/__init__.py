@@ -1,0 +1,1 @@
+"""From a cluster's history to what happened: one finding for each fault."""
