@@ -1,0 +1,163 @@
+"""The commands and their flags."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from typing import NoReturn
+from zoneinfo import ZoneInfo
+
+from etcdtui import __version__
+from etcdtui.analysis.requests import GROUPINGS
+from etcdtui.errors import UserError
+
+APP = ""
+COMMANDS = {
+    "logs": "records, oldest first",
+    "traces": "slow requests, slowest first",
+    "config": "startup settings side by side",
+    "report": "what happened, and why",
+}
+SHELLS = ("bash", "zsh", "fish")
+
+_SOURCES = """\
+A SOURCE is a file, a folder, an archive, - for standard input, HOST:PATH, or HOST:
+to find the logs there. NAME=SOURCE names its node. With none: piped input, or
+else this host's etcd logs.
+"""
+_QUERY = """\
+queries: terms are ANDed, a comma gives alternatives, and - negates
+  level>=warn  caller:util.go  node:cp-2  took>500ms  since:15:16  resource:leases
+  key:/registry/pods  FIELD:VALUE  word  "a phrase"  re:PATTERN  ~fuzzy
+"""
+_EXAMPLES = {
+    APP: (
+        "--demo                      a bundled three-node incident",
+        "cp-1: cp-2: cp-3: --sudo    a whole cluster, over ssh",
+        "-f                          this host's etcd, live",
+        "report must-gather.tar.gz   what happened, as text",
+    ),
+    "logs": (
+        "logs --demo --level warn --caller util.go",
+        "logs --demo -q 'took>2s -node:cp-1' --json",
+    ),
+    "traces": ("traces --demo --limit 5", "traces --demo --by resource"),
+    "config": ("config --demo", "config --demo --node cp-2 --all-starts"),
+    "report": ("report --demo", "report --demo --markdown --redact"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see {self.prog} --help")
+
+
+def _size(text: str) -> int:
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)I?B?", text.upper())):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 500M or 2G")
+    if (size := int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))) < 1 << 20:
+        raise argparse.ArgumentTypeError(f"'{text}' is under 1M; write a size such as 500M")
+    return size
+
+
+def _whole(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
+    return int(text)
+
+
+def _zone(text: str) -> tzinfo | None:
+    try:
+        if text[:1] in "+-" or text in ("Z", "UTC"):
+            return datetime.fromisoformat(f"2000-01-01T00:00{text.replace('UTC', 'Z')}").tzinfo
+        return datetime.now().astimezone().tzinfo if text == "local" else ZoneInfo(text)
+    except (ValueError, LookupError, OSError):
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a zone such as Europe/Berlin or +0800"
+        ) from None
+
+
+def parser_for(command: str) -> argparse.ArgumentParser:
+    commands = "".join(f"  {name:8}{text}\n" for name, text in COMMANDS.items())
+    about = f"Explore etcd's logs: which node, since when, and why.\n\ncommands, for text or JSON:\n{commands}"
+    examples = "".join(f"  etcdtui {example}\n" for example in _EXAMPLES[command])
+    parser = _Parser(
+        prog=f"etcdtui {command}".strip(),
+        usage=f"etcdtui {command or '[COMMAND]'} [SOURCE...] [options]",
+        description=f"{f'Print {COMMANDS[command]}.' + chr(10) if command else about}\n{_SOURCES}",
+        epilog=f"{_QUERY}\nexamples:\n{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.set_defaults(command=command, follow=False, json=False, completion=None)
+    add = parser.add_argument
+    add("sources", nargs="*", help=argparse.SUPPRESS)
+    add("--version", action="version", version=f"etcdtui {__version__}")
+
+    add = parser.add_argument_group("filtering").add_argument
+    add("-q", "--query", action="append", default=[], help="see below")
+    add("--level", help="this level and worse")
+    add("--caller", action="append", metavar="FILE", help="such as util.go")
+    add("--node", action="append", metavar="NAME")
+    add("--since", metavar="TIME", help="15:16, 2026-09-18T15:16, or 1h for an hour ago")
+    add("--until", metavar="TIME")
+
+    add = parser.add_argument_group("reading").add_argument
+    add("--demo", action="store_true", help="read the bundled incident")
+    if command in (APP, "logs"):
+        add("-f", "--follow", action="store_true", help="keep reading as the logs grow")
+    add("--sudo", action="store_true", help="use sudo on HOSTs")
+    add("--timezone", type=_zone, metavar="ZONE", help="of times that state none (default UTC)")
+    add("--max-memory", type=_size, metavar="SIZE", help="default: half of what is available")
+    add("--jobs", type=_whole, choices=range(5), metavar="N", help="worker processes, 0 to 4")
+
+    output = parser.add_argument_group("output")
+    add, one_of = output.add_argument, output.add_mutually_exclusive_group().add_argument
+    add("--local", action="store_true", help="show and take times in this host's zone")
+    add("--redact", action="store_true", help="stand-ins for addresses, hosts and objects")
+    if command == APP:
+        one_of("--completion", choices=SHELLS, help="print a shell completion script")
+        add("--ascii", action="store_true", help="draw with ASCII only")
+        add("--no-mouse", action="store_true", help="leave the mouse to the terminal")
+    else:
+        one_of("--json", action="store_true", help="for programs")
+        add("--verbose", action="store_true", help="list every file that was passed over")
+    if command in ("logs", "traces"):
+        add("--limit", type=_whole, metavar="N", help="only the first N")
+    if command == "logs":
+        add("--count", action="store_true", help="only how many match")
+        one_of("--raw", action="store_true", help="the lines as they are in the files")
+    elif command == "traces":
+        add("--by", choices=GROUPINGS, metavar="WHAT", help=", ".join(GROUPINGS))
+    elif command == "config":
+        add("--all", action="store_true", help="also the settings that don't differ")
+        add("--all-starts", action="store_true", help="a column for every start")
+    elif command == "report":
+        one_of("--markdown", action="store_true", help="for a postmortem")
+    return parser
+
+
+def flags_of(parser: argparse.ArgumentParser) -> list[str]:
+    return [flag for action in parser._actions for flag in action.option_strings]
+
+
+def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
+    command = words[0] if words and words[0] in COMMANDS else APP
+    parser, rest, joined = parser_for(command), iter(words[bool(command) :]), []
+    for word in rest:  # these take values that start with a dash: -q -level:info, --since -1h
+        value = (
+            next(rest, None)
+            if word in ("-q", "--query", "--since", "--until", "--timezone")
+            else None
+        )
+        joined.append(word if value is None else f"{'--query' if word == '-q' else word}={value}")
+    arguments, unknown = parser.parse_known_intermixed_args(joined)
+    if unknown:
+        from etcdtui.index.query import closest
+
+        flag = unknown[0].partition("=")[0]
+        if owners := [name for name in COMMANDS if flag in flags_of(parser_for(name))]:
+            raise UserError(f"{flag} goes after one of these commands: {', '.join(owners)}")
+        guess = closest(flag, flags_of(parser), cutoff=75)
+        parser.error(f"unknown flag {flag}" + f"; did you mean {guess}?" * bool(guess))
+    return arguments

@@ -1,0 +1,99 @@
+"""The entry point. Heavy imports wait until the arguments say that they are needed."""
+
+import contextlib
+import ctypes
+import gc
+import io
+import os
+import signal
+import sys
+import traceback
+from argparse import Namespace
+from typing import NoReturn
+
+from etcdtui.cli.arguments import APP, parse_arguments
+from etcdtui.errors import UserError
+from etcdtui.output.safe import visible
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def _tune() -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread per core, and use none
+    sys.setswitchinterval(0.0005)  # a busy thread must not keep a key or a worker waiting
+    gc.set_threshold(20_000)
+    with contextlib.suppress(AttributeError):  # glibc only: reuse chunk buffers, not fault them in
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
+        mallopt(_M_ARENA_MAX, 1)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _run(arguments: Namespace) -> int:
+    if arguments.completion:
+        from etcdtui.cli.completion import script
+
+        print(script(arguments.completion))
+        return 0
+    if arguments.command == APP and not (
+        os.isatty(1) and os.isatty(2) and os.environ.get("TERM") != "dumb"
+    ):
+        raise UserError(
+            "the app needs a terminal; use etcdtui report, logs, traces or config (or ssh -t)"
+        )
+
+    from etcdtui.cli.setup import set_up
+
+    setup = set_up(arguments)
+    if arguments.command == APP:
+        from etcdtui.ui.launch import launch
+
+        return launch(
+            setup.loader,
+            setup.workers,
+            setup.query,
+            setup.zone,
+            setup.sources,
+            arguments.ascii,
+            not arguments.no_mouse,
+        )
+
+    from etcdtui.cli.commands import Command
+
+    if arguments.json and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    return Command(arguments, setup).run()
+
+
+def _internal_error(error: BaseException) -> str:
+    """Where it happened, but not its message, which could quote the logs."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(f"{os.path.basename(f.filename)}:{f.lineno}" for f in reversed(frames))
+    return f"internal error, {type(error).__name__} at {places}; please report it"
+
+
+def main() -> NoReturn:
+    _tune()
+    message = ""
+    try:
+        status = _run(parse_arguments(sys.argv[1:]))
+        sys.stdout.flush()
+    except UserError as error:
+        status, message = 2, str(error)
+    except BrokenPipeError:
+        status = 0
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except MemoryError:
+        status, message = 2, "out of memory; narrow the time with --since, or set --max-memory"
+    except OSError as error:
+        status, message = (2, error.strerror) if error.strerror else (1, _internal_error(error))
+    except Exception as error:
+        status, message = 1, _internal_error(error)
+    if message:
+        with contextlib.suppress(OSError):
+            print(f"etcdtui: {visible(message)}", file=sys.stderr, flush=True)
+    os._exit(status)  # threads may be blocked on a pipe; workers and ssh end when theirs close

@@ -1,0 +1,103 @@
+"""From parsed arguments to a query and a loader that is ready to run."""
+
+import os
+import select
+import shlex
+import stat
+from argparse import Namespace
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+from etcdtui.cli.arguments import COMMANDS
+from etcdtui.errors import UserError
+from etcdtui.index.loader import Loader
+from etcdtui.index.memory import affordable_jobs, default_limit_bytes
+from etcdtui.index.moments import is_time_of_day, moment_us
+from etcdtui.index.query import Query, closest, parse_query, quote, term_text
+from etcdtui.index.stitch import Window
+from etcdtui.index.workers import MAX_JOBS, Workers
+from etcdtui.sources.opening import Reading, open_demo, open_sources
+
+
+@dataclass(frozen=True)
+class Setup:
+    loader: Loader
+    workers: Workers
+    query: Query
+    zone: tzinfo | None  # for showing times; None is this host's
+    sources: str  # the words that would read the same logs again
+
+
+def _query(arguments: Namespace) -> Query:
+    terms = list(arguments.query)
+    if arguments.level is not None:
+        terms.append(
+            f"level{':' if ',' in arguments.level or arguments.level == 'other' else '>='}{arguments.level}"
+        )
+    for name in ("caller", "node"):
+        if values := getattr(arguments, name):
+            terms.append(term_text(name, ",".join(values).split(",")))
+    for name in ("since", "until"):
+        if (value := getattr(arguments, name)) is not None:
+            terms.append(f"{name}:{quote(value)}")
+    return parse_query(" ".join(terms))
+
+
+def _window(arguments: Namespace, zone: tzinfo | None) -> Window:
+    """A time of day has no date until the logs are read, so only the query can apply it."""
+    given = {"since_us": arguments.since, "until_us": arguments.until}
+    return Window(
+        **{k: moment_us(v, zone) for k, v in given.items() if v and not is_time_of_day(v)}
+    )
+
+
+def _is_piped() -> bool:
+    try:
+        mode = os.fstat(0).st_mode
+    except OSError:
+        return False
+    if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode):  # `ssh host etcdtui report` has a silent one
+        return (
+            not os.environ.get("SSH_CONNECTION")
+            or "SSH_TTY" in os.environ
+            or bool(select.select([0], [], [], 1)[0])
+        )
+    return stat.S_ISREG(mode)
+
+
+def _specs(arguments: Namespace) -> list[str]:
+    specs: list[str] = arguments.sources
+    if arguments.demo:
+        if specs:
+            raise UserError("--demo reads its own logs; leave out either it or the sources")
+        return []
+    if not arguments.command and specs and not os.path.lexists(specs[0]):
+        if guess := closest(specs[0], COMMANDS, cutoff=80):
+            raise UserError(f"{specs[0]}: no such file; did you mean etcdtui {guess} ...?")
+    return specs or ["-"] * _is_piped()
+
+
+def set_up(arguments: Namespace) -> Setup:
+    query, zone = _query(arguments), None if arguments.local else UTC
+    if arguments.redact and arguments.follow:
+        raise UserError("--redact must see every name first, so it can't be used with --follow")
+    window, memory_bytes = _window(arguments, zone), arguments.max_memory or default_limit_bytes()
+    jobs = min(MAX_JOBS, os.cpu_count() or 1) if arguments.jobs is None else arguments.jobs
+    workers = Workers(affordable_jobs(memory_bytes, jobs))
+    reading = Reading(memory_bytes, arguments.follow, arguments.sudo, window.since_us / 1e6)
+    specs = _specs(arguments)
+    opened = open_demo(reading) if arguments.demo else open_sources(specs, reading)
+    loader = Loader(opened, workers, memory_bytes, arguments.timezone, window)
+    words = ["--demo"] if arguments.demo else [*arguments.sources, *["--sudo"] * arguments.sudo]
+
+    if arguments.redact:
+        from etcdtui.output.redact import Redactor
+
+        redactor = Redactor(loader.load())
+        notices = [redactor.notice(notice) for notice in loader.notices()]
+        opened = redactor.sources()
+        loader = Loader(opened, workers, memory_bytes, arguments.timezone, earlier=notices)
+        query, words = parse_query(redactor.query(query)), ["LOGS", "--redact"]
+    if arguments.timezone:
+        words += ["--timezone", str(arguments.timezone).removeprefix("UTC") or "UTC"]
+    return Setup(loader, workers, query, zone, shlex.join(words))

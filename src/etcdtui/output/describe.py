@@ -1,0 +1,208 @@
+"""How results are worded and tabulated, shared by the commands and the panes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import Any
+
+import orjson
+
+from etcdtui import units
+from etcdtui.analysis.config.diff import ConfigColumn
+from etcdtui.analysis.config.settings import Value
+from etcdtui.analysis.findings.finding import Finding
+from etcdtui.analysis.report import NodeSummary
+from etcdtui.analysis.requests.detail import NOT_LISTED, Request
+from etcdtui.analysis.requests.groups import Group
+from etcdtui.index.records import Records
+from etcdtui.parsing.gotime import to_datetime
+from etcdtui.parsing.record import Record
+from etcdtui.parsing.requests import (
+    Step,
+    content_of,
+    entry_of,
+    steps_of,
+    target_of,
+    text_of,
+    write_verb,
+)
+
+NOT_LOGGED = "not logged"
+GROUP_HEADINGS = ("COUNT", "MEDIAN", "P99", "WORST", "TOTAL")
+NODE_HEADINGS = (
+    "NODE",
+    "VERSION",
+    "ROLE",
+    "STARTS",
+    "RECORDS",
+    "WARN",
+    "SLOW",
+    "WORST",
+    "DB",
+    "FROM",
+    "TO",
+)
+
+_HEX_ID = re.compile(r"\b[0-9a-f]{12,16}\b")
+_FIRST_FIELDS = (
+    "remote-peer-id",
+    "peer-id",
+    "remote-member-id",
+    "to",
+    "alarm",
+    "error",
+    "exceeded-duration",
+)
+_NOISE = (
+    "local-member-id",
+    "logger",
+    "took",
+    "expected-duration",
+    "stacktrace",
+    "stack",
+    "cluster-id",
+)
+_MAX_CHARS = 2000
+
+
+@dataclass
+class Voice:
+    """How times and members are named."""
+
+    zone: tzinfo | None = UTC  # None: this host's
+    member_names: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def zone_name(self) -> str:
+        return "UTC" if self.zone is UTC else "local"
+
+    def clock(self, time_us: int, date: bool = False, millis: bool = False) -> str:
+        moment = to_datetime(time_us, self.zone)
+        text = f"{moment:%Y-%m-%d %H:%M:%S}" if date else f"{moment:%H:%M:%S}"
+        return f"{text}.{moment.microsecond // 1000:03}" if millis else text
+
+    def window(self, start_us: int, end_us: int, date: bool = True) -> str:
+        start, end = self.clock(start_us, date=True), self.clock(end_us, date=True)
+        if start[:10] != end[:10]:
+            return f"{start} to {end}" if date else f"{start[5:16]} to {end[5:16]}"
+        shown = start if date else start[11:]
+        return shown if start == end else f"{shown} to {end[11:]}"
+
+    def named(self, text: str) -> str:
+        return _HEX_ID.sub(lambda found: self.member_names.get(found[0], found[0]), text)
+
+
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _request_summary(fields: dict[str, Any]) -> str:
+    content, target = content_of(fields), target_of(fields)
+    verb = write_verb(content) or text_of(fields, "response type").rpartition("/")[2]
+    if content.startswith("key:") and target:
+        verb = "count" if "count_only:true" in content else "list" if target.range_end else "get"
+    response = text_of(fields, "response")
+    error = text_of(fields, "error") or response.partition("error:")[2]
+    words = [verb or entry_of(content), target.key if target else "", error and f"error={error}"]
+    if steps := steps_of(fields):
+        longest = max(steps, key=lambda step: step.duration_ms)
+        words.append(f"mostly {longest.name}")
+    if remote := text_of(fields, "remote"):
+        words.append(f"from {remote}")
+    return " ".join(filter(None, words))
+
+
+def summarize(record: Record, voice: Voice) -> tuple[str, str]:
+    """The message, and the fields that matter most."""
+    msg, fields = record.msg[:_MAX_CHARS].partition("\n")[0], record.fields
+    if "steps" in fields or "request" in fields or "request content" in fields:
+        msg = re.sub(r"^trace\[\d+\]", "trace", msg)
+        if not record.form.startswith("zap"):
+            msg = "failed to apply request" if msg.startswith("failed") else "request took too long"
+        return f"{msg} {text_of(fields, 'operation')}".rstrip(), _request_summary(fields)
+    if not record.form.startswith("zap"):  # its values are in its message
+        fields = {}
+    names = dict.fromkeys([*(name for name in _FIRST_FIELDS if name in fields), *fields])
+    shown = (
+        name
+        for name in names
+        if name not in _NOISE and name.removesuffix("-bytes") + "-bytes" != name or name == "bytes"
+    )
+    pairs = " ".join(f"{name}={value_text(fields[name])[:_MAX_CHARS]}" for name in shown)
+    stack = " (with a stack)" * ("stack" in record.fields)
+    return voice.named(msg), voice.named(pairs[:_MAX_CHARS]) + stack
+
+
+def breakdown(request: Request) -> list[tuple[Step, float]]:
+    """Each step with its share, then the time that no step has."""
+    steps = [*request.steps, Step(NOT_LISTED, request.unaccounted_ms)] if request.traced else []
+    return [(step, min(1.0, step.duration_ms / (request.duration_ms or 1))) for step in steps]
+
+
+def request_facts(request: Request) -> list[str]:
+    facts = [
+        request.operation,
+        request.error and f"error: {request.error}",
+        request.client and f"client {request.client}",
+        request.request_bytes and f"{units.size(request.request_bytes)} in",
+        request.response_bytes and f"{units.size(request.response_bytes)} out",
+        request.keys and request.keys > 1 and f"{request.keys:,} keys",
+    ]
+    return [str(fact) for fact in facts if fact]
+
+
+def group_name(group: Group, by: str, voice: Voice) -> str:
+    return (
+        f"{group.name} at {voice.clock(group.start_us, True, True)}"
+        if by == "stall"
+        else group.name
+    )
+
+
+def group_cells(group: Group) -> list[str]:
+    spread = (group.median_ms, group.p99_ms, group.worst_ms, group.total_ms)
+    return [f"{group.requests:,}", *map(units.duration, spread)]
+
+
+def node_cells(node: NodeSummary, voice: Voice) -> list[str]:
+    db = units.size(node.db_bytes) if node.db_bytes else "-"
+    return [
+        *(node.name, node.version or "-", node.role or "-", str(node.starts)),
+        *(f"{node.records:,}", f"{node.warnings:,}", f"{node.slow_requests:,}"),
+        units.duration(node.worst_ms) if node.slow_requests else "-",
+        f"{db} of {units.size(node.quota_bytes)}" if node.db_bytes and node.quota_bytes else db,
+        *(voice.clock(node.first_us, date=True), voice.clock(node.last_us, date=True)),
+    ]
+
+
+def setting_text(name: str, value: Value | None) -> str:
+    if value is None:
+        return NOT_LOGGED
+    if name.endswith("-bytes") and type(value) is int and value > 0:
+        return (
+            f"{value >> 30} GiB"
+            if value % 2**30 == 0
+            else f"{value / 2**20:g} MiB"
+            if value % 2**18 == 0
+            else str(value)
+        )
+    return (",".join(value) if isinstance(value, tuple) else value_text(value)) or '""'
+
+
+def column_title(
+    column: ConfigColumn, columns: Sequence[ConfigColumn], records: Records, voice: Voice
+) -> str:
+    """A node's name, and the time too if it has several columns."""
+    name = records.nodes[column.node].name
+    several = sum(other.node == column.node for other in columns) > 1
+    return f"{name} {voice.clock(column.start.time_us)}" if several and column.start else name
+
+
+def confidence_text(finding: Finding) -> str:
+    other = f"; could be {units.listed(finding.alternatives, 'or')}" if finding.alternatives else ""
+    return f"{finding.confidence} confidence{other}"
+
+
+def clusters_text(count: int) -> str:
+    return f"These nodes belong to {count} unrelated clusters." if count > 1 else ""

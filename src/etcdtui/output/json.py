@@ -1,0 +1,168 @@
+"""JSON for programs. These field names are a public interface: add, but never rename or remove."""
+
+from typing import Any
+
+import orjson
+
+from etcdtui.analysis.config.diff import ConfigDiff
+from etcdtui.analysis.findings.finding import Finding
+from etcdtui.analysis.report import Report
+from etcdtui.analysis.requests.detail import Request
+from etcdtui.analysis.requests.groups import Group
+from etcdtui.analysis.timeline import compactions, events
+from etcdtui.index.records import Records
+from etcdtui.output.safe import inert
+from etcdtui.parsing.gotime import to_datetime
+
+Object = dict[str, Any]
+
+
+def dumps(value: object, indent: bool = False) -> str:
+    return inert(orjson.dumps(value, option=orjson.OPT_INDENT_2 * indent).decode())
+
+
+def time_text(time_us: int) -> str:
+    return to_datetime(time_us).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def record_object(records: Records, row: int) -> Object:
+    record, time_us = records.record(row), records.own_time_us(row)
+    return {
+        "time": time_us and time_text(time_us),
+        "node": records.nodes[records.node_at(row)].name,
+        "level": str(record.level),
+        "caller": record.caller or None,
+        "msg": record.msg,
+        "fields": record.fields,
+        **records.place(row)._asdict(),
+    }
+
+
+def request_object(records: Records, request: Request) -> Object:
+    return {
+        "time": time_text(request.start_us),
+        "node": records.nodes[request.node].name,
+        "operation": request.operation,
+        "verb": request.verb or None,
+        "duration_ms": round(request.duration_ms, 6),
+        "traced": request.traced,
+        "read_index_round": request.is_round,
+        "failed": request.failed,
+        "error": request.error or None,
+        "steps": [{"name": name, "duration_ms": round(ms, 6)} for name, ms in request.steps],
+        "unaccounted_ms": round(request.unaccounted_ms, 6) if request.traced else None,
+        "key": request.key or None,
+        "resource": request.resource or None,
+        "namespace": request.namespace or None,
+        "client": request.client or None,
+        "request_bytes": request.request_bytes,
+        "response_bytes": request.response_bytes,
+        **request.places[0]._asdict(),
+        "records": [place._asdict() for place in request.places],
+    }
+
+
+def group_object(group: Group, by: str) -> Object:
+    spread = ("median_ms", "p99_ms", "worst_ms", "total_ms")
+    figures = {name: round(getattr(group, name), 3) for name in spread}
+    return {
+        "by": by,
+        "group": group.name,
+        "count": group.requests,
+        **figures,
+        "start": time_text(group.start_us),
+    }
+
+
+def config_object(diff: ConfigDiff, records: Records) -> Object:
+    return {
+        "columns": [
+            {
+                "node": records.nodes[node].name,
+                "started": start and time_text(start.time_us),
+                "cluster_id": (start and start.cluster_id) or None,
+                **(records.place(start.row)._asdict() if start else {"file": None, "line": None}),
+            }
+            for node, start in diff.columns
+        ],
+        "settings": [
+            {"name": s.name, "values": s.values, "status": s.status, "why": s.why or None}
+            for s in diff.settings
+        ],
+    }
+
+
+def finding_object(finding: Finding, records: Records) -> Object:
+    return {
+        "cause": finding.cause,
+        "alternatives": finding.alternatives,
+        "severity": str(finding.severity),
+        "confidence": str(finding.confidence),
+        "nodes": [member.name for member in finding.members],
+        "start": time_text(finding.start_us),
+        "end": time_text(finding.end_us),
+        "occurrences": len(finding.windows),
+        "summary": finding.title,
+        "led_to": finding.led_to,
+        "next_steps": finding.next_steps,
+        "evidence": [
+            {
+                "text": evidence.text,
+                "time": time_text(int(records.time_us[row])),
+                **records.place(row)._asdict(),
+            }
+            for evidence in finding.evidence
+            for row in evidence.rows
+        ],
+    }
+
+
+def report_object(report: Report, findings: list[Finding]) -> Object:
+    records = report.records
+    terms = sorted(
+        (t for cluster in report.clusters for t in cluster.terms), key=lambda t: t.since_us
+    )
+    return {
+        "nodes": [
+            {
+                "name": node.name,
+                "member_id": node.member_id or None,
+                "cluster_id": node.cluster_id or None,
+                "version": node.version or None,
+                "role": node.role or None,
+                "first": time_text(node.first_us),
+                "last": time_text(node.last_us),
+                "starts": node.starts,
+                "records": node.records,
+                "warnings": node.warnings,
+                "slow_requests": node.slow_requests,
+                "worst_ms": round(node.worst_ms, 3) or None,
+                "compactions": compactions(report, node.node),
+                "db_bytes": node.db_bytes,
+                "quota_bytes": node.quota_bytes,
+            }
+            for node in report.nodes
+        ],
+        "leaders": [
+            {
+                "term": term.number,
+                "node": term.leader.name,
+                "since": time_text(term.since_us),
+                "cluster_id": term.cluster_id or None,
+                "how": term.how,
+                "leaderless_ms": term.leaderless_us / 1000,
+            }
+            for term in terms
+        ],
+        "events": [
+            {
+                "time": time_text(e.time_us),
+                "node": e.member.name,
+                "kind": e.kind,
+                "text": e.text,
+                **records.place(e.row)._asdict(),
+            }
+            for e in events(report)
+        ],
+        "findings": [finding_object(finding, records) for finding in findings],
+    }

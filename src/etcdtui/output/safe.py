@@ -1,0 +1,23 @@
+"""Log text is untrusted. These keep it from acting on a terminal."""
+
+import re
+
+# C0, DEL, C1, line separators, and the controls that reorder text.
+_CONTROLS = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_ANY = re.compile(f"[{_CONTROLS}]")
+_BUT_LAYOUT = re.compile(f"(?![\t\n])[{_CONTROLS}]")
+_SHORT = {"\n": "\\n", "\t": " ", "\r": "\\r"}
+
+
+def _escape(control: re.Match[str]) -> str:
+    return f"\\u{ord(control[0]):04x}"
+
+
+def visible(text: str) -> str:
+    """One line, with every control code spelt out."""
+    return _ANY.sub(lambda control: _SHORT.get(control[0]) or _escape(control), text)
+
+
+def inert(text: str) -> str:
+    """The same, keeping newlines and tabs. JSON stays the same JSON."""
+    return _BUT_LAYOUT.sub(_escape, text)

@@ -1,0 +1,147 @@
+"""Plain text for people. Each function yields lines, which the writer makes safe."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from etcdtui import units
+from etcdtui.analysis.config.diff import STATUSES, ConfigDiff, differing_parts
+from etcdtui.analysis.findings.finding import Finding, Severity
+from etcdtui.analysis.report import Report
+from etcdtui.analysis.requests.detail import Request, step_meaning
+from etcdtui.analysis.requests.groups import CAVEAT, Group
+from etcdtui.analysis.timeline import events
+from etcdtui.index.records import Records
+from etcdtui.output import describe
+from etcdtui.output.describe import Voice
+from etcdtui.output.safe import inert, visible
+
+NO_FAULT = "No fault found in these logs."
+MAX_EVENTS = 40
+_LONG_VALUE = 28
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    cells = [list(map(visible, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def record_lines(records: Records, rows: Iterable[int], voice: Voice) -> Iterator[str]:
+    width = max((len(node.name) for node in records.nodes), default=0)
+    for row in rows:
+        record, name = records.record(row), records.nodes[records.node_at(row)].name
+        time = voice.clock(int(records.time_us[row]), date=True, millis=True)
+        took = "" if record.took_ms is None else units.duration(record.took_ms)
+        msg, fields = describe.summarize(record, voice)
+        line = f"{time} {name:{width}} {record.level!s:7} {took:>6} {record.caller} {msg}  {fields}"
+        yield visible(line.rstrip())
+
+
+def raw_lines(records: Records, rows: Iterable[int], placed: bool) -> Iterator[str]:
+    """If `placed`, each line has its file and number first, as grep writes them."""
+    for row in rows:
+        file, first = records.place(row)
+        for number, line in enumerate(records.raw(row).split("\n"), first):
+            yield (visible(f"{file}:{number}:") if placed else "") + inert(line)
+
+
+def request_lines(records: Records, requests: Iterable[Request], voice: Voice) -> Iterator[str]:
+    for request in requests:
+        time, node = voice.clock(request.start_us, True, True), records.nodes[request.node].name
+        facts = " · ".join([*describe.request_facts(request), str(request.places[0])])
+        yield visible(f"{units.duration(request.duration_ms):>6}  {node}  {time}  {request.title}")
+        yield visible(f"        {facts}")
+        for step, share in describe.breakdown(request):
+            took, meaning = units.duration(step.duration_ms), step_meaning(step.name)
+            yield visible(
+                f"        {took:>6} {share:4.0%}  {step.name}" + f": {meaning}" * bool(meaning)
+            )
+        if not request.traced:
+            yield "        etcd wrote a warning but no trace, so there are no steps"
+
+
+def group_lines(groups: Iterable[Group], by: str, voice: Voice) -> Iterator[str]:
+    rows = [[describe.group_name(g, by, voice), *describe.group_cells(g)] for g in groups]
+    yield from table([[by.upper(), *describe.GROUP_HEADINGS], *rows])
+    yield from ("", CAVEAT)
+
+
+def config_rows(
+    diff: ConfigDiff, records: Records, voice: Voice, everything: bool
+) -> list[list[str]]:
+    titles = [
+        describe.column_title(column, diff.columns, records, voice) for column in diff.columns
+    ]
+    rows = [["SETTING", *titles, ""]]
+    for setting in diff.settings if everything else diff.having("differs"):
+        texts = [describe.setting_text(setting.name, value) for value in setting.values]
+        if not everything and max(map(len, texts)) > _LONG_VALUE:
+            texts = differing_parts(texts)
+        cells = [f"{'*' * odd}{text}" for odd, text in zip(setting.odd, texts, strict=True)]
+        rows.append([setting.name, *cells, setting.why or setting.status * everything])
+    return rows
+
+
+def config_notes(diff: ConfigDiff, records: Records) -> list[str]:
+    silent = [records.nodes[node].name for node, start in diff.columns if not start]
+    notes = [describe.clusters_text(diff.clusters)]
+    notes += [f"No start in the log of {units.listed(silent)}: not logged."] * bool(silent)
+    return list(filter(None, notes))
+
+
+def config_lines(
+    diff: ConfigDiff, records: Records, voice: Voice, everything: bool
+) -> Iterator[str]:
+    rows = config_rows(diff, records, voice, everything)
+    yield from [*table(rows), ""] if rows[1:] else ()
+    differs, identity, same = (len(diff.having(status)) for status in STATUSES)
+    yield (
+        f"{differs} differ{' (* marks the odd value)' * bool(differs)}, {identity} only name the "
+        f"node, {same} agree{'; --all lists them' * (not everything)}."
+    )
+    yield from map(visible, config_notes(diff, records))
+
+
+def verdicts(report: Report, findings: Sequence[Finding]) -> list[str]:
+    calm = all(finding.severity == Severity.INFO for finding in findings)
+    return list(filter(None, [describe.clusters_text(len(report.clusters)), NO_FAULT * calm]))
+
+
+def finding_lines(finding: Finding, records: Records, voice: Voice) -> Iterator[str]:
+    yield f"{str(finding.severity).upper()}  {finding.title}"
+    when = f"{voice.window(finding.start_us, finding.end_us)} {voice.zone_name}"
+    yield f"  {when} · {finding.cause} · {describe.confidence_text(finding)}"
+    for evidence in finding.evidence:
+        yield f"  - {evidence.text} ({records.place(evidence.rows[0])})"
+    if finding.led_to:
+        yield f"  Led to: {', '.join(finding.led_to)}"
+    yield from (f"  Next: {step}" for step in finding.next_steps)
+
+
+def history_rows(report: Report, voice: Voice, time_range_us: tuple[int, int]) -> list[list[str]]:
+    shown = [e for e in events(report) if time_range_us[0] <= e.time_us <= time_range_us[1]]
+    rows = [
+        [voice.clock(e.time_us, True, True), e.member.name, e.text] for e in shown[-MAX_EVENTS:]
+    ]
+    earlier = [["", "", f"({len(shown) - len(rows):,} earlier events; narrow with --until)"]]
+    return [
+        [f"TIME ({voice.zone_name})", "NODE", "EVENT"],
+        *earlier * (len(shown) > len(rows)),
+        *rows,
+    ]
+
+
+def node_rows(report: Report, voice: Voice) -> list[Sequence[str]]:
+    return [describe.NODE_HEADINGS, *(describe.node_cells(node, voice) for node in report.nodes)]
+
+
+def report_lines(
+    report: Report, findings: Sequence[Finding], voice: Voice, time_range_us: tuple[int, int]
+) -> Iterator[str]:
+    if said := verdicts(report, findings):
+        yield from (*said, "")
+    for finding in findings:
+        yield from (*map(visible, finding_lines(finding, report.records, voice)), "")
+    if (history := history_rows(report, voice, time_range_us))[1:]:
+        yield from (*table(history), "")
+    yield from table(node_rows(report, voice))
