@@ -38,7 +38,7 @@ def _events_of(cluster: Cluster, report: Report) -> list[Event]:
     ]
     for term in cluster.terms:
         text = f"leads term {term.number} ({term.how})"
-        if term.how == "failover" and term.leaderless_us:
+        if term.how == "failover" and term.leaderless_us >= 1e6:
             text += f" after {units.duration(term.leaderless_us / 1000)} without a leader"
         events.append(Event(term.since_us, term.leader, "election", text, term.row))
     for absence in cluster.absences:

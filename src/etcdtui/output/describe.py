@@ -10,7 +10,6 @@ import orjson
 
 from etcdtui import units
 from etcdtui.analysis.config.diff import ConfigColumn
-from etcdtui.analysis.config.settings import Value
 from etcdtui.analysis.findings.finding import Finding
 from etcdtui.analysis.report import NodeSummary
 from etcdtui.analysis.requests.detail import NOT_LISTED, Request
@@ -28,7 +27,6 @@ from etcdtui.parsing.requests import (
     write_verb,
 )
 
-NOT_LOGGED = "not logged"
 GROUP_HEADINGS = ("COUNT", "MEDIAN", "P99", "WORST", "TOTAL")
 NODE_HEADINGS = (
     "NODE",
@@ -174,20 +172,6 @@ def node_cells(node: NodeSummary, voice: Voice) -> list[str]:
         f"{db} of {units.size(node.quota_bytes)}" if node.db_bytes and node.quota_bytes else db,
         *(voice.clock(node.first_us, date=True), voice.clock(node.last_us, date=True)),
     ]
-
-
-def setting_text(name: str, value: Value | None) -> str:
-    if value is None:
-        return NOT_LOGGED
-    if name.endswith("-bytes") and type(value) is int and value > 0:
-        return (
-            f"{value >> 30} GiB"
-            if value % 2**30 == 0
-            else f"{value / 2**20:g} MiB"
-            if value % 2**18 == 0
-            else str(value)
-        )
-    return (",".join(value) if isinstance(value, tuple) else value_text(value)) or '""'
 
 
 def column_title(

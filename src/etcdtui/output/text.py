@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from etcdtui import units
 from etcdtui.analysis.config.diff import STATUSES, ConfigDiff, differing_parts
+from etcdtui.analysis.config.settings import setting_text
 from etcdtui.analysis.findings.finding import Finding, Severity
 from etcdtui.analysis.report import Report
 from etcdtui.analysis.requests.detail import Request, step_meaning
@@ -14,7 +15,7 @@ from etcdtui.output import describe
 from etcdtui.output.describe import Voice
 from etcdtui.output.safe import inert, visible
 
-NO_FAULT = "No fault found in these logs."
+NO_FAULT = "No incident stands out in these logs."
 MAX_EVENTS = 40
 _LONG_VALUE = 28
 
@@ -74,7 +75,7 @@ def config_rows(
     ]
     rows = [["SETTING", *titles, ""]]
     for setting in diff.settings if everything else diff.having("differs"):
-        texts = [describe.setting_text(setting.name, value) for value in setting.values]
+        texts = [setting_text(setting.name, value) for value in setting.values]
         if not everything and max(map(len, texts)) > _LONG_VALUE:
             texts = differing_parts(texts)
         cells = [f"{'*' * odd}{text}" for odd, text in zip(setting.odd, texts, strict=True)]

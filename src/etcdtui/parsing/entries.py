@@ -115,9 +115,9 @@ def read_entries(data: bytes, zone: tzinfo = UTC) -> Iterator[Entry]:
     for line, number, start, end in _lines(data, zone):
         mark = None if line.record else STACK_LINE.match(line.text)
         if not line.text.strip() and b"\0" not in data[start:end]:
-            if stack or line.layers[-1:] not in (["Talos"], ["stern"], ["grep"]):
+            in_panic = stack or (entry and entry.record.level >= Level.PANIC)
+            if in_panic or not line.otherwise:
                 continue
-            line = _decode(data[start:end], zone)  # "Events:" was a word, not a prefix
         elif mark and entry and entry.line.label == line.label and _joins(mark, entry, stack):
             stack.append(line.text)
             entry.end = end
@@ -125,7 +125,9 @@ def read_entries(data: bytes, zone: tzinfo = UTC) -> Iterator[Entry]:
             continue
         if entry:
             yield _with_stack(entry, stack)
-        entry = Entry(_record(line, bool(mark and mark["panic"])), line, number, start, end)
+        starts_panic = bool(mark and mark["panic"])
+        line = line if starts_panic else line.otherwise or line
+        entry = Entry(_record(line, starts_panic), line, number, start, end)
         stack = []
     if entry:
         yield _with_stack(entry, stack)

@@ -54,6 +54,7 @@ class Line:
     record: Record | None = None
     layers: list[str] = field(default_factory=list)
     object: dict[str, Any] | None = None
+    otherwise: "Line | None" = None  # what this is, unless it turns out to be part of a stack
 
     def take(self, layer: str, match: re.Match[str]) -> bool:
         self.layers.append(layer)
@@ -180,15 +181,17 @@ def peel(line: Line, layers: int = MAX_LAYERS, fragment: bool = False) -> Line:
             line.text = bare
         line.object = load_object(line.text) if line.text[:1] == "{" else None
         if not fragment and _read(line):
-            return line
+            break
         if any(wrapper(line) for wrapper in WRAPPERS):
             continue
         before = replace(line, layers=line.layers.copy())
         if not any(wrapper(line) for wrapper in LOOSE_WRAPPERS):
             break
         sure = sure or before
-    keep = line.partial or fragment or not sure or (not line.text and sure.program != "etcd")
-    return line if keep or not sure else sure
+    if not sure or line.record or line.partial or fragment:
+        return line
+    line.otherwise = sure
+    return line if not line.text or STACK_LINE.match(line.text) else sure
 
 
 def _read(line: Line) -> bool:

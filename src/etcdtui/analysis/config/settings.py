@@ -108,3 +108,13 @@ def comparable(name: str, value: object) -> Value:
         units = (("h", 3.6e6), ("m", 6e4), ("s", 1e3), ("ms", 1))
         return next((f"{ms // per:.0f}{unit}" for unit, per in units if ms % per == 0), text)
     return text
+
+
+def setting_text(name: str, value: Value | None) -> str:
+    if value is None:
+        return "not logged"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int) and name.endswith("-bytes") and value and value % 2**18 == 0:
+        return f"{value >> 30} GiB" if value % 2**30 == 0 else f"{value / 2**20:g} MiB"
+    return (",".join(value) if isinstance(value, tuple) else str(value)) or '""'

@@ -54,13 +54,13 @@ class Case:
         self._claims.append(_Claim(cause, start_us, end_us, None))
 
     def claimed(self, times_us: Times, nodes: Column, causes: Sequence[str] = ()) -> Mask:
-        """`times_us` are ascending."""
+        """`times_us` are ascending. With `causes`: during such a fault, on whichever node."""
         found = np.zeros(len(times_us), bool)
         times_us = np.ascontiguousarray(times_us)
         for claim in self._claims:
             if not causes or claim.cause in causes:
                 span = slice(*np.searchsorted(times_us, [claim.start_us, claim.end_us + 1]))
-                found[span] |= claim.node is None or nodes[span] == claim.node
+                found[span] |= bool(causes) or claim.node is None or nodes[span] == claim.node
         return found
 
     def is_claimed(self, start_us: int, end_us: int) -> bool:
@@ -111,7 +111,8 @@ class Case:
         missing = members or self.roster.unlogged
         if not missing:
             return "Add the other members' logs, if it has any"
-        return f"Add the log of {names(missing)}"
+        then = " for that time" * any(member.node is not None for member in missing)
+        return f"Add the log of {names(missing)}{then}"
 
 
 def common_member(links: set[frozenset[Member]]) -> list[Member]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from etcdtui import units
 from etcdtui.analysis.cluster.history import Cluster
 from etcdtui.analysis.findings.case import LEAD_US, WAKE_US, Case
-from etcdtui.analysis.findings.finding import Evidence, Finding, Severity
+from etcdtui.analysis.findings.finding import Confidence, Evidence, Finding, Severity
 from etcdtui.analysis.findings.rules import RULES
 from etcdtui.analysis.findings.slow import Slow
 from etcdtui.analysis.requests.parts import Mark
@@ -54,6 +54,8 @@ def _fold(same: list[Finding]) -> Finding:
 
 def _weigh(finding: Finding, case: Case) -> Finding:
     finding.cluster_nodes = case.roster.nodes
+    if unheard := [member for member in finding.members if member.node is None]:
+        finding.doubt(Confidence.MEDIUM, decide=case.add_logs(unheard))
     if finding.standing:
         return finding
     slow = failed = refused = leaderless_us = 0
@@ -70,11 +72,12 @@ def _weigh(finding: Finding, case: Case) -> Finding:
                 unplanned or term.how == "handover"
             ):
                 old = case.cluster.leader_at(term.since_us - 1)
-                changes.append(f"{old.name if old else 'unknown'} → {term.leader.name}")
+                new = "itself" if old is term.leader else term.leader.name
+                changes.append(f"{old.name if old else 'unknown'} → {new}")
                 failovers += unplanned
                 leaderless_us += term.leaderless_us
     if changes:
-        many = f"{len(changes)} leader changes"
+        many = f"{len(changes)} elections"
         finding.led_to.append(many if len(changes) > 2 else "leader change " + ", ".join(changes))
     if leaderless_us >= 1e6:
         finding.led_to.append(f"{units.duration(leaderless_us / 1000)} without a leader")

@@ -24,6 +24,7 @@ RULES = (
     workload.defrag_stall,
     storage.slow_syncs,
     outages.member_down,
+    network.lossy_link,
     network.isolated_member,
     outages.unreachable_member,
     network.broken_links,

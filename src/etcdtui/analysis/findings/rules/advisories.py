@@ -8,7 +8,7 @@ import numpy as np
 from etcdtui import units
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.config.diff import ConfigColumn, compare_starts
-from etcdtui.analysis.config.settings import Value
+from etcdtui.analysis.config.settings import Value, setting_text
 from etcdtui.analysis.findings.case import Case, names
 from etcdtui.analysis.findings.finding import Evidence, Finding, Severity
 from etcdtui.parsing.catalogue import Topic
@@ -56,7 +56,7 @@ def config_drift(case: Case) -> Iterator[Finding]:
     if drifted := [setting for setting in diff.having("differs") if setting.why]:
         odd = [m for at, m in enumerate(members) if any(setting.odd[at] for setting in drifted)]
         texts = [
-            f"{s.name}: {', '.join(f'{m.name} {v}' for m, v in zip(members, s.values, strict=True) if v is not None)}"
+            f"{s.name}: {', '.join(f'{m.name} {setting_text(s.name, v)}' for m, v in zip(members, s.values, strict=True) if v is not None)}"
             for s in drifted
         ]
         what = drifted[0].name + (f" and {len(drifted) - 1} more" if drifted[1:] else "")

@@ -78,7 +78,9 @@ def stalls(case: Case) -> Iterator[Finding]:
         episode = Episode(
             start_us, end_us, slow.between(start_us, end_us), signs.between(start_us, end_us)
         )
-        if incidents < _MOST_EPISODES and episode.is_incident:
+        if end_us - start_us < _QUIET_US and case.is_claimed(start_us - 2 * SECOND_US, start_us):
+            case.claim_exactly("stalls", start_us, end_us)  # the tail of a fault already found
+        elif incidents < _MOST_EPISODES and episode.is_incident:
             incidents += 1
             case.claim_exactly("stalls", start_us, end_us)
             yield _judge(case, episode)
@@ -201,8 +203,9 @@ def _waiting(case: Case, episode: Episode) -> Finding:
         finding.title = f"Followers waited for the leader, {leader.name}"
         return finding.doubt(Confidence.LOW, *everything, decide=case.add_logs([leader]))
     if leader and episode.signs.of(Topic.LEADER):
-        finding = _finding(case, episode, "process-stall", [leader])
-        return finding.doubt(Confidence.LOW, "slow-network", "slow-disk")
+        # A paused leader takes no requests; one that kept taking them was running.
+        cause = "slow-network" if len(slow.on(leader.node)) >= 10 else "process-stall"
+        return _finding(case, episode, cause, [leader]).doubt(Confidence.LOW, *everything)
     if len(waiters) == 1 and quiet and waiters[0] is not leader:
         # A slow link holds up every request; a pause, only the few that it catches.
         steady = (

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from etcdtui import units
 from etcdtui.analysis.cluster.absences import STALE_US, Ending
 from etcdtui.analysis.cluster.members import Member
@@ -46,6 +48,30 @@ def _is_waiting_to_form(case: Case, member: Member, burst: Signs) -> bool:
     )
 
 
+def lossy_link(case: Case) -> Iterator[Finding]:
+    """A member that keeps losing the leader and finding it again: packets do get through."""
+    calls = case.unexplained(case.signs.of(Topic.CAMPAIGN))
+    for member in case.writers(calls):
+        followed_us = case.signs.on(member.node).of(Topic.LEADER)["time_us"]
+        for burst in calls.on(member.node).bursts(12):
+            in_a_row = np.unique(np.searchsorted(followed_us, burst["time_us"]), return_counts=True)[1]
+            others = calls.between(burst.first_us, burst.last_us).per_node()
+            if len(burst) < _CAMPAIGNS or in_a_row.max() >= _CAMPAIGNS or max(others.values()) > len(burst):
+                continue
+            if case.is_claimed(burst.first_us, burst.last_us) or case.signs.between(burst.first_us - STALE_US, burst.last_us).of(Topic.LATE_HEARTBEAT):
+                continue  # or it was the leader that kept stalling
+            slow = case.unexplained_slow().between(burst.first_us - WAKE_US, burst.last_us + 2 * WAKE_US)
+            start_us = int(slow["start_us"].min(initial=burst.first_us))
+            end_us = int(slow.end_us.max(initial=burst.last_us))
+            case.claim("slow-network", start_us, end_us)
+            text = f"{member.name} lost the leader and found it again {len(in_a_row)} times"
+            finding = Finding(
+                *("slow-network", f"Unreliable network to {member.name}", [member], start_us, end_us),
+                *(Severity.WARNING, [Evidence(text, burst.sample())], network_steps([member])),
+            )
+            yield finding.doubt(Confidence.MEDIUM, "network-partition", "process-stall")
+
+
 def isolated_member(case: Case) -> Iterator[Finding]:
     """A running member keeps calling elections and no one follows: it can't hear the leader."""
     calls = case.unexplained(case.signs.of(Topic.CAMPAIGN))
@@ -82,6 +108,9 @@ def isolated_member(case: Case) -> Iterator[Finding]:
             and start_us <= a.end_us + STALE_US
         ]
         start_us = min([start_us, *(a.start_us for a in silent if a.member in members)])
+        # It ends when the member follows a leader again, which can be well after packets flow.
+        later = case.signs.between(end_us, end_us + STALE_US).on(member.node).of(Topic.LEADER)
+        end_us = later.first_us if later else end_us
         window = case.signs.between(start_us - WAKE_US, end_us + WAKE_US)
         start_us = min(
             [start_us, *window.on(member.node).of(Topic.STEPPED_DOWN)["time_us"].tolist()]
@@ -102,6 +131,7 @@ def isolated_member(case: Case) -> Iterator[Finding]:
         leader = case.cluster.leader_at(start_us - 2 * SECOND_US)
         heard = heard.where(heard["node"] != (leader.node if leader else -1))
         one_link = heard.span_s >= max(_LASTING_S, burst.span_s / 2) and leader is not member
+        one_link = one_link and not timeouts.on(*heard.per_node()).about(*member.ids)
         if one_link:
             text = f"{names(case.writers(heard))} heard both it and the leader throughout"
             evidence.append(Evidence(text, heard.sample()))

@@ -35,8 +35,7 @@ def _evidence(case: Case, absence: Absence) -> list[Evidence]:
         }
         evidence.append(Evidence(f"{name} {how[absence.ending]}, and {back}", absence.rows))
     if complaints := absence.complaints:
-        how = {Ending.SILENT: "timed out on", Ending.KILLED: "lost the connection to"}
-        verb = how.get(absence.ending, "lost the connection to")
+        verb = "timed out on" if absence.ending == Ending.SILENT else "lost the connection to"
         text = f"{names(case.writers(complaints))} {verb} {name} for {length}"
         evidence.append(Evidence(text, complaints.sample()))
     return evidence

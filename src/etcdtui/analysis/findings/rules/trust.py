@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.signs import Problem, Signs, address_code
 from etcdtui.analysis.findings.case import Case, common_member, names
 from etcdtui.analysis.findings.finding import Confidence, Evidence, Finding, Severity
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
+from etcdtui.parsing.gotime import SECOND_US
 
 _CERTS = (Problem.OUR_CERT, Problem.THEIR_CERT)
 _RETRIES = 20  # a peer retries many times a second; a stray client doesn't
@@ -78,7 +78,7 @@ def _between_peers(case: Case) -> Signs:
     either = either.where(~client[case.records.kind[either["row"]]])
     trouble = case.signs.of(Topic.LINK_DOWN, Topic.UNREACHABLE, Topic.CAMPAIGN)
     for burst in either.bursts(30):
-        if trouble.between(burst.first_us - MINUTE_US, burst.last_us):
+        if trouble.between(burst.first_us - 2 * SECOND_US, burst.last_us):
             dialled += burst
     return dialled
 

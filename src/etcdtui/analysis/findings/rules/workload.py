@@ -23,7 +23,7 @@ def defrag_stall(case: Case) -> Iterator[Finding]:
         case.signs.of(Topic.DEFRAG_START, Topic.DEFRAG_END), "quota-exceeded"
     )
     for member in case.writers(defrags):
-        own = defrags.on(member.node)
+        own, findings, waited = defrags.on(member.node), [], 0
         for end in own.of(Topic.DEFRAG_END).table:
             end_us, took_ms = int(end["time_us"]), float(case.records.took_ms[end["row"]])
             began = own.of(Topic.DEFRAG_START).between(end_us - 30 * MINUTE_US, end_us)
@@ -40,9 +40,8 @@ def defrag_stall(case: Case) -> Iterator[Finding]:
             if not held:
                 continue
             length = units.duration((end_us - start_us) / 1000)
-            yield Finding(
-                *(
-                    "defrag-stall",
+            finding = Finding(
+                *("defrag-stall",
                     f"Defragmentation blocked {member.name}",
                     [member],
                     start_us,
@@ -55,6 +54,12 @@ def defrag_stall(case: Case) -> Iterator[Finding]:
                 ],
                 ["Defragment one member at a time, the leader last, away from busy hours"],
             )
+            findings.append(finding)
+            waited += len(held)
+        brief = waited < 3 and all(each.end_us - each.start_us < SECOND_US for each in findings)
+        for finding in findings:
+            finding.severity = Severity.INFO if brief else Severity.WARNING
+            yield finding
 
 
 def expensive_request(case: Case) -> Iterator[Finding]:
