@@ -14,7 +14,7 @@ from etcdtui.analysis.findings.diagnose import diagnose
 from etcdtui.analysis.findings.finding import Finding
 from etcdtui.analysis.requests.parts import Mark
 from etcdtui.analysis.requests.table import RequestBuilder, Requests, request_rows
-from etcdtui.index.columns import Growing, Mask
+from etcdtui.index.columns import Growing, Mask, Rows
 from etcdtui.index.records import Records
 from etcdtui.index.workers import Workers
 from etcdtui.parsing.record import Level
@@ -39,7 +39,7 @@ class NodeSummary:
     quota_bytes: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Report:
     records: Records
     requests: Requests
@@ -86,13 +86,13 @@ class Analyst:
             self._signs.extend(signs)
         self.requests = self._requests.result(records)
 
-    def report(self) -> Report:
+    def report(self, oldest_first: Rows) -> Report:
         requests, records, table = self.requests, self.requests.records, self._signs.view()
         starts = find_starts(records)
         clusters = find_clusters(
             records, starts, Signs(table[np.argsort(table["time_us"], kind="stable")])
         )
-        findings = diagnose(clusters, requests, requests.oldest_first())
+        findings = diagnose(clusters, requests, oldest_first)
         nodes = [_summary(requests, c, member) for c in clusters for member in c.roster.logged]
         return Report(
             records, requests, starts, clusters, findings, sorted(nodes, key=lambda n: n.node)
@@ -103,7 +103,7 @@ def build_report(records: Records, workers: Workers) -> Report:
     analyst = Analyst(workers)
     for _ in analyst.read(records):
         pass
-    return analyst.report()
+    return analyst.report(analyst.requests.oldest_first())
 
 
 def _summary(requests: Requests, cluster: Cluster, member: Member) -> NodeSummary:

@@ -23,7 +23,7 @@ from etcdtui.index.vocabulary import Vocabulary
 from etcdtui.output import json, markdown, text
 from etcdtui.output.describe import Voice
 from etcdtui.output.safe import visible
-from etcdtui.sources.events import Notice, Trouble
+from etcdtui.sources.events import Trouble
 
 _PASSED_OVER_SHOWN = 5
 
@@ -32,7 +32,7 @@ class Command:
     def __init__(self, arguments: Namespace, setup: Setup) -> None:
         self._arguments, self._setup, self._query = arguments, setup, setup.query
         self._matcher, self._voice = Matcher(setup.workers, setup.zone), Voice(setup.zone)
-        self._told: set[tuple[Trouble, str] | Notice] = set()
+        self._told: set[str] = set()
 
     def run(self) -> int:
         if self._arguments.follow:
@@ -58,12 +58,11 @@ class Command:
         notices = self._setup.loader.notices()
         passed = [notice for notice in notices if notice.trouble == Trouble.PASSED_OVER]
         for notice in notices:
-            key = (notice.trouble, notice.path + notice.text.lstrip("0123456789,")[:12])
-            if notice.trouble != Trouble.PASSED_OVER and key not in self._told:
-                self._told.add(key)
+            if notice.trouble != Trouble.PASSED_OVER and notice.topic not in self._told:
+                self._told.add(notice.topic)
                 say(str(notice))
-        if passed and passed[0] not in self._told:
-            self._told.add(passed[0])
+        if passed and passed[0].topic not in self._told:
+            self._told.add(passed[0].topic)
             shown = passed if self._arguments.verbose else passed[:_PASSED_OVER_SHOWN]
             more = f" and {len(passed) - len(shown):,} more (--verbose lists all)" * (
                 shown != passed

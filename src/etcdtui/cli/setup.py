@@ -71,9 +71,9 @@ def _specs(arguments: Namespace) -> list[str]:
         if specs:
             raise UserError("--demo reads its own logs; leave out either it or the sources")
         return []
-    if not arguments.command and specs and not os.path.lexists(specs[0]):
-        if guess := closest(specs[0], COMMANDS, cutoff=80):
-            raise UserError(f"{specs[0]}: no such file; did you mean etcdtui {guess} ...?")
+    unknown = not arguments.command and specs and not os.path.lexists(specs[0])
+    if unknown and (guess := closest(specs[0], COMMANDS, cutoff=80)):
+        raise UserError(f"{specs[0]}: no such file; did you mean etcdtui {guess} ...?")
     return specs or ["-"] * _is_piped()
 
 

@@ -1,6 +1,7 @@
 """Arrays that grow, and lists of rows that stay in time order as they do."""
 
 from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -76,4 +77,4 @@ def runs(times_us: Times, gap_us: int) -> list[slice]:
     """Split sorted times wherever nothing happened for longer than the gap."""
     cuts = (np.flatnonzero(np.diff(times_us) > gap_us) + 1).tolist()
     edges = [0, *cuts, len(times_us)] if len(times_us) else []
-    return [slice(a, b) for a, b in zip(edges, edges[1:], strict=False)]
+    return [slice(a, b) for a, b in pairwise(edges)]

@@ -143,7 +143,7 @@ class Matcher:
 
     def _scan(self, term: Term, records: Records, kept: int) -> _Scan:
         key = replace(term, negated=False)
-        scan = self._scans[key] = self._scans.pop(key, None) or _Scan()
+        scan = self._scans[key] = self._scans.pop(key, _Scan())
         while len(self._scans) > kept:
             del self._scans[next(iter(self._scans))]
         if (start := scan.found.size) < records.size:

@@ -109,12 +109,14 @@ class Records:
             record = read_record(wrapped.encode(), self.zone)
         return record
 
+    def warnings_among(self, rows: Rows) -> Rows:
+        return rows.compress((self.level_of_kind >= Level.WARN)[self.kind[rows]])
+
     def new_rows(self, start: int, wanted: Mask | None = None) -> Rows:
         """The rows from `start` on that aren't repeats and, if given, are `wanted`."""
         keep = self.flags[start:] & REPEATED == 0
-        return np.arange(start, self.size, dtype=np.uint32)[
-            keep if wanted is None else keep & wanted
-        ]
+        rows = np.arange(start, self.size, dtype=np.uint32)
+        return rows.compress(keep if wanted is None else keep & wanted)
 
     def slab(self, block: int, rows: Rows) -> Slab:
         encoded = self.flags[rows] & ENCODED != 0

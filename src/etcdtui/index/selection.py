@@ -25,7 +25,7 @@ class Facet(NamedTuple):
     chosen: bool | None  # None: the query doesn't filter by this name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     query: Query
     records: Records
@@ -42,6 +42,13 @@ class Selection:
         times, edges = self.records.time_us, edges_us.tolist()
         all_rows = np.diff([position_at(self.rows, times, edge) for edge in edges])
         return all_rows, np.diff([position_at(self.warnings, times, edge) for edge in edges])
+
+    def outside(self, template: str, matcher: Matcher) -> Rows:
+        """The records of one kind that only the time range excludes."""
+        query = self.query.without("since", "until").plus(term_text("kind", [template]))
+        rows = _select(query, self.records, matcher, None, 1.0).rows
+        time_us, (since_us, until_us) = self.records.time_us[rows], self.time_range_us
+        return rows.compress((time_us < since_us) | (time_us > until_us))
 
     def facets(self, name: str) -> list[Facet]:
         """Each value's count ignores the facet's own terms, to show what choosing it would add."""

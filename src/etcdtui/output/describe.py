@@ -1,7 +1,7 @@
 """How results are worded and tabulated, shared by the commands and the panes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Any
@@ -125,7 +125,8 @@ def summarize(record: Record, voice: Voice) -> tuple[str, str]:
     shown = (
         name
         for name in names
-        if name not in _NOISE and name.removesuffix("-bytes") + "-bytes" != name or name == "bytes"
+        if (name not in _NOISE and name.removesuffix("-bytes") + "-bytes" != name)
+        or name == "bytes"
     )
     pairs = " ".join(f"{name}={value_text(fields[name])[:_MAX_CHARS]}" for name in shown)
     stack = " (with a stack)" * ("stack" in record.fields)
@@ -163,14 +164,25 @@ def group_cells(group: Group) -> list[str]:
     return [f"{group.requests:,}", *map(units.duration, spread)]
 
 
+def group_rows(groups: Iterable[Group], by: str, voice: Voice) -> list[Sequence[str]]:
+    rows = ([group_name(group, by, voice), *group_cells(group)] for group in groups)
+    return [[by.upper(), *GROUP_HEADINGS], *rows]
+
+
 def node_cells(node: NodeSummary, voice: Voice) -> list[str]:
     db = units.size(node.db_bytes) if node.db_bytes else "-"
     return [
-        *(node.name, node.version or "-", node.role or "-", str(node.starts)),
-        *(f"{node.records:,}", f"{node.warnings:,}", f"{node.slow_requests:,}"),
+        node.name,
+        node.version or "-",
+        node.role or "-",
+        str(node.starts),
+        f"{node.records:,}",
+        f"{node.warnings:,}",
+        f"{node.slow_requests:,}",
         units.duration(node.worst_ms) if node.slow_requests else "-",
         f"{db} of {units.size(node.quota_bytes)}" if node.db_bytes and node.quota_bytes else db,
-        *(voice.clock(node.first_us, date=True), voice.clock(node.last_us, date=True)),
+        voice.clock(node.first_us, date=True),
+        voice.clock(node.last_us, date=True),
     ]
 
 

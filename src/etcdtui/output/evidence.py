@@ -10,6 +10,7 @@ from pathlib import Path
 from etcdtui.analysis.findings.finding import Finding
 from etcdtui.analysis.requests.detail import Request
 from etcdtui.errors import UserError
+from etcdtui.index.columns import Rows
 from etcdtui.index.records import Records
 from etcdtui.output import json, markdown, text
 from etcdtui.output.describe import Voice
@@ -26,10 +27,24 @@ class Exhibit:
     command: str
     records: Records
     voice: Voice
-    findings: Sequence[Finding] = ()
-    requests: Callable[[], Iterable[Request]] = tuple
-    rows: Iterable[int] = ()
+    findings: list[Finding] = field(default_factory=list)
     tables: list[Sequence[Sequence[str]]] = field(default_factory=list)
+
+    _requests: list[Callable[[], Iterable[Request]]] = field(default_factory=list)
+    _rows: list[Sequence[int] | Rows] = field(default_factory=list)
+
+    def add_requests(self, make: Callable[[], Iterable[Request]]) -> None:
+        self._requests.append(make)
+
+    def add_rows(self, rows: Sequence[int] | Rows) -> None:
+        self._rows.append(rows)
+
+    def requests(self) -> Iterator[Request]:
+        return chain.from_iterable(make() for make in self._requests)
+
+    @property
+    def rows(self) -> Iterator[int]:
+        return map(int, chain.from_iterable(self._rows))
 
     def lines(self, suffix: str) -> Iterator[str]:
         return {".md": self._markdown, ".json": self._json}.get(suffix, self._raw)()
@@ -43,7 +58,7 @@ class Exhibit:
                 yield from markdown.code(
                     chain(lines, [""], text.raw_lines(self.records, request.rows, True))
                 )
-            if next(iter(self.rows), None) is not None:
+            if self._rows:
                 yield from markdown.code(text.raw_lines(self.records, self.rows, placed=True))
             for rows in self.tables:
                 yield from markdown.table(rows)
@@ -54,7 +69,8 @@ class Exhibit:
         yield visible(f"# {self.command}")
         for rows in self.tables:
             yield from (f"# {line}" for line in text.table(rows))
-        cited = chain.from_iterable(each.rows for each in chain(self.findings, self.requests()))
+        found = (row for finding in self.findings for row in finding.rows)
+        cited = chain(found, (row for request in self.requests() for row in request.rows))
         yield from text.raw_lines(self.records, chain(cited, self.rows), placed=True)
 
     def _json(self) -> Iterator[str]:

@@ -62,8 +62,7 @@ def request_lines(records: Records, requests: Iterable[Request], voice: Voice) -
 
 
 def group_lines(groups: Iterable[Group], by: str, voice: Voice) -> Iterator[str]:
-    rows = [[describe.group_name(g, by, voice), *describe.group_cells(g)] for g in groups]
-    yield from table([[by.upper(), *describe.GROUP_HEADINGS], *rows])
+    yield from table(describe.group_rows(groups, by, voice))
     yield from ("", CAVEAT)
 
 

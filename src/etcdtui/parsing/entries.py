@@ -69,7 +69,7 @@ def _lines(data: bytes, zone: tzinfo) -> Iterator[tuple[Line, int, int, int]]:
         line = peel(_decode(raw, zone))
         if line.partial:
             held, fragments = (line, number, start, end), [line.text]
-        elif line.object is None and raw.count(b'{"') > 1 and len(starts := _pieces(raw)) > 1:
+        elif line.envelope is None and raw.count(b'{"') > 1 and len(starts := _pieces(raw)) > 1:
             for left, right in zip(starts, [*starts[1:], len(raw)], strict=True):
                 piece = peel(_decode(raw[left:right], zone))
                 piece = _whole(piece, [piece.text]) if piece.partial else piece

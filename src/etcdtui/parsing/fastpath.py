@@ -79,7 +79,9 @@ class _Chunk:
         """A row of bytes for each span, filled with zeros to a whole number of words."""
         length = np.clip(stop - start, 0, _WIDEST)
         width = max(8, -(-int(length.max()) // 8) * 8)
-        return self.window(start, width) & _FIRST_BYTES[:, :width].take(length, axis=0)
+        rows = self.window(start, width)
+        rows &= _FIRST_BYTES[:, :width].take(length, axis=0)
+        return rows
 
     def holds(self, places: Ints, text: bytes) -> Flags:
         found: Flags = self.at(places, f"S{len(text)}") == text
@@ -113,7 +115,8 @@ def scan_lines(text: bytes) -> Lines:
     first = np.searchsorted(quotes, start)
 
     def quote(number: Ints | int) -> Ints:
-        return np.minimum(quotes.take(first + number, mode="clip"), end) if len(quotes) else end
+        places: Ints = quotes.take(first + number, mode="clip") if len(quotes) else end
+        return places.clip(max=end)
 
     # Odd: no closing brace, a control code, or a second object (nested, or run together).
     last = end - 1 - (data[end - 1] == ord("\r"))

@@ -53,7 +53,7 @@ class Line:
     encoded: bool = False  # `text` does not stand as it is in the raw line
     record: Record | None = None
     layers: list[str] = field(default_factory=list)
-    object: dict[str, Any] | None = None
+    envelope: dict[str, Any] | None = None
     otherwise: "Line | None" = None  # what this is, unless it turns out to be part of a stack
 
     def take(self, layer: str, match: re.Match[str]) -> bool:
@@ -99,7 +99,7 @@ def _kubectl(line: Line) -> bool:
 
 def _json(line: Line) -> bool:
     """docker's json-file, Fluent Bit, journalctl -o json, and their like."""
-    entry = line.object or {}
+    entry = line.envelope or {}
     key = next((key for key in _CONTENT_KEYS if key in entry), "")
     text = entry.get(key)
     if isinstance(text, list) and all(isinstance(b, int) and 0 <= b < 256 for b in text):
@@ -125,7 +125,7 @@ def _json(line: Line) -> bool:
 
 
 def _note_pod(line: Line) -> None:
-    entry = line.object or {}
+    entry = line.envelope or {}
     if isinstance(pod := entry.get("kubernetes"), dict):
         line.in_container(pod.get("pod_name"), pod.get("container_name"))
     elif "message" in entry:  # stern -o json
@@ -151,7 +151,7 @@ def _labelled(layer: str, pattern: re.Pattern[str]) -> Callable[[Line], bool]:
 
 
 def _unknown_prefix(line: Line) -> bool:
-    if line.text[:1] == "{" and line.object is not None:
+    if line.text[:1] == "{" and line.envelope is not None:
         return False
     if not (match := RECORD_START.search(line.text, 1, 400)):
         return False
@@ -179,7 +179,7 @@ def peel(line: Line, layers: int = MAX_LAYERS, fragment: bool = False) -> Line:
             line.text, line.encoded = _COLOUR.sub("", line.text), True
         if (bare := line.text.lstrip("\0\ufeff \t"))[:1] == "{" or line.text[:1] in "\0\ufeff":
             line.text = bare
-        line.object = load_object(line.text) if line.text[:1] == "{" else None
+        line.envelope = load_object(line.text) if line.text[:1] == "{" else None
         if not fragment and _read(line):
             break
         if any(wrapper(line) for wrapper in WRAPPERS):
@@ -199,7 +199,7 @@ def _read(line: Line) -> bool:
     if line.text[:1] != "{":
         line.record = read_text(line.text, line.zone)
         return bool(line.record or STACK_LINE.match(line.text))
-    line.record = read_zap(line.text, line.object, line.zone)
+    line.record = read_zap(line.text, line.envelope, line.zone)
     if line.record and "kubernetes" in line.record.fields:  # Fluent Bit's Merge_Log
         _note_pod(line)
     return line.record is not None

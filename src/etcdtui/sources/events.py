@@ -57,6 +57,11 @@ class Notice:
     path: str
     text: str
 
+    @property
+    def topic(self) -> str:
+        """What stays the same while a count in the text grows."""
+        return self.path + self.text.lstrip("0123456789,")[:12]
+
     def __str__(self) -> str:
         return f"{self.path}: {self.text}" if self.path else self.text
 

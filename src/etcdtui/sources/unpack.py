@@ -72,7 +72,9 @@ def _peek(chunks: Chunks, size: int, picking: bool = False) -> tuple[bytes, Chun
     try:
         for chunk in chunks:
             head += chunk
-            if len(head) >= size or (picking and has_server_record(head[-len(chunk) - 64 :])):
+            if len(head) >= size or (
+                picking and has_server_record(bytes(head[-len(chunk) - 64 :]))
+            ):
                 break
     except Exception as error:
         if not head:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import pairwise
 
 import numpy as np
 
@@ -102,7 +103,7 @@ def find_link_outages(roster: Roster, signs: Signs, own: list[Absence]) -> list[
         mends, gaps_us = np.searchsorted(ups_us, times_us), np.diff(times_us)
         apart = (gaps_us > 40 * SECOND_US) | ((np.diff(mends) > 0) & (gaps_us > 8 * SECOND_US))
         edges = [0, *(np.flatnonzero(apart) + 1).tolist(), len(complaints)] if complaints else []
-        for first, stop in zip(edges, edges[1:], strict=False):
+        for first, stop in pairwise(edges):
             burst = complaints.where(slice(first, stop))
             later_us = ups_us[ups_us >= burst.last_us - 6 * SECOND_US]
             later_us = later_us[later_us >= burst.first_us]

@@ -16,8 +16,14 @@ from etcdtui.parsing.catalogue import Topic
 _MEMBER_RECORDS_READ = 300  # from each end: restarts only repeat them
 # The peer that these name is surely a member of the writer's cluster.
 _NAMES_A_PEER = (
-    *(Topic.LEADER, Topic.LOST_LEADER, Topic.VOTE_IGNORED, Topic.LATE_HEARTBEAT),
-    *(Topic.LINK_DOWN, Topic.LINK_UP, Topic.UNREACHABLE, Topic.CLOCK_DRIFT),
+    Topic.LEADER,
+    Topic.LOST_LEADER,
+    Topic.VOTE_IGNORED,
+    Topic.LATE_HEARTBEAT,
+    Topic.LINK_DOWN,
+    Topic.LINK_UP,
+    Topic.UNREACHABLE,
+    Topic.CLOCK_DRIFT,
 )
 
 

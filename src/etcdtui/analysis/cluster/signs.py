@@ -56,8 +56,16 @@ _PROBLEMS = [
     )
 ]
 _PEER_FIELDS = (
-    *("leader-id", "remote-peer-id", "peer-id", "remote-member-id", "follower-peer-id", "to"),
-    *("remote-peer-server-name", "removed-remote-peer-id", "transferee-member-id", "from"),
+    "leader-id",
+    "remote-peer-id",
+    "peer-id",
+    "remote-member-id",
+    "follower-peer-id",
+    "to",
+    "remote-peer-server-name",
+    "removed-remote-peer-id",
+    "transferee-member-id",
+    "from",
 )
 _UNSIGNED = (Topic.NONE, *OPENING, *REQUEST, Topic.SETTING, Topic.IDENTITY, Topic.MEMBER)
 
@@ -113,11 +121,17 @@ def _read_signs(job: tuple[Slab, Column]) -> NDArray[np.void]:
             address = address_code(text_of(values, "remote-addr"))
         signs.append(
             (
-                *(row, problem, int(peer or "0", 16), address, _number(values, "term", "revision")),
+                row,
+                problem,
+                int(peer or "0", 16),
+                address,
+                _number(values, "term", "revision"),
                 _number(values, "current-db-size-bytes", "clock-drift", "exceeded-duration")
                 or (_number(values, "hash") if topic == Topic.HASH else 0),
                 _number(values, "current-db-size-in-use-bytes", "rtt", "compact-revision"),
-                *(0, 0, topic),
+                0,
+                0,
+                topic,
             )
         )
     return np.array(signs, SIGN)

@@ -83,15 +83,15 @@ def compare_starts(columns: list[ConfigColumn]) -> ConfigDiff:
     one_node = len({column.node for column in columns}) == 1
     settings = []
     for name in sorted({name for start in starts for name in start.settings}):
-        unset = DEFAULTS.get(name, UNSET) if name not in stated and name not in BOOTSTRAP else None
+        unset = (
+            DEFAULTS.get(name, UNSET)
+            if name not in stated and not name.startswith("initial-cluster")
+            else None
+        )
         values = [
-            start and start.settings.get(name, unset if start.lists_flags else None)
+            start.settings.get(name, unset if start.lists_flags else None) if start else None
             for _, start in columns
         ]
-        if name == "initial-cluster-token":
-            values = [
-                None if s and s.is_restart else v for (_, s), v in zip(columns, values, strict=True)
-            ]
         counts = Counter(value for value in values if value is not None)
         status: Status = "same" if len(counts) <= 1 else "differs"
         if status == "differs" and names_the_node(name):

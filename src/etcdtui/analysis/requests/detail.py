@@ -79,8 +79,8 @@ class Request:
             last = self.key.rpartition("/")[2] if self.verb not in ("list", "count") else ""
             name = "/".join(filter(None, [self.namespace, last * (last != self.resource)]))
         words = [self.verb or self.operation, self.resource, name]
-        if self.verb == "write" and not self.key:
-            words.append("(key not logged)")
+        if not self.key and self.verb in ("write", "get"):
+            words.append("(key not logged)" if self.verb == "write" else "(no key: a health probe)")
         return " ".join(filter(None, ["FAILED" * self.failed, *words]))
 
 

@@ -53,7 +53,8 @@ def _pair(
     i, j = i[best_first], j[best_first]
     taken = np.zeros(len(b), bool)
     while len(i):
-        firsts = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (i, j)), True)
+        best_i, best_j = (np.unique(side, return_index=True)[1] for side in (i, j))
+        firsts = np.intersect1d(best_i, best_j, assume_unique=True)
         partner[i[firsts]], taken[j[firsts]] = j[firsts], True
         free = (partner[i] < 0) & ~taken[j]
         i, j = i[free], j[free]
@@ -73,12 +74,14 @@ def join(parts: Table, topics: Column) -> Table:
         traceless = (stats["marks"][s] & Mark.FAILED != 0) & (stats["key_hash"][s] == 0)
         inside = traces["start_us"][t] >= stats["start_us"][s] - _ROUNDING_US
         fit: Column = inside & (longer_ms > -0.01) & (longer_ms < 30 + traces["took_ms"][t] / 10)
-        return fit & ~(traceless & (traces["key_hash"][t] == 0))
+        fit &= ~(traceless & (traces["key_hash"][t] == 0))
+        return fit
 
     def trace_holds_warning(w: Column, t: Column) -> Column:
         shorter = warnings["took_ms"][w] <= traces["took_ms"][t] + 0.01
         fit: Column = shorter & (warning_end[w] <= trace_end[t] + _SLACK_US)
-        return fit & (trace_end[t] - warning_end[w] < _SLACK_US + traces["took_ms"][t] * 500)
+        fit &= trace_end[t] - warning_end[w] < _SLACK_US + traces["took_ms"][t] * 500
+        return fit
 
     trace_of_stats = _pair(stats, stats["start_us"], traces, traces["start_us"], stats_hold_trace)
     # A transaction's warning starts its clock after the wait for raft.
@@ -89,7 +92,10 @@ def join(parts: Table, topics: Column) -> Table:
 
     lone_stats, lone = np.flatnonzero(trace_of_stats < 0), np.flatnonzero(trace_of_warning < 0)
     stats_of_lone = _pair(
-        *(warnings[lone], warning_end[lone], stats[lone_stats], stats_end[lone_stats]),
+        warnings[lone],
+        warning_end[lone],
+        stats[lone_stats],
+        stats_end[lone_stats],
         lambda w, s: warnings["took_ms"][lone[w]] <= stats["took_ms"][lone_stats[s]] + 0.01,
     )
 

@@ -132,8 +132,21 @@ def read_parts(job: tuple[Slab, Column]) -> Parts:
             verb = write_verb(content) or ("read" if reads else "write")
         parts.append(
             (
-                *(start_us, 0, label(operation), label(verb), label(resource), label(namespace)),
-                *(label(client), label(step), step_ms, keys, size, marks, row, key_hash, wait_ms),
+                start_us,
+                0,
+                label(operation),
+                label(verb),
+                label(resource),
+                label(namespace),
+                label(client),
+                label(step),
+                step_ms,
+                keys,
+                size,
+                marks,
+                row,
+                key_hash,
+                wait_ms,
             )
         )
     return Parts(np.array(parts, PART), np.array(steps, STEP), names.texts)

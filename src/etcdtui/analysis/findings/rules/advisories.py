@@ -38,14 +38,14 @@ def _note(cause: str, title: str, members: list[Member], texts: list[str], step:
     times_us = [start.time_us for start in starts]
     evidence = [Evidence(text, [start.row for start in starts]) for text in texts]
     return Finding(
-        cause,
-        title,
-        members,
-        min(times_us),
-        max(times_us),
-        Severity.INFO,
-        evidence,
-        [step],
+        cause=cause,
+        title=title,
+        members=members,
+        start_us=min(times_us),
+        end_us=max(times_us),
+        severity=Severity.INFO,
+        evidence=evidence,
+        next_steps=[step],
         standing=True,
     )
 
@@ -150,8 +150,13 @@ def sampled_counts(case: Case) -> Iterator[Finding]:
     if sampled:
         times_us = records.time_us[[each.rows[0] for each in sampled]]
         yield Finding(
-            *("log-sampling", "etcd sampled its log: some counts are lower bounds", []),
-            *(int(times_us.min()), int(times_us.max()), Severity.INFO, sampled[:6]),
-            ["Use etcd's metrics for true rates"],
+            cause="log-sampling",
+            title="etcd sampled its log: some counts are lower bounds",
+            members=[],
+            start_us=int(times_us.min()),
+            end_us=int(times_us.max()),
+            severity=Severity.INFO,
+            evidence=sampled[:6],
+            next_steps=["Use etcd's metrics for true rates"],
             standing=True,
         )

@@ -144,7 +144,14 @@ def _finding(
         )
     ]
     return Finding(
-        cause, title, members, episode.start_us, episode.end_us, Severity.WARNING, found, steps
+        cause=cause,
+        title=title,
+        members=members,
+        start_us=episode.start_us,
+        end_us=episode.end_us,
+        severity=Severity.WARNING,
+        evidence=found,
+        next_steps=steps,
     )
 
 

@@ -30,8 +30,14 @@ def _partition(
     case.claim("network-partition", start_us, end_us, members)
     title = f"{names(members)} cut off from the cluster"
     return Finding(
-        *("network-partition", title, members, start_us, end_us),
-        *(Severity.WARNING, evidence, network_steps(members)),
+        cause="network-partition",
+        title=title,
+        members=members,
+        start_us=start_us,
+        end_us=end_us,
+        severity=Severity.WARNING,
+        evidence=evidence,
+        next_steps=network_steps(members),
     )
 
 
@@ -54,20 +60,41 @@ def lossy_link(case: Case) -> Iterator[Finding]:
     for member in case.writers(calls):
         followed_us = case.signs.on(member.node).of(Topic.LEADER)["time_us"]
         for burst in calls.on(member.node).bursts(12):
-            in_a_row = np.unique(np.searchsorted(followed_us, burst["time_us"]), return_counts=True)[1]
+            in_a_row = np.unique(
+                np.searchsorted(followed_us, burst["time_us"]), return_counts=True
+            )[1]
+            led = any(
+                term.leader is member and burst.first_us <= term.since_us <= burst.last_us + WAKE_US
+                for term in case.cluster.terms
+            )
             others = calls.between(burst.first_us, burst.last_us).per_node()
-            if len(burst) < _CAMPAIGNS or in_a_row.max() >= _CAMPAIGNS or max(others.values()) > len(burst):
+            if (
+                len(burst) < _CAMPAIGNS
+                or in_a_row.max() >= _CAMPAIGNS
+                or max(others.values()) > len(burst)
+                or led
+            ):
                 continue
-            if case.is_claimed(burst.first_us, burst.last_us) or case.signs.between(burst.first_us - STALE_US, burst.last_us).of(Topic.LATE_HEARTBEAT):
+            if case.is_claimed(burst.first_us, burst.last_us) or case.signs.between(
+                burst.first_us - STALE_US, burst.last_us
+            ).of(Topic.LATE_HEARTBEAT):
                 continue  # or it was the leader that kept stalling
-            slow = case.unexplained_slow().between(burst.first_us - WAKE_US, burst.last_us + 2 * WAKE_US)
+            slow = case.unexplained_slow().between(
+                burst.first_us - WAKE_US, burst.last_us + 2 * WAKE_US
+            )
             start_us = int(slow["start_us"].min(initial=burst.first_us))
             end_us = int(slow.end_us.max(initial=burst.last_us))
             case.claim("slow-network", start_us, end_us)
             text = f"{member.name} lost the leader and found it again {len(in_a_row)} times"
             finding = Finding(
-                *("slow-network", f"Unreliable network to {member.name}", [member], start_us, end_us),
-                *(Severity.WARNING, [Evidence(text, burst.sample())], network_steps([member])),
+                cause="slow-network",
+                title=f"Unreliable network to {member.name}",
+                members=[member],
+                start_us=start_us,
+                end_us=end_us,
+                severity=Severity.WARNING,
+                evidence=[Evidence(text, burst.sample())],
+                next_steps=network_steps([member]),
             )
             yield finding.doubt(Confidence.MEDIUM, "network-partition", "process-stall")
 
@@ -192,15 +219,14 @@ def clock_drift(case: Case) -> Iterator[Finding]:
     if len(members) == 2 and case.roster.size > 2 and not case.roster.unlogged:
         members = case.writers(drifts) if len(case.writers(drifts)) == 1 else members
     finding = Finding(
-        *(
-            "clock-drift",
-            f"Clock drift on {names(members)}",
-            members,
-            drifts.first_us,
-            drifts.last_us,
-        ),
-        *(Severity.WARNING, [Evidence(text, drifts.sample())]),
-        [
+        cause="clock-drift",
+        title=f"Clock drift on {names(members)}",
+        members=members,
+        start_us=drifts.first_us,
+        end_us=drifts.last_us,
+        severity=Severity.WARNING,
+        evidence=[Evidence(text, drifts.sample())],
+        next_steps=[
             f"chronyc tracking on {names(members)}",
             "Times from different nodes are skewed by as much",
         ],

@@ -74,9 +74,14 @@ def quorum_loss(case: Case) -> Iterator[Finding]:
         start_us = max(start_us, last.start_us - MINUTE_US)
         case.claim("quorum-loss", start_us, reached_us)
         finding = Finding(
-            *("quorum-loss", f"Quorum lost: {names(members)} were down", members, start_us, end_us),
-            *(Severity.CRITICAL, evidence),
-            [
+            cause="quorum-loss",
+            title=f"Quorum lost: {names(members)} were down",
+            members=members,
+            start_us=start_us,
+            end_us=end_us,
+            severity=Severity.CRITICAL,
+            evidence=evidence,
+            next_steps=[
                 "Start the members that are down; restore from a snapshot only if they can't be",
                 *_why_it_died(names(members)),
             ],
@@ -95,8 +100,14 @@ def _down(case: Case, absence: Absence, title: str) -> Finding:
     case.claim("member-down", absence.start_us, absence.end_us, [member])
     # Requests are slow only around its leaving and its return, however long it is away.
     return Finding(
-        *("member-down", f"{member.name} {title}", [member], absence.start_us, absence.end_us),
-        *(Severity.WARNING, _evidence(case, absence), _why_it_died(member.name)),
+        cause="member-down",
+        title=f"{member.name} {title}",
+        members=[member],
+        start_us=absence.start_us,
+        end_us=absence.end_us,
+        severity=Severity.WARNING,
+        evidence=_evidence(case, absence),
+        next_steps=_why_it_died(member.name),
     )
 
 
@@ -158,16 +169,14 @@ def planned_restarts(case: Case) -> Iterator[Finding]:
     members = list(dict.fromkeys(absence.member for absence in stops))
     verb = "restart" if all(absence.returned for absence in stops) else "stop"
     finding = Finding(
-        *(
-            "restart",
-            f"Clean {verb} of {names(members)}",
-            members,
-            stops[0].start_us,
-            stops[-1].end_us,
-        ),
-        Severity.INFO,
-        [_evidence(case, absence)[0] for absence in stops[-6:]],
-        ["If no one planned it, look for a failed liveness probe or a changed manifest"],
+        cause="restart",
+        title=f"Clean {verb} of {names(members)}",
+        members=members,
+        start_us=stops[0].start_us,
+        end_us=stops[-1].end_us,
+        severity=Severity.INFO,
+        evidence=[_evidence(case, absence)[0] for absence in stops[-6:]],
+        next_steps=["If no one planned it, look for a failed liveness probe or a changed manifest"],
         windows=[(a.start_us, a.end_us if a.returned else a.start_us) for a in stops],
     )
     unseen = [absence.member for absence in stops if not absence.own_log]

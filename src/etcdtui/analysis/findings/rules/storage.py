@@ -38,10 +38,14 @@ def disk_full(case: Case) -> Iterator[Finding]:
         case.claim("disk-full", burst.first_us, end_us, members)
         text = f"Writes failed with 'no space left on device': {case.tally(burst.per_node())}"
         yield Finding(
-            *("disk-full", f"Disk full on {names(members)}", members, burst.first_us, end_us),
-            Severity.CRITICAL,
-            [Evidence(text, burst.sample())],
-            [
+            cause="disk-full",
+            title=f"Disk full on {names(members)}",
+            members=members,
+            start_us=burst.first_us,
+            end_us=end_us,
+            severity=Severity.CRITICAL,
+            evidence=[Evidence(text, burst.sample())],
+            next_steps=[
                 f"df -h and df -i for the data directory on {names(members)}; free space, then restart"
             ],
         )
@@ -67,8 +71,14 @@ def slow_syncs(case: Case) -> Iterator[Finding]:
             evidence.append(Evidence(text, applies.sample(source="warning")))
         shared = ["Several at once: look at the storage that they share"] * (len(members) > 1)
         finding = Finding(
-            *("slow-disk", f"Slow disk on {names(members)}", members, start_us, burst.last_us),
-            *(Severity.WARNING, evidence, [*shared, *disk_steps(members)]),
+            cause="slow-disk",
+            title=f"Slow disk on {names(members)}",
+            members=members,
+            start_us=start_us,
+            end_us=burst.last_us,
+            severity=Severity.WARNING,
+            evidence=evidence,
+            next_steps=[*shared, *disk_steps(members)],
         )
         # One pause of the process in the middle of a sync looks the same.
         yield finding if len(burst) > 1 else finding.doubt(Confidence.MEDIUM, "process-stall")
@@ -114,9 +124,14 @@ def data_corruption(case: Case) -> Iterator[Finding]:
         (checks + alarms or signs).last_us if alarms else signs.first_us,
     )
     finding = Finding(
-        *("data-corruption", f"Data differs on {names(members) or 'one member'}", members),
-        *(signs.first_us, signs.last_us, Severity.CRITICAL, evidence),
-        [
+        cause="data-corruption",
+        title=f"Data differs on {names(members) or 'one member'}",
+        members=members,
+        start_us=signs.first_us,
+        end_us=signs.last_us,
+        severity=Severity.CRITICAL,
+        evidence=evidence,
+        next_steps=[
             "etcdctl endpoint hashkv --cluster, to confirm which member differs",
             "Save a snapshot from a good member, then remove the bad one and add it afresh",
         ],
@@ -138,9 +153,14 @@ def quota_exceeded(case: Case) -> Iterator[Finding]:
         if cleared := burst.of(Topic.ALARM_CLEARED):
             evidence.append(Evidence("The alarm was disarmed", cleared.sample(1)))
         yield Finding(
-            *("quota-exceeded", "Database quota exceeded: writes refused", []),
-            *(burst.first_us, burst.last_us, Severity.CRITICAL, evidence),
-            [
+            cause="quota-exceeded",
+            title="Database quota exceeded: writes refused",
+            members=[],
+            start_us=burst.first_us,
+            end_us=burst.last_us,
+            severity=Severity.CRITICAL,
+            evidence=evidence,
+            next_steps=[
                 f"{_FREE_SPACE}, then etcdctl alarm disarm",
                 "Find what grew, or raise --quota-backend-bytes",
             ],
@@ -170,15 +190,14 @@ def nearing_quota(case: Case) -> Iterator[Finding]:
         if left_ms < 30 * DAY_US / 1000:
             text += f"; at this rate it is full in {units.duration(max(left_ms, 0))}"
         finding = Finding(
-            *(
-                "quota-exceeded",
-                "Database is heading for its quota",
-                [],
-                recent.first_us,
-                sizes.last_us,
-            ),
-            Severity.WARNING if stated else Severity.INFO,
-            *([Evidence(text, recent.sample())], [_FREE_SPACE, "Or raise --quota-backend-bytes"]),
+            cause="quota-exceeded",
+            title="Database is heading for its quota",
+            members=[],
+            start_us=recent.first_us,
+            end_us=sizes.last_us,
+            severity=Severity.WARNING if stated else Severity.INFO,
+            evidence=[Evidence(text, recent.sample())],
+            next_steps=[_FREE_SPACE, "Or raise --quota-backend-bytes"],
             standing=True,
         )
         if not stated:

@@ -49,9 +49,14 @@ def cluster_id_mismatch(case: Case) -> Iterator[Finding]:
         _claim(case, "cluster-id-mismatch", burst, members)
         who = names(members) or "A member"
         finding = Finding(
-            *("cluster-id-mismatch", f"{who} belongs to another cluster", members),
-            *(burst.first_us, burst.last_us, Severity.CRITICAL, evidence),
-            [
+            cause="cluster-id-mismatch",
+            title=f"{who} belongs to another cluster",
+            members=members,
+            start_us=burst.first_us,
+            end_us=burst.last_us,
+            severity=Severity.CRITICAL,
+            evidence=evidence,
+            next_steps=[
                 "Check whether its data directory was wiped or restored, and its --initial-cluster",
                 "Remove the member, empty its data, and add it with --initial-cluster-state=existing",
             ],
@@ -103,9 +108,14 @@ def peer_tls_failure(case: Case) -> Iterator[Finding]:
         _claim(case, "tls-failure", burst, members)
         who = names(members) or "a peer"
         finding = Finding(
-            *("tls-failure", f"Peer TLS fails for {who}", members, burst.first_us, burst.last_us),
-            *(Severity.CRITICAL, evidence),
-            [
+            cause="tls-failure",
+            title=f"Peer TLS fails for {who}",
+            members=members,
+            start_us=burst.first_us,
+            end_us=burst.last_us,
+            severity=Severity.CRITICAL,
+            evidence=evidence,
+            next_steps=[
                 f"openssl x509 -noout -dates -issuer -ext subjectAltName -in peer.crt on {who}; compare its CA"
             ],
         )
@@ -126,10 +136,14 @@ def client_tls_failure(case: Case) -> Iterator[Finding]:
     text = f"{units.count(len(failed), 'failed handshake')}: {case.tally(failed.per_node())}"
     busiest = max(map(len, failed.bursts(60)))
     finding = Finding(
-        *("tls-failure", title, members, failed.first_us, failed.last_us),
-        Severity.WARNING if busiest >= _RETRIES else Severity.INFO,
-        [Evidence(text, failed.sample())],
-        [
+        cause="tls-failure",
+        title=title,
+        members=members,
+        start_us=failed.first_us,
+        end_us=failed.last_us,
+        severity=Severity.WARNING if busiest >= _RETRIES else Severity.INFO,
+        evidence=[Evidence(text, failed.sample())],
+        next_steps=[
             "See remote-addr for the client; check both ends' dates, names and CA (kubeadm certs check-expiration)"
         ],
         standing=True,

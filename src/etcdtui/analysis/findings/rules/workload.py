@@ -41,18 +41,19 @@ def defrag_stall(case: Case) -> Iterator[Finding]:
                 continue
             length = units.duration((end_us - start_us) / 1000)
             finding = Finding(
-                *("defrag-stall",
-                    f"Defragmentation blocked {member.name}",
-                    [member],
-                    start_us,
-                    end_us,
-                ),
-                Severity.WARNING,
-                [
+                cause="defrag-stall",
+                title=f"Defragmentation blocked {member.name}",
+                members=[member],
+                start_us=start_us,
+                end_us=end_us,
+                severity=Severity.WARNING,
+                evidence=[
                     Evidence(f"{member.name} defragmented for {length}", [int(end["row"])]),
                     Evidence(f"{units.count(len(held), 'request')} waited for it", held.sample()),
                 ],
-                ["Defragment one member at a time, the leader last, away from busy hours"],
+                next_steps=[
+                    "Defragment one member at a time, the leader last, away from busy hours"
+                ],
             )
             findings.append(finding)
             waited += len(held)
@@ -84,11 +85,16 @@ def expensive_request(case: Case) -> Iterator[Finding]:
         )
         client = f"the client at {worst.client}" if worst.client else "the client"
         finding = Finding(
-            *("expensive-request", f"Expensive reads on {member.name}", [member]),
-            *(int(own["start_us"][0]), int(own.end_us.max())),
-            Severity.WARNING if busiest >= 3 or own.worst_ms >= 1000 else Severity.INFO,
-            [Evidence(text, own.sample())],
-            [f"Find {client} (for Kubernetes, in the audit log) and have it page or watch"],
+            cause="expensive-request",
+            title=f"Expensive reads on {member.name}",
+            members=[member],
+            start_us=int(own["start_us"][0]),
+            end_us=int(own.end_us.max()),
+            severity=Severity.WARNING if busiest >= 3 or own.worst_ms >= 1000 else Severity.INFO,
+            evidence=[Evidence(text, own.sample())],
+            next_steps=[
+                f"Find {client} (for Kubernetes, in the audit log) and have it page or watch"
+            ],
             windows=list(zip(own["start_us"].tolist(), own.end_us.tolist(), strict=True)),
         )
         yield (

@@ -1,0 +1,334 @@
+"""The shell around the panes: tabs, the query, overlays, and who gets each key."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC
+from typing import Any
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.message import Message
+
+from etcdtui.index.query import TIME_TERMS, Query
+from etcdtui.output.json import time_text
+from etcdtui.sources.events import Trouble
+from etcdtui.ui import chrome
+from etcdtui.ui.handover import Handover
+from etcdtui.ui.look import Line
+from etcdtui.ui.overlays.help import HelpOverlay
+from etcdtui.ui.overlays.history import HistoryOverlay
+from etcdtui.ui.overlays.pickers import CallersOverlay, StartsOverlay
+from etcdtui.ui.overlays.record import RecordOverlay
+from etcdtui.ui.overlays.sources import SourcesOverlay
+from etcdtui.ui.pane import Pane
+from etcdtui.ui.panes.compare import ComparePane
+from etcdtui.ui.panes.config import ConfigPane
+from etcdtui.ui.panes.logs import LogsPane
+from etcdtui.ui.panes.overview import OverviewPane
+from etcdtui.ui.panes.traces import TracesPane
+from etcdtui.ui.session import Session
+from etcdtui.ui.widgets.canvas import Canvas
+from etcdtui.ui.widgets.keys import key
+from etcdtui.ui.widgets.prompt import Completions, Prompt
+
+TABS = (OverviewPane, LogsPane, TracesPane, ConfigPane, ComparePane)
+OVERLAYS = (
+    RecordOverlay,
+    CallersOverlay,
+    StartsOverlay,
+    HistoryOverlay,
+    SourcesOverlay,
+    HelpOverlay,
+)
+_TITLES = [tab.TITLE for tab in TABS]
+
+
+class Changed(Message):
+    """The session has something new."""
+
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Changed)
+
+
+class Explorer(App[None], inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = None
+    VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]
+    BINDINGS = [
+        key(
+            "1",
+            "tab('overview')",
+            help="Overview, Logs, Traces, Config, Compare",
+            shown_as="1 to 5",
+        ),
+        *(
+            key(str(number), f"tab('{title.lower()}')")
+            for number, title in enumerate(_TITLES[1:], 2)
+        ),
+        key("slash", "query", "filter", "edit the query, which applies to every pane", "/"),
+        key("tab", "focus_step(1)", "focus", "the next part of the pane", "Tab"),
+        key("shift+tab", "focus_step(-1)"),
+        key("m", "mark", "mark", "mark a record, request or finding"),
+        key("M", "unmark", help="unmark all"),
+        key("y", "copy", "copy", "copy the marks, or the selection, as Markdown"),
+        key("s", "save(False)", "save", "save the marks, or the selection: .md, .json or .log"),
+        key("S", "save(True)", help="save the whole view"),
+        key("i", "cover('sources')", help="sources: what was read, and what wasn't"),
+        key("Z", "zone", help="UTC or local time"),
+        key(
+            "escape,u", "back", "back", "go back, or clear the query (u is quicker in tmux)", "Esc"
+        ),
+        key("question_mark,f1", "cover('help')", "help", shown_as="?"),
+        key("q,ctrl+c", "quit", "quit", "quit"),
+        key("ctrl+z", "suspend_process"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(ansi_color=True)
+        self.theme = "ansi-dark"
+        self.session = session
+        self.failure: Exception | None = None
+        self._handover = Handover(self, self, session)
+        self.marks = self._handover.marks
+        self._panes: dict[str, Pane] = {
+            kind.TITLE.lower(): kind(session) for kind in (*TABS, *OVERLAYS)
+        }
+        self._tab = "overview"
+        self._covers: list[str] = []
+        self._trail: list[Callable[[], object]] = []  # how to undo each jump between panes
+        self._prompt: Prompt | None = None
+        self._query_text = str(session.query)
+        self._message: Line = []
+        self._told: set[str] = set()
+        self._lines = [
+            Canvas(self._draw_tabs, "tabs"),
+            Canvas(self._draw_query, "query"),
+            Canvas(self._draw_keys, "keys"),
+        ]
+
+    def compose(self) -> ComposeResult:
+        yield from (*self._lines[:2], *self._panes.values(), self._lines[2])
+
+    def on_mount(self) -> None:
+        self._lines[0].clicked = lambda x, _: self._click_tab(x)
+        self._lines[1].clicked = lambda x, y: self.action_query()
+        self.session.changed = lambda: self.post_message(Changed())
+        self._show()
+        self.post_message(Changed())
+
+    @property
+    def pane(self) -> Pane:
+        return self._panes[self._covers[-1] if self._covers else self._tab]
+
+    @property
+    def _logs(self) -> LogsPane:
+        return self.query_one(LogsPane)
+
+    def _show(self) -> None:
+        for pane in self._panes.values():
+            if pane.display and self.focused and pane in self.focused.ancestors:
+                pane.last_focus = self.focused
+            if pane.display != (pane is self.pane):
+                pane.display = pane is self.pane
+        self.screen.set_focus(self.pane.last_focus or self.pane.main, scroll_visible=False)
+
+    def repaint(self) -> None:
+        self.pane.update()
+        self.pane.paint()
+        for line in self._lines:
+            line.repaint()
+
+    def on_changed(self) -> None:
+        if self.session.failure:
+            raise self.session.failure
+        while self.session.finished:
+            self.session.finished.popleft()()
+        for notice in [] if self.session.is_loading else self.session.loader.notices():
+            if notice.trouble != Trouble.PASSED_OVER and (topic := notice.topic) not in self._told:
+                self._told.add(topic)
+                if not self._message:
+                    self.say(f"{notice.text} (i for sources)", bad=notice.trouble != Trouble.NOTE)
+        self.repaint()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.repaint)
+
+    async def on_event(self, event: events.Event) -> None:
+        fresh = not event.is_forwarded
+        if fresh and isinstance(event, events.Key):
+            self._message = []
+        if fresh and self._prompt and isinstance(event, events.Key) and event.key != "ctrl+z":
+            self._type(self._prompt, event)
+        elif fresh and self._prompt and isinstance(event, events.Paste):
+            self._prompt.insert(event.text)
+        else:
+            await super().on_event(event)
+        if isinstance(event, events.Key | events.Paste) and fresh:
+            self.repaint()
+        elif isinstance(event, events.MouseUp | events.MouseScrollDown | events.MouseScrollUp):
+            self.call_after_refresh(self.repaint)
+
+    def _type(self, prompt: Prompt, event: events.Key) -> None:
+        if event.key in ("escape", "ctrl+c"):
+            self._prompt = None
+            prompt.cancelled()
+        elif event.key == "enter" or prompt.one_key:
+            self._prompt = None
+            prompt.submitted((event.character or "") if prompt.one_key else prompt.text)
+        else:
+            prompt.press(event.key, event.character)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print the traceback's local variables, which hold log text."""
+        self.failure = self.failure or error
+        self.exit(return_code=1)
+
+    # What panes may ask for.
+
+    def apply(self, query: Query) -> None:
+        self._ask_query(str(query))
+
+    def _ask_query(self, text: str) -> None:
+        self._query_text = text
+        self.session.ask(text)
+
+    def narrow_time(self, range_us: tuple[int, int] | None) -> None:
+        query = self.session.wanted.without(*TIME_TERMS)
+        if range_us and (records := self.session.records):
+            since, until = (
+                _short_time(range_us[0], records.span_us, False),
+                _short_time(range_us[1], records.span_us, True),
+            )
+            query = query.plus(f"since:{since} until:{until}")
+        self.apply(query)
+
+    def _jump(self, tab: str, undo: Callable[[], object]) -> None:
+        origin, covers = self._tab, self._covers
+
+        def back() -> None:
+            undo()
+            self._tab, self._covers = origin, covers
+
+        self._trail.append(back)
+        self._tab, self._covers = tab, []
+        self._show()
+
+    def show_lines(self, title: str, rows: Sequence[int]) -> None:
+        self._jump("logs", self._logs.leave_detours)
+        self._logs.take_detour(title, rows)
+
+    def show_query(self, query: Query, tab: str) -> None:
+        before = self.session.wanted
+        self._jump(tab, lambda: self.apply(before))
+        self.apply(query)
+
+    def cover(self, overlay: str, subject: Any = None) -> None:
+        below = self.pane
+        self._covers = [*self._covers, overlay]
+        self.pane.open(below if overlay == "help" else subject)
+        self._show()
+
+    def uncover(self) -> None:
+        self._covers, self._prompt = self._covers[:-1], None
+        self._show()
+
+    def ask(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+
+    def say(self, message: str, bad: bool = False) -> None:
+        self._message = [(f" {message}", "bold red" if bad else "bold")]
+
+    # Keys.
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "focus_step" or len(self.screen.focus_chain) > 1
+
+    def action_tab(self, tab: str) -> None:
+        self._logs.leave_detours()
+        self._tab, self._covers, self._trail = tab, [], []
+        self._show()
+
+    def _click_tab(self, x: int) -> None:
+        if (number := chrome.tab_at(_TITLES, x)) is not None:
+            self.action_tab(_TITLES[number].lower())
+
+    def action_focus_step(self, step: int) -> None:
+        chain = self.screen.focus_chain
+        at = chain.index(self.focused) if self.focused in chain else 0
+        self.screen.set_focus(chain[(at + step) % len(chain)], scroll_visible=False)
+
+    def action_cover(self, overlay: str) -> None:
+        if self._covers[-1:] == [overlay]:
+            self.uncover()
+        else:
+            self.cover(overlay)
+
+    async def action_back(self) -> None:
+        if self._covers:
+            self.uncover()
+        elif self.focused is not self.pane.main:
+            self.screen.set_focus(self.pane.main, scroll_visible=False)
+        elif not (self.pane is self._logs and self._logs.shows_given_lines) and self.pane.back():
+            return
+        elif self._trail:
+            self._trail.pop()()
+            self._show()
+        else:
+            self._ask_query("")
+
+    def action_query(self) -> None:
+        def complete(text: str) -> Completions:
+            vocabulary = self.session.vocabulary
+            return vocabulary.completions(text) if vocabulary else (0, [])
+
+        before = self._query_text
+        self.ask(
+            Prompt(
+                "/",
+                f"{before.rstrip()} ".lstrip(),
+                hint="Enter keeps it, Esc undoes, ctrl+u clears, ? afterwards lists the terms",
+                edited=self._ask_query,
+                cancelled=lambda: self._ask_query(before),
+                complete=complete,
+            )
+        )
+
+    def action_zone(self) -> None:
+        self.session.set_zone(None if self.session.voice.zone is UTC else UTC)
+        self.say(f"Times are now {self.session.voice.zone_name}.")
+
+    def action_mark(self) -> None:
+        self._handover.mark(self.pane)
+
+    def action_unmark(self) -> None:
+        self.marks.clear()
+
+    def action_copy(self) -> None:
+        self._handover.copy(self.pane)
+
+    def action_save(self, whole_view: bool) -> None:
+        self._handover.save(self.pane, whole_view)
+
+    # The lines around the pane.
+
+    def _draw_tabs(self, width: int, height: int) -> list[Line]:
+        return [chrome.tab_line(_TITLES, self._panes[self._tab].TITLE, self.session, width)]
+
+    def _draw_query(self, width: int, height: int) -> list[Line]:
+        typed = self._prompt.line(width) if self._prompt else None
+        return [chrome.query_line(typed, self._query_text, self.pane.status(), width)]
+
+    def _draw_keys(self, width: int, height: int) -> list[Line]:
+        error, prompt = self.session.query_error, self._prompt
+        if prompt and (prompt.offers or prompt.label != "/" or not error):
+            return [prompt.offers_line()]
+        return [
+            self._message
+            or ([(f" {error}", "bold red")] if error else chrome.key_line(self.screen, width))
+        ]
+
+
+def _short_time(time_us: int, span_us: tuple[int, int], up: bool) -> str:
+    """Whole seconds, rounded outward, and no date if the logs cover one day."""
+    text = time_text(time_us + 999_999 * up)[:19] + "Z"
+    return text[11:] if len({time_text(at)[:10] for at in (time_us, *span_us)}) == 1 else text

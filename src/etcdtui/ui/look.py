@@ -1,0 +1,116 @@
+"""Colours and glyphs. Only the terminal's own 16 colours, on its own background, and never alone."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from etcdtui.analysis.findings.finding import Severity
+from etcdtui.output.safe import visible
+from etcdtui.parsing.record import Level
+
+Span = tuple[str, str]  # text, and a Rich style
+Line = list[Span]
+
+BARS = "▁▂▃▄▅▆▇█"
+LEVELS = {
+    Level.OTHER: ("-", "dim"),
+    Level.DEBUG: ("D", "dim"),
+    Level.UNKNOWN: ("?", ""),
+    Level.INFO: ("I", ""),
+    Level.WARN: ("W", "bold yellow"),
+    Level.ERROR: ("E", "bold red"),
+    Level.PANIC: ("P", "bold reverse red"),
+    Level.FATAL: ("F", "bold reverse red"),
+}
+SEVERITIES = {Severity.CRITICAL: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "dim"}
+
+_NODE_COLOURS = ("cyan", "magenta", "green", "blue", "bold cyan", "bold magenta", "bold green")
+# By what a step waits for: raft, the leader's confirmation, the backend's lock, its own work.
+_STEPS = (
+    (("process raft", "read index"), ("█", "blue")),
+    (("agreement", "applied index"), ("▓", "cyan")),
+    (
+        (
+            "compare",
+            "range keys from in-",
+            "count rev",
+            "get prev",
+            "get key",
+            "marshal",
+            "check and",
+        ),
+        ("▒", "yellow"),
+    ),
+    (("not listed", "no trace"), ("·", "dim")),
+)
+_OTHER_STEP = ("░", "magenta")
+_ASCII = str.maketrans("▁▂▃▄▅▆▇█▓▒░━─│·×▶▸▾▼→…µ•↑↓←", "_.:-+*%#%=:=-|.X>>vv>~u*^v<")
+
+
+def node_style(node: int) -> str:
+    return _NODE_COLOURS[node % len(_NODE_COLOURS)]
+
+
+def step_look(name: str) -> Span:
+    return next((look for starts, look in _STEPS if name.startswith(starts)), _OTHER_STEP)
+
+
+def in_ascii(text: str) -> str:
+    return re.sub(r"[^\0-\x7f]", lambda found: "?" * cell_len(found[0]), text.translate(_ASCII))
+
+
+def fit(text: str, width: int, right: bool = False) -> str:
+    """Exactly `width` cells, with an ellipsis if it had to be cut."""
+    text = visible(text[: 4 * max(width, 0) + 1])
+    if (length := cell_len(text)) > width:
+        return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+    return " " * (width - length) + text if right else text + " " * (width - length)
+
+
+def width_of(line: Iterable[Span]) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def short_names(names: Sequence[str], width: int) -> list[str]:
+    """Long host names tend to differ in the middle: drop the ending, then the start, that all share."""
+    if max(map(cell_len, names), default=0) <= width:
+        return list(names)
+    bare = [name.partition(".")[0] for name in names]
+    bare = bare if len(set(bare)) == len(names) else list(names)
+    cut = [name if cell_len(name) <= width else "…" + name[1 - width :] for name in bare]
+    return cut if len(set(cut)) == len(names) else [fit(name, width) for name in bare]
+
+
+def rule(title: str, width: int) -> Line:
+    title = fit(f" {title} ", min(width - 2, cell_len(visible(title)) + 2)) if title else ""
+    return [("─", "dim"), (title, ""), ("─" * (width - 1 - cell_len(title)), "dim")]
+
+
+def ends(left: Line, right: Line, width: int) -> Line:
+    """`left`, then `right` against the far edge if there is room."""
+    gap = width - width_of(left) - width_of(right)
+    return [*left, (" " * gap, ""), *right] if gap > 0 else left
+
+
+def bar(value: float, largest: float) -> str:
+    return BARS[min(len(BARS) - 1, int(value / largest * len(BARS)))] if value > 0 else " "
+
+
+def wrapped(
+    text: str, width: int, style: str = "", indent: str = " ", hang: str = ""
+) -> list[Line]:
+    """Break at spaces where there are any, counting cells."""
+    lines: list[Line] = []
+    rest = visible(text)
+    while rest or not lines:
+        prefix = indent + (hang if lines else "")
+        room = max(4, width - len(prefix))
+        head = rest[:room]
+        while cell_len(head) > room:
+            head = head[:-1]
+        if len(head) < len(rest) and rest[len(head)] != " " and head.rfind(" ") > room // 2:
+            head = head[: head.rfind(" ")]
+        lines.append([(prefix + head, style)])
+        rest = rest[len(head) :].removeprefix(" ")
+    return lines

@@ -1,0 +1,1 @@
+"""Views that cover the tabs until they are closed."""

@@ -1,0 +1,105 @@
+"""Choosing a caller, and choosing starts to compare."""
+
+from typing import Any
+
+from etcdtui.analysis.config.starts import Start
+from etcdtui.index.query import term_text
+from etcdtui.index.vocabulary import ranked
+from etcdtui.ui import look
+from etcdtui.ui.look import Line
+from etcdtui.ui.overlays.listing import Listing
+from etcdtui.ui.panes.config import ConfigPane
+from etcdtui.ui.widgets.keys import key
+from etcdtui.ui.widgets.prompt import Prompt
+
+
+class CallersOverlay(Listing):
+    TITLE = "Callers"
+    _typed = ""
+    _counts: dict[str, int] = {}
+    _names: list[str] = []
+
+    def open(self, subject: Any) -> None:
+        self.list.empty_text, self.list.chosen, self.list.one_click = (
+            "No caller is like that.",
+            self._pick,
+            True,
+        )
+        self._narrow("")
+        self.shell.ask(
+            Prompt(
+                "Caller",
+                hint="Type to narrow  ↑ ↓ choose  Enter show only it  Esc cancel",
+                edited=self._narrow,
+                moved=self.list.action_move,
+                submitted=lambda _: self._pick(),
+                cancelled=self.shell.uncover,
+            )
+        )
+
+    def _narrow(self, typed: str) -> None:
+        self._typed = typed
+        self.update()
+        self.list.show(len(self._names), 0)
+
+    def update(self) -> None:
+        facets = self.session.selection.facets("caller") if self.session.selection else []
+        self._counts = {facet.value: facet.matches for facet in facets}
+        self._names = ranked(self._typed, list(self._counts))
+        self._names.sort(key=lambda name: not self._counts[name])
+        self.list.show(len(self._names))
+
+    def draw_row(self, position: int, width: int) -> list[Line]:
+        name = self._names[position]
+        return [[(f" {self._counts[name]:>9,}  {name}", "" if self._counts[name] else "dim")]]
+
+    def _pick(self) -> None:
+        self.shell.uncover()
+        if self._names:
+            term = term_text("caller", [self._names[self.list.cursor]])
+            self.shell.apply(self.session.wanted.without("caller").plus(term))
+
+
+class StartsOverlay(Listing):
+    TITLE = "Starts"
+    BINDINGS = [
+        key("space", "pick", "pick", "add this start to the comparison, or drop it", "Space"),
+        key("enter", "done", "compare", shown_as="Enter"),
+    ]
+    _config: ConfigPane
+
+    def open(self, subject: Any) -> None:
+        self._config, self.heading = subject, "Pick the starts to compare"
+        self.list.empty_text, self.list.chosen, self.list.one_click = (
+            "No start is logged.",
+            self.action_pick,
+            True,
+        )
+
+    @property
+    def _starts(self) -> list[Start]:
+        return self.session.report.starts if self.session.report else []
+
+    def update(self) -> None:
+        self.list.show(len(self._starts))
+
+    def draw_row(self, position: int, width: int) -> list[Line]:
+        start, names = self._starts[position], self.node_names(30)
+        box = "[x]" if start.row in self._config.picked else "[ ]"
+        return [
+            [
+                (f" {box} {self.voice.clock(start.time_us, date=True)}  ", ""),
+                (look.fit(names[start.node], max(map(len, names))), look.node_style(start.node)),
+                (
+                    f"  {start.stated.get('etcd-version', '')}  {'restart' if start.is_restart else 'first start'}",
+                    "",
+                ),
+            ]
+        ]
+
+    def action_pick(self) -> None:
+        if self._starts:
+            self._config.picked ^= {self._starts[self.list.cursor].row}
+
+    def action_done(self) -> None:
+        self.shell.uncover()

@@ -1,0 +1,103 @@
+"""One record in full."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from etcdtui.index.matching import caller_file
+from etcdtui.index.query import COLUMN_TERMS, term_text
+from etcdtui.output.describe import value_text
+from etcdtui.parsing.messages import lookup
+from etcdtui.parsing.record import Level
+from etcdtui.parsing.requests import place_of, target_of
+from etcdtui.ui import look
+from etcdtui.ui.look import Line
+from etcdtui.ui.overlays.listing import Listing
+from etcdtui.ui.pane import Addition
+from etcdtui.ui.widgets.keys import key
+
+_NAME_CELLS = 22
+_MAX_CHARS = 20_000  # of one value; saving the record gives the rest
+
+
+class _Entry(NamedTuple):
+    line: Line
+    term: str  # matches records with this value
+
+
+class RecordOverlay(Listing):
+    TITLE = "Record"
+    BINDINGS = [
+        key(
+            "plus,equals_sign,enter",
+            "filter(False)",
+            "keep",
+            "keep only records with this value",
+            "+",
+        ),
+        key("minus", "filter(True)", "exclude", "exclude records with this value", "-"),
+    ]
+    _row = 0
+    _entries: list[_Entry] = []
+
+    def open(self, subject: Any) -> None:
+        self._row = subject
+        self.list.show(0, 0)
+
+    def update(self) -> None:
+        records = self.session.records
+        assert records
+        row, self._entries = self._row, []
+        record, node = records.record(row), records.nodes[records.node_at(row)].name
+        self.heading = str(records.place(row))
+        self._add("msg", record.msg, term_text("kind", [records.kind_at(row).template]), "bold")
+        if record.level != Level.OTHER and (message := lookup(record.msg)):
+            self._add("means", message.meaning, style="cyan")
+        time = f"{self.voice.clock(int(records.time_us[row]), True, True)} {self.voice.zone_name}"
+        self._add("time", time + " (its neighbour's)" * (records.own_time_us(row) is None))
+        self._add("node", node, term_text("node", [node]))
+        self._add("level", str(record.level), f"level:{record.level}")
+        if record.caller:
+            self._add("caller", record.caller, term_text("caller", [caller_file(record.caller)]))
+        if target := target_of(record.fields):
+            for name, value in zip(
+                ("key", "resource", "namespace"), (target.key, *place_of(target)), strict=True
+            ):
+                if value:
+                    self._add(name, value, term_text(name, [value]))
+        for name, value in record.fields.items():
+            for at, item in enumerate(value if isinstance(value, list) and value else [value]):
+                text = value_text(item)
+                term = term_text(name, [text[:200]])
+                if name in COLUMN_TERMS:  # `took` is compared, not matched
+                    term = f"took>={text}" if name == "took" and isinstance(item, str) else ""
+                member = self.voice.member_names.get(text, text)
+                self._add("" if at else name, text + f" ({member})" * (member != text), term)
+        self._add("raw", records.raw(row), style="dim")
+        self.list.show(len(self._entries))
+
+    def _add(self, name: str, text: str, term: str = "", style: str = "") -> None:
+        more = f"… and {len(text) - _MAX_CHARS:,} more characters" * (len(text) > _MAX_CHARS)
+        width = self.screen.size.width - _NAME_CELLS - 2
+        parts = (text[:_MAX_CHARS] + more).split("\n")
+        lines = [line for part in parts for line in look.wrapped(part, width, style, indent="")]
+        if len(name) > _NAME_CELLS:
+            self._entries.append(_Entry([(f" {name}", "dim")], term))
+            name = ""
+        for at, line in enumerate(lines):
+            self._entries.append(
+                _Entry([(f" {look.fit('' if at else name, _NAME_CELLS)} ", "dim"), *line], term)
+            )
+
+    def draw_row(self, position: int, width: int) -> list[Line]:
+        return [self._entries[position].line]
+
+    def selected(self) -> tuple[Hashable, Addition]:
+        row = self._row
+        return ("record", row), lambda exhibit: exhibit.add_rows([row])
+
+    def action_filter(self, negated: bool) -> None:
+        if term := self._entries[self.list.cursor].term:
+            self.shell.uncover()
+            self.shell.apply(self.session.wanted.plus("-" * negated + term))
+        else:
+            self.shell.say("That line has no value to filter by.")

@@ -1,0 +1,70 @@
+"""Levels, nodes and callers with their counts. Choosing one rewrites the query."""
+
+from typing import cast
+
+from etcdtui.index.selection import Facet, Selection
+from etcdtui.parsing.record import LEVELS
+from etcdtui.ui import look
+from etcdtui.ui.look import Line
+from etcdtui.ui.pane import Shell
+from etcdtui.ui.session import Session
+from etcdtui.ui.widgets.keys import key
+from etcdtui.ui.widgets.rowlist import RowList
+
+
+class Facets(RowList):
+    BINDINGS = [
+        key("space,enter", "toggle_facet", "toggle", "show only this value, or add it", "Space")
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(self._draw_facet, "facets")
+        self._session = session
+        self._facets: list[Facet] = []
+        self._selection: Selection | None = None
+        self.one_click, self.chosen = True, self.action_toggle_facet
+
+    def update(self, selection: Selection) -> None:
+        if selection is self._selection:
+            return
+        current = self._facets[self.cursor][:2] if self._facets else None
+        self._selection = selection
+        self._facets = [f for name in ("level", "node", "caller") for f in selection.facets(name)]
+        self._facets = [f for f in self._facets if f.matches or f.chosen or f.name != "caller"]
+        same = (at for at, facet in enumerate(self._facets) if facet[:2] == current)
+        self.show(len(self._facets), next(same, self.cursor))
+
+    def action_toggle_facet(self) -> None:
+        if self._selection and self._facets:
+            cast(Shell, self.app).apply(self._selection.toggled(*self._facets[self.cursor][:2]))
+
+    def _draw_facet(self, position: int, width: int) -> list[Line]:
+        facet = self._facets[position]
+        count = f"{facet.matches:,}" if facet.matches < 100_000 else f"{facet.matches // 1000:,}k"
+        room, label, style = width - len(count) - 4, facet.value, ""
+        same = [each.value for each in self._facets if each.name == facet.name]
+        if facet.name == "level":
+            style = look.LEVELS[LEVELS[label]][1].replace("reverse", "")
+        elif facet.name == "node":
+            style, label = (
+                look.node_style(same.index(label)),
+                look.short_names(same, room)[same.index(label)],
+            )
+        elif len(label) > room:
+            label = label.rpartition("/")[2]
+        tick = {None: " ", True: "+", False: " "}[facet.chosen]
+        style = "dim" if facet.chosen is False else style
+        lines: list[Line] = [
+            [("│", "dim"), (tick, "bold"), (look.fit(label, room), style), (f" {count} ", "dim")]
+        ]
+        # A heading follows the row before it, so that the cursor is always on a value.
+        following = self._facets[position + 1 : position + 2]
+        if following and following[0].name != facet.name:
+            lines.append([("│ " + following[0].name.upper(), "dim")])
+        return lines
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        lines = super().draw(width, height - 1) if self.count else []
+        self._shown.insert(0, self.top)
+        heading = self._facets[self.top].name.upper() if self._facets else ""
+        return [[(f"│ {heading}", "dim")], *lines, *[[("│", "dim")]] * height]

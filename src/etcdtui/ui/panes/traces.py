@@ -1,0 +1,305 @@
+"""Slow requests, one a row or in groups, with where each spent its time."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from etcdtui import units
+from etcdtui.analysis.requests import GROUPINGS
+from etcdtui.analysis.requests.detail import Request, request_at, step_meaning
+from etcdtui.analysis.requests.groups import CAVEAT, Groups, group_requests
+from etcdtui.index.columns import NO_ROWS, Rows
+from etcdtui.index.query import Query
+from etcdtui.output import describe
+from etcdtui.output.evidence import Exhibit
+from etcdtui.parsing.gotime import DAY_US
+from etcdtui.ui import look
+from etcdtui.ui.look import Line
+from etcdtui.ui.pane import Addition, Pane
+from etcdtui.ui.session import Ranked, Session
+from etcdtui.ui.widgets.canvas import Canvas
+from etcdtui.ui.widgets.keys import key
+from etcdtui.ui.widgets.prompt import Prompt
+from etcdtui.ui.widgets.rowlist import RowList
+
+_GROUP_KEYS = dict(zip("sornchl", GROUPINGS, strict=True))
+
+
+@dataclass(frozen=True)
+class _Choice:
+    by_time: bool = False
+    by: str = ""
+    opened: str = ""  # the name of the group whose requests are listed
+
+
+@dataclass(frozen=True)
+class _Listing:
+    ranked: Ranked
+    choice: _Choice
+    positions: Rows
+    groups: Groups | None
+
+
+def _listing(
+    session: Session, ranked: Ranked, query: Query, choice: _Choice, members: Rows
+) -> _Listing:
+    positions = ranked.oldest_first if choice.by_time else ranked.slowest_first
+    if query.terms or choice.opened:
+        keep = ranked.requests.matching(query, session.matcher)
+        if choice.opened:
+            keep &= np.isin(np.arange(len(keep)), members)
+        positions = positions.compress(keep.take(positions))
+    grouped = choice.by and not choice.opened
+    return _Listing(
+        ranked,
+        choice,
+        positions,
+        group_requests(ranked.requests, positions, choice.by) if grouped else None,
+    )
+
+
+class TracesPane(Pane):
+    TITLE = "Traces"
+    COMMAND = "traces"
+    BINDINGS = [
+        key("enter", "open", "open", "a request's log lines, or a group's requests", "Enter"),
+        key(
+            "b",
+            "group",
+            "group by",
+            "group by step, operation, resource, namespace, client, node or stall",
+        ),
+        key("o", "sort", "order", "slowest first, or oldest first"),
+    ]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._list = RowList(self._draw_row, "requests")
+        self._list.chosen = self.action_open
+        self._choice, self._members, self._group_cursor = _Choice(), NO_ROWS, 0
+        self._shown: _Listing | None = None
+        self._request = lru_cache(maxsize=256)(self._read)
+
+    def compose(self) -> ComposeResult:
+        yield Canvas(self._draw_heading, "heading")
+        yield self._list
+        yield Canvas(self._draw_breakdown, "breakdown")
+
+    @property
+    def main(self) -> Widget:
+        return self._list
+
+    def update(self) -> None:
+        session, old = self.session, self._shown
+        self._list.empty_text = self.why_nothing(not session.ranked) or "Sorting…"
+        if not session.ranked or not session.selection or session.selection.searched < 1:
+            return
+        inputs = (session.ranked, session.selection.query, self._choice)
+        compute = partial(_listing, session, *inputs, self._members)
+        self._shown = shown = session.derived(
+            "traces", (*inputs, session.selection.time_range_us), compute
+        )
+        if not shown:
+            return
+        cursor = None
+        if old and old is not shown:
+            self._request.cache_clear()
+            if old.choice != shown.choice:
+                cursor = self._group_cursor if old.choice.opened and shown.groups else 0
+            elif self._list.cursor and old.groups is None and self._list.count:  # stay on it
+                same = np.flatnonzero(shown.positions == old.positions[self._list.cursor])
+                cursor = int(same[0]) if len(same) else 0
+        self._list.empty_text = self.why_nothing(False) or (
+            "No slow request matches the query. Esc clears it."
+            if len(session.ranked.requests)
+            else "No slow requests: etcd logs a request only if it takes over 100 ms."
+        )
+        self._list.show(len(shown.positions if shown.groups is None else shown.groups), cursor)
+
+    def _read(self, position: int) -> Request:
+        assert self._shown
+        return request_at(self._shown.ranked.requests, int(self._shown.positions[position]))
+
+    @property
+    def _groups(self) -> Groups | None:
+        return self._shown.groups if self._shown else None
+
+    def status(self) -> str:
+        if not (shown := self._shown):
+            return ""
+        listed, total = len(shown.positions), len(shown.ranked.requests)
+        return f"{f'{listed:,} of ' * (listed != total)}{units.count(total, 'row')}"
+
+    def options(self) -> list[str]:
+        return ["--by", self._choice.by] if self._groups is not None else []
+
+    def selected(self) -> tuple[Hashable, Addition] | None:
+        if not self._list.count or self._groups is not None:
+            return None
+        request = self._request(self._list.cursor)
+        return ("request", request.rows[0]), lambda exhibit: exhibit.add_requests(lambda: [request])
+
+    def add_view(self, exhibit: Exhibit) -> None:
+        if not (shown := self._shown):
+            return
+        if shown.groups is None:
+            exhibit.add_requests(
+                lambda: (request_at(shown.ranked.requests, at) for at in shown.positions)
+            )
+        else:
+            exhibit.tables.append(describe.group_rows(shown.groups, shown.choice.by, self.voice))
+
+    def _widths(self, width: int) -> tuple[list[str], slice, int, int]:
+        """Node names, the part of a time to show, and the widths of a request and of a bar."""
+        names = self.node_names(10 if width < 120 else 20)
+        first_us, last_us = self.session.records.span_us if self.session.records else (0, 0)
+        time = slice(5 if last_us - first_us > DAY_US and width >= 100 else 11, 23)
+        bar = max(8, width // 5)
+        return (
+            names,
+            time,
+            width - 12 - max(4, *map(len, names)) - (time.stop - time.start) - bar,
+            bar,
+        )
+
+    def _draw_heading(self, width: int, height: int) -> list[Line]:
+        if not (shown := self._shown) or not self._list.count:
+            return []
+        if shown.groups is not None:
+            figures = "".join(
+                f"{name + '▼' * (name == 'TOTAL'):>9}" for name in describe.GROUP_HEADINGS
+            )
+            return [
+                [(f" {look.fit(shown.choice.by.upper(), min(60, width - 47))}{figures}", "bold")]
+            ]
+        names, time, title, _ = self._widths(width)
+        took, when = ("TOOK", "START▼") if shown.choice.by_time else ("TOOK▼", "START")
+        what = f"REQUESTS OF {shown.choice.opened}" if shown.choice.opened else "REQUEST"
+        node = "NODE".ljust(max(map(len, names)))
+        return [
+            [
+                (
+                    f" {took:>6} {node} {when:{time.stop - time.start}} {look.fit(what, title)} STEPS",
+                    "bold",
+                )
+            ]
+        ]
+
+    def _draw_row(self, position: int, width: int) -> list[Line]:
+        assert self._shown
+        if (groups := self._groups) is not None:
+            group, room = groups[position], min(60, width - 47)
+            name = describe.group_name(group, self._shown.choice.by, self.voice)
+            figures = "".join(f"{cell:>9}" for cell in describe.group_cells(group))
+            share = round(group.total_ms / (groups[0].total_ms or 1) * max(0, width - room - 49))
+            return [
+                [
+                    (f" {look.fit(name, room)}{figures}  "[: None if share else -2], ""),
+                    ("█" * share, "blue"),
+                ]
+            ]
+        request = self._request(position)
+        names, time, title, bar = self._widths(width)
+        style = "dim" if request.is_round else "red" if request.failed else ""
+        client = f" {request.client:22}" if width >= 140 else ""
+        return [
+            [
+                self.mark(("request", request.rows[0])),
+                (f"{units.duration(request.duration_ms):>6} ", "bold"),
+                (
+                    look.fit(names[request.node], max(4, *map(len, names))) + " ",
+                    look.node_style(request.node),
+                ),
+                (self.voice.clock(request.start_us, True, True)[time] + " ", "dim"),
+                (look.fit(request.title, title - len(client)), style),
+                (f"{client} ", "dim"),
+                *_stacked(request, bar),
+            ]
+        ]
+
+    def _draw_breakdown(self, width: int, height: int) -> list[Line]:
+        if not self._list.count or not self._shown:
+            return []
+        if (groups := self._groups) is not None:
+            meaning = (
+                step_meaning(groups[self._list.cursor].name)
+                if self._shown.choice.by == "step"
+                else ""
+            )
+            texts = (
+                meaning and f"In this time: {meaning}.",
+                CAVEAT,
+                "Enter lists a group's requests.",
+            )
+            return [
+                look.rule("", width),
+                *(line for t in texts if t for line in look.wrapped(t, width, "dim")),
+            ]
+        request = self._request(self._list.cursor)
+        file = request.places[0].file.rpartition("/")[2]
+        place = f"{file}:{', '.join(str(place.line) for place in request.places)}"
+        lines = [look.rule(" · ".join([*describe.request_facts(request), place]), width)]
+        lines += look.wrapped(request.key, width)[:2] if request.key else []
+        steps = describe.breakdown(request)
+        worst = max((step.duration_ms for step, _ in steps), default=0)
+        for step, share in steps:
+            (glyph, style), meaning = look.step_look(step.name), step_meaning(step.name)
+            figures = f" {units.duration(step.duration_ms):>6} {share:4.0%} "
+            line = [
+                (f" {glyph}", style),
+                (figures + step.name, "bold" if step.duration_ms == worst else ""),
+            ]
+            if look.width_of(line) + len(meaning) + 2 <= width or step.duration_ms < worst:
+                lines.append([*line, (f": {meaning}" * bool(meaning), "dim")])
+            else:
+                lines += [line, [(" " * 15 + meaning, "dim")]]
+        if not steps:
+            lines += look.wrapped(
+                "etcd wrote a warning but no trace, so there are no steps.", width, "dim"
+            )
+        return lines
+
+    def action_sort(self) -> None:
+        choice = self._choice
+        self._choice = _Choice(not choice.by_time, choice.by * bool(choice.opened), choice.opened)
+
+    def action_group(self) -> None:
+        def choose(letter: str) -> None:
+            self._choice = _Choice(self._choice.by_time, _GROUP_KEYS.get(letter, ""))
+
+        hint = "s step  o operation  r resource  n namespace  c client  h node  l stall  - none"
+        self.shell.ask(Prompt("Group by", hint=hint, submitted=choose, one_key=True))
+
+    def action_open(self) -> None:
+        if not self._list.count:
+            return
+        if (groups := self._groups) is not None:
+            group, self._group_cursor = groups[self._list.cursor], self._list.cursor
+            name = describe.group_name(group, self._choice.by, self.voice)
+            self._choice, self._members = (
+                _Choice(self._choice.by_time, self._choice.by, name),
+                group.members,
+            )
+        else:
+            self.shell.show_lines("One request", self._request(self._list.cursor).rows)
+
+    def back(self) -> bool:
+        old = self._choice
+        self._choice = _Choice(old.by_time, old.by if old.opened else "")
+        return self._choice != old
+
+
+def _stacked(request: Request, width: int) -> Line:
+    if not request.traced:
+        return [("(no trace)"[:width], "dim")]
+    spans, reached, drawn = [], 0.0, 0
+    for step, share in describe.breakdown(request):
+        reached = min(1.0, reached + share)
+        glyph, style = look.step_look(step.name)
+        spans.append((glyph * (round(reached * width) - drawn), style))
+        drawn = round(reached * width)
+    return spans

@@ -1,0 +1,222 @@
+"""The work behind the screen: loading, selecting and analysing, each in its own thread.
+
+Threads publish immutable results and call `changed`. They sleep when there is nothing to do.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from etcdtui.analysis.report import Analyst, Report
+from etcdtui.analysis.requests.table import Requests
+from etcdtui.errors import UserError
+from etcdtui.index.columns import Rows
+from etcdtui.index.loader import Loader, Progress
+from etcdtui.index.matching import Matcher
+from etcdtui.index.query import Query, parse_query
+from etcdtui.index.records import Records
+from etcdtui.index.selection import Selection, select
+from etcdtui.index.vocabulary import Vocabulary
+from etcdtui.index.workers import Workers
+from etcdtui.output.describe import Voice
+
+T = TypeVar("T")
+_REST = 4  # while following, the diagnosis rests this many times as long as it ran
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    requests: Requests
+    slowest_first: Rows
+    oldest_first: Rows
+
+
+class Session:
+    def __init__(
+        self, loader: Loader, workers: Workers, query: Query, zone: tzinfo | None, sources: str
+    ) -> None:
+        self.loader, self.sources = loader, sources
+        self.voice, self.matcher = Voice(zone), Matcher(workers, zone)
+        self.query = query  # the last good one
+        self.query_error = ""
+        self.progress: Progress | None = None
+        self.selection: Selection | None = None
+        self.ranked: Ranked | None = None
+        self.report: Report | None = None
+        self.analysed = 0.0  # the share done, until there is a report
+        self.failure: Exception | None = None
+        self.changed: Callable[[], object] = lambda: None
+        self.finished: deque[Callable[[], object]] = deque()
+        self._errands: list[threading.Thread] = []
+        self._workers = workers
+        self._vocabulary: Vocabulary | None = None
+        self._wanted, self._asked = query, 0
+        self._answered: tuple[str, tzinfo | None] | None = None
+        self._jobs: dict[str, tuple[Hashable, Callable[[], Any]]] = {}
+        self._results: dict[str, tuple[Hashable, Any]] = {}
+        self._to_select, self._to_analyse = threading.Event(), threading.Event()
+        self._selecting = self._analysing = self._closed = False
+
+    @property
+    def records(self) -> Records | None:
+        return self.selection.records if self.selection else None
+
+    @property
+    def wanted(self) -> Query:
+        """The latest query that parsed, which may not be answered yet."""
+        return self._wanted
+
+    @property
+    def is_loading(self) -> bool:
+        return not (self.progress and self.progress.settled)
+
+    @property
+    def is_following(self) -> bool:
+        return bool(self.progress and self.progress.settled and not self.progress.finished)
+
+    @property
+    def is_idle(self) -> bool:
+        due = self._to_select.is_set() or self._to_analyse.is_set()
+        due = due or any(errand.is_alive() for errand in self._errands)
+        return not (self.is_loading or due or self._selecting or self._analysing)
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        if not self.progress:
+            return None
+        records, known = self.progress.records, self._vocabulary
+        if not known or (
+            len(known.records.kinds),
+            known.records.epoch,
+            len(known.records.nodes),
+        ) != (len(records.kinds), records.epoch, len(records.nodes)):
+            self._vocabulary = Vocabulary(records)
+        return self._vocabulary
+
+    def start(self) -> None:
+        for work in (self._load, self._select, self._analyse):
+            threading.Thread(target=self._guarded, args=(work,), daemon=True).start()
+
+    def close(self) -> None:
+        self._closed, self.changed = True, lambda: None
+        self.loader.stop()
+        self._to_select.set()
+        self._to_analyse.set()
+        for errand in self._errands:  # a save in progress finishes, or removes its draft
+            errand.join()
+
+    def ask(self, text: str) -> None:
+        """Apply a query. A wrong one sets `query_error` and leaves the last good one in force."""
+        try:
+            self._wanted, self.query_error = parse_query(text), ""
+        except UserError as error:
+            self._wanted, self.query_error = self.query, str(error)
+        self._asked += 1
+        self._to_select.set()
+
+    def set_zone(self, zone: tzinfo | None) -> None:
+        self.voice.zone = self.matcher.zone = zone
+        self._to_select.set()
+
+    def derived(self, name: str, key: Hashable, compute: Callable[[], T]) -> T | None:
+        """The latest result of this name. If `key` is new, it is computed again off the UI thread."""
+        known_key, result = self._results.get(name, (None, None))
+        if known_key != key and self._jobs.get(name, (None,))[0] != key:
+            self._jobs[name] = key, compute
+            self._to_select.set()
+        return cast("T | None", result)
+
+    def in_background(self, work: Callable[[], Callable[[], object]]) -> None:
+        """Run `work` in a thread; what it returns is then called on the UI's."""
+
+        def run() -> None:
+            self.finished.append(work())
+            self.changed()
+
+        self._errands.append(threading.Thread(target=self._guarded, args=(run,), daemon=True))
+        self._errands[-1].start()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            self.failure = error
+            self.changed()
+
+    def _load(self) -> None:
+        for progress in self.loader.run(live=True):
+            self._selecting = True
+            self._analysing |= progress.settled
+            self.progress = progress
+            self._to_select.set()
+            if progress.settled:
+                self._to_analyse.set()
+
+    def _select(self) -> None:
+        while self._to_select.wait() and not self._closed:
+            self._selecting = True
+            self._to_select.clear()
+            if self.progress and self._selected(self.progress):
+                for name, job in list(self._jobs.items()):
+                    self._results[name] = job[0], job[1]()
+                    if self._jobs[name] is job:
+                        del self._jobs[name]
+                    self.changed()
+            self._selecting = False
+
+    def _selected(self, progress: Progress) -> bool:
+        """False if a newer query cancelled this one."""
+        asked, query, old = self._asked, self._wanted, self.selection
+        try:
+            if query != self.query and self.vocabulary:
+                self.vocabulary.check(query, all_nodes_known=progress.finished)
+        except UserError as error:
+            if asked == self._asked:
+                self._wanted, self.query_error = self.query, str(error)
+            query = self.query
+            self.changed()
+        self.query = query
+        inputs = (str(query), self.matcher.zone)
+        if old and old.records is progress.records and inputs == self._answered:
+            return True
+        self._answered = None
+        for selection in select(query, progress.records, self.matcher, old):
+            if asked != self._asked or self._closed:
+                return False
+            if selection:
+                self.selection = selection
+                self.changed()
+        self._answered = inputs
+        return True
+
+    def _analyse(self) -> None:
+        analyst, rest_s = Analyst(self._workers), 0.0
+        while self._to_analyse.wait() and not self._closed and self.progress:
+            self._analysing = True
+            if self.is_following:
+                time.sleep(rest_s)
+            self._to_analyse.clear()
+            for share in analyst.read(self.progress.records):
+                if self._closed:
+                    return
+                if not self.report and share - self.analysed >= 0.05:
+                    self.analysed = share
+                    self.changed()
+            started, requests = time.monotonic(), analyst.requests
+            self.ranked = Ranked(requests, requests.slowest_first(), requests.oldest_first())
+            self.changed()
+            self.report = analyst.report(self.ranked.oldest_first)
+            self.voice.member_names = self.report.member_names
+            if vocabulary := self.vocabulary:
+                for name in ("resource", "namespace", "client"):
+                    used = np.flatnonzero(np.bincount(requests.table[name])).tolist()
+                    vocabulary.known_values[name] = sorted(requests.labels[n] for n in used if n)
+            rest_s = max(0.5, _REST * (time.monotonic() - started))
+            self._analysing = False
+            self.changed()

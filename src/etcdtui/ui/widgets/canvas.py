@@ -1,0 +1,67 @@
+"""The one place where text reaches the screen.
+
+Lines are plain segments, never markup, with control codes spelt out. A repaint sends only the
+lines that changed, which is what keeps a cursor move small over SSH.
+"""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.events import Click
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from etcdtui.output.safe import visible
+from etcdtui.ui.look import Line, in_ascii
+
+Draw = Callable[[int, int], list[Line]]
+
+
+class Canvas(Widget):
+    ascii_only: ClassVar[bool] = False
+    ALLOW_SELECT = False
+
+    def __init__(self, draw: Draw | None = None, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._draw = draw
+        self._lines: list[Line] = []
+        self._drawn_size = (0, 0)
+        self.clicked: Callable[[int, int], object] = lambda x, y: None
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return self._draw(width, height) if self._draw else []
+
+    def repaint(self) -> None:
+        if not self.size:
+            self._drawn_size = (0, 0)
+            self.refresh()  # it is about to be shown, and must not show what it last did
+            return
+        old, self._lines, self._drawn_size = self._lines, self.draw(*self.size), self.size
+        for y in range(min(self.size.height, max(len(old), len(self._lines)))):
+            if old[y : y + 1] != self._lines[y : y + 1]:
+                self.refresh(Region(0, y, self.size.width, 1))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._drawn_size != self.size:
+            self._lines, self._drawn_size = self.draw(*self.size), self.size
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        width, segments = self.size.width, []
+        for text, style in self._lines[y] if y < len(self._lines) else ():
+            text = visible(text[: 4 * width])
+            segments.append(
+                Segment(in_ascii(text) if self.ascii_only else text, Style.parse(style or "none"))
+            )
+        strip = Strip(segments).simplify()
+        if strip.cell_length > width:
+            strip = Strip(
+                [*strip.crop(0, width - 1), Segment("~" if self.ascii_only else "…", Style())]
+            )
+        return strip.extend_cell_length(width, Style())
+
+    def on_click(self, event: Click) -> None:
+        self.clicked(event.x, event.y)
