@@ -20,13 +20,17 @@ def alarms(logs: list[Path]) -> list[dict]:
 
 def names(finding: dict, fault: dict) -> bool:
     """The right cause and nodes, starting within ten seconds of the fault."""
-    start, begun, ended = map(datetime.fromisoformat, (finding["start"], fault["start"], fault["end"]))
+    start, begun, ended = map(
+        datetime.fromisoformat, (finding["start"], fault["start"], fault["end"])
+    )
     nodes = not fault["members"] or set(finding["nodes"]) == set(fault["members"])
     return finding["cause"] == fault["cause"] and nodes and begun - SLACK <= start <= ended + SLACK
 
 
 def is_right(found: list[dict], faults: list[dict]) -> bool:
-    return len(found) == len(faults) and all(any(names(f, fault) for f in found) for fault in faults)
+    return len(found) == len(faults) and all(
+        any(names(f, fault) for f in found) for fault in faults
+    )
 
 
 def confidently_wrong(found: list[dict], faults: list[dict]) -> list[dict]:
@@ -38,7 +42,9 @@ def _said(found: list[dict]) -> list[tuple]:
 
 
 def main() -> None:
-    cases = [truth for folder in sys.argv[1:] for truth in sorted(Path(folder).glob("*/truth.json"))]
+    cases = [
+        truth for folder in sys.argv[1:] for truth in sorted(Path(folder).glob("*/truth.json"))
+    ]
     right = partial = partly_right = wrong = 0
     for truth in cases:
         faults, logs = json.loads(truth.read_text())["faults"], sorted(truth.parent.glob("*.log*"))
@@ -52,7 +58,9 @@ def main() -> None:
             partial, partly_right = partial + 1, partly_right + is_right(found, faults)
             if sure := confidently_wrong(found, faults):
                 wrong += 1
-                print(f"{truth.parent.name} without {missing.name}: wanted {wanted}, said {_said(sure)}")
+                print(
+                    f"{truth.parent.name} without {missing.name}: wanted {wanted}, said {_said(sure)}"
+                )
     print(f"all logs: {right} of {len(cases)} right")
     print(f"one log left out: {partly_right} of {partial} right, {wrong} confidently wrong")
 

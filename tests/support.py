@@ -1,0 +1,65 @@
+"""Running the command, and writing records for it to read."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FORMS = ROOT / "tests/data/forms"
+CAPTURES = ROOT / "tests/data/captures"
+DEMO = ROOT / "src/etcdtui/demo"
+ETCDTUI = [sys.executable, "-m", "etcdtui"]
+START = datetime(2026, 3, 1, 12, 0, tzinfo=UTC)
+
+
+def run(*arguments, stdin="", **options):
+    """The finished process, with its output as text."""
+    data = stdin.encode() if isinstance(stdin, str) else stdin
+    command = [*ETCDTUI, *map(str, arguments)]
+    done = subprocess.run(command, input=data, capture_output=True, timeout=120, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
+    return done
+
+
+def as_json(*arguments, **options):
+    """A list for logs and traces, one object for config and report."""
+    done = run(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    if arguments[0] in ("config", "report"):
+        return json.loads(done.stdout)
+    return [json.loads(line) for line in done.stdout.split("\n") if line]
+
+
+def capture(name):
+    """The logs of one captured incident."""
+    return sorted(next(CAPTURES.glob(f"*/{name}")).glob("*.log.gz"))
+
+
+def capture_text(name, node):
+    return gzip.decompress(next(CAPTURES.glob(f"*/{name}/{node}.log.gz")).read_bytes()).decode()
+
+
+def ts(seconds):
+    return (START + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def zap(seconds, msg, level="info", caller="etcdserver/server.go:1", fields=None):
+    """One line of etcd's JSON log, `seconds` after START."""
+    record = {"level": level, "ts": ts(seconds), "caller": caller, "msg": msg, **(fields or {})}
+    return json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n"
+
+
+def program(name):
+    """The path of a real program. Without it a test is skipped, except in CI."""
+    path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
