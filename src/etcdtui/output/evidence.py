@@ -1,5 +1,6 @@
 """What the app copies and saves, and writing it without harm."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from etcdtui.output import json, markdown, text
 from etcdtui.output.describe import Voice
 from etcdtui.output.safe import visible
 
-SUFFIXES = {".md": "Markdown", ".json": "JSON", ".log": "raw lines"}
+SUFFIXES = (".md", ".json", ".log", ".txt")
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Exhibit:
     """Things to hand over. Requests are made as they are written: a view can hold a million."""
 
     title: str
-    command: str
+    commands: list[str]  # lines for a shell, which show these things again
     records: Records
     voice: Voice
     findings: list[Finding] = field(default_factory=list)
@@ -50,23 +51,23 @@ class Exhibit:
         return {".md": self._markdown, ".json": self._json}.get(suffix, self._raw)()
 
     def _markdown(self) -> Iterator[str]:
-        def body() -> Iterator[str]:
-            for finding in self.findings:
-                yield from markdown.finding_lines(finding, self.records, self.voice)
-            for request in self.requests():
-                lines = text.request_lines(self.records, [request], self.voice)
-                yield from markdown.code(
-                    chain(lines, [""], text.raw_lines(self.records, request.rows, True))
-                )
-            if self._rows:
-                yield from markdown.code(text.raw_lines(self.records, self.rows, placed=True))
-            for rows in self.tables:
-                yield from markdown.table(rows)
-
-        return markdown.document(self.title, self.command, body())
+        records = self.records
+        yield from (f"# {markdown.escaped(self.title)}", "")
+        for finding in self.findings:
+            yield from markdown.finding_lines(finding, records, self.voice)
+        for request in self.requests():
+            summary = text.request_lines(records, [request], self.voice)
+            cited = text.raw_lines(records, request.rows, placed=True)
+            yield from markdown.code(chain(summary, [""], cited))
+        for rows in self.tables:
+            yield from markdown.table(rows)
+        if self._rows:
+            yield from markdown.code(text.raw_lines(records, self.rows, placed=True))
+        yield from ("To see this again:", "")
+        yield from markdown.code(map(visible, self.commands))
 
     def _raw(self) -> Iterator[str]:
-        yield visible(f"# {self.command}")
+        yield from (visible(f"# {line.removeprefix('# ')}") for line in self.commands)
         for rows in self.tables:
             yield from (f"# {line}" for line in text.table(rows))
         found = (row for finding in self.findings for row in finding.rows)
@@ -75,7 +76,7 @@ class Exhibit:
 
     def _json(self) -> Iterator[str]:
         records = self.records
-        yield f'{{"command": {json.dumps(self.command)}'
+        yield f'{{"commands": {json.dumps(self.commands)}'
         for name, items in (
             ("findings", (json.finding_object(finding, records) for finding in self.findings)),
             ("requests", (json.request_object(records, request) for request in self.requests())),
@@ -89,23 +90,31 @@ class Exhibit:
 
 
 def save(path: Path, lines: Iterable[str], overwrite: bool) -> None:
-    """All or nothing: the name appears only once the file is whole. Raises FileExistsError."""
-    if not overwrite and os.path.lexists(path):
-        raise FileExistsError(path)
-    if os.path.lexists(path) and not path.is_file():
-        raise UserError(f"could not save {path}: it is not a regular file")
+    """All or nothing, and readable only by its owner, as etcd's logs are.
+
+    Raises FileExistsError if the name is taken and `overwrite` is false.
+    """
+    if os.path.lexists(path):
+        if not os.path.isfile(path):
+            raise UserError(f"Not saved: {path} is not a regular file")
+        if not overwrite:
+            raise FileExistsError(path)
     try:
-        with tempfile.NamedTemporaryFile(
-            "w", encoding="utf-8", errors="replace", dir=path.parent, prefix=".etcdtui-"
-        ) as draft:
-            draft.writelines(f"{line}\n" for line in lines)
-            draft.flush()
-            if overwrite:
-                os.replace(draft.name, path)
-                Path(draft.name).touch()  # for the cleanup to remove
-            else:
-                os.link(draft.name, path)
+        _write_then_rename(path, lines, overwrite)
     except FileExistsError:
         raise
     except OSError as error:
-        raise UserError(f"could not save {path}: {(error.strerror or 'failed').lower()}") from None
+        raise UserError(f"Not saved: {(error.strerror or 'failed').lower()}: {path}") from None
+
+
+def _write_then_rename(path: Path, lines: Iterable[str], overwrite: bool) -> None:
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".etcdtui-")
+    with contextlib.ExitStack() as undo:
+        undo.callback(os.unlink, draft)
+        with open(descriptor, "w", encoding="utf-8", errors="replace") as file:
+            file.writelines(f"{line}\n" for line in lines)
+        if not overwrite:  # someone may have taken the name while we wrote
+            path.touch(exist_ok=False)
+            undo.callback(os.unlink, path)
+        os.replace(draft, path)
+        undo.pop_all()

@@ -8,8 +8,8 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.message import Message
 
+from etcdtui.index.columns import Rows
 from etcdtui.index.query import TIME_TERMS, Query
-from etcdtui.output.json import time_text
 from etcdtui.sources.events import Trouble
 from etcdtui.ui import chrome
 from etcdtui.ui.handover import Handover
@@ -29,6 +29,7 @@ from etcdtui.ui.session import Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Completions, Prompt
+from etcdtui.ui.widgets.timebar import time_terms
 
 TABS = (OverviewPane, LogsPane, TracesPane, ConfigPane, ComparePane)
 OVERLAYS = (
@@ -54,6 +55,7 @@ class Explorer(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (200, "wide")]
     BINDINGS = [
         key(
             "1",
@@ -65,14 +67,14 @@ class Explorer(App[None], inherit_bindings=False):
             key(str(number), f"tab('{title.lower()}')")
             for number, title in enumerate(_TITLES[1:], 2)
         ),
-        key("slash", "query", "filter", "edit the query, which applies to every pane", "/"),
+        key("slash", "query", help="edit the query, which applies to every pane", shown_as="/"),
         key("tab", "focus_step(1)", "focus", "the next part of the pane", "Tab"),
         key("shift+tab", "focus_step(-1)"),
+        key("s", "save(False)", "save", "save the marks, or the selection: .md, .json or .log"),
+        key("S", "save(True)", help="save the whole view"),
         key("m", "mark", "mark", "mark a record, request or finding"),
         key("M", "unmark", help="unmark all"),
         key("y", "copy", "copy", "copy the marks, or the selection, as Markdown"),
-        key("s", "save(False)", "save", "save the marks, or the selection: .md, .json or .log"),
-        key("S", "save(True)", help="save the whole view"),
         key("i", "cover('sources')", help="sources: what was read, and what wasn't"),
         key("Z", "zone", help="UTC or local time"),
         key(
@@ -185,22 +187,18 @@ class Explorer(App[None], inherit_bindings=False):
 
     # What panes may ask for.
 
-    def apply(self, query: Query) -> None:
-        self._ask_query(str(query))
+    def apply(self, query: Query, term: str = "") -> None:
+        """`term` may hold log text, so it is checked like anything typed."""
+        self._ask_query(f"{query} {term}".strip())
 
     def _ask_query(self, text: str) -> None:
         self._query_text = text
         self.session.ask(text)
 
     def narrow_time(self, range_us: tuple[int, int] | None) -> None:
-        query = self.session.wanted.without(*TIME_TERMS)
-        if range_us and (records := self.session.records):
-            since, until = (
-                _short_time(range_us[0], records.span_us, False),
-                _short_time(range_us[1], records.span_us, True),
-            )
-            query = query.plus(f"since:{since} until:{until}")
-        self.apply(query)
+        records = self.session.records
+        terms = time_terms(range_us, records.span_us) if range_us and records else ""
+        self.apply(self.session.wanted.without(*TIME_TERMS), terms)
 
     def _jump(self, tab: str, undo: Callable[[], object]) -> None:
         origin, covers = self._tab, self._covers
@@ -213,14 +211,14 @@ class Explorer(App[None], inherit_bindings=False):
         self._tab, self._covers = tab, []
         self._show()
 
-    def show_lines(self, title: str, rows: Sequence[int]) -> None:
+    def show_lines(self, title: str, rows: Sequence[int] | Rows) -> None:
         self._jump("logs", self._logs.leave_detours)
         self._logs.take_detour(title, rows)
 
-    def show_query(self, query: Query, tab: str) -> None:
+    def show_query(self, tab: str, query: Query, terms: str) -> None:
         before = self.session.wanted
         self._jump(tab, lambda: self.apply(before))
-        self.apply(query)
+        self.apply(query, terms)
 
     def cover(self, overlay: str, subject: Any = None) -> None:
         below = self.pane
@@ -241,11 +239,18 @@ class Explorer(App[None], inherit_bindings=False):
     # Keys.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "focus_step" or len(self.screen.focus_chain) > 1
+        """The footer offers only the keys that would do something."""
+        if action == "focus_step":
+            return len(self.screen.focus_chain) > 1
+        if action == "mark":
+            return self.pane.selected() is not None
+        if action in ("copy", "save"):
+            return not isinstance(self.pane, HelpOverlay | StartsOverlay)
+        return True
 
     def action_tab(self, tab: str) -> None:
         self._logs.leave_detours()
-        self._tab, self._covers, self._trail = tab, [], []
+        self._tab, self._covers, self._trail, self._prompt = tab, [], [], None
         self._show()
 
     def _click_tab(self, x: int) -> None:
@@ -261,11 +266,14 @@ class Explorer(App[None], inherit_bindings=False):
         if self._covers[-1:] == [overlay]:
             self.uncover()
         else:
+            self._covers = [other for other in self._covers if other != overlay]
             self.cover(overlay)
 
     async def action_back(self) -> None:
         if self._covers:
             self.uncover()
+        elif self.session.query_error:
+            self.apply(self.session.wanted)
         elif self.focused is not self.pane.main:
             self.screen.set_focus(self.pane.main, scroll_visible=False)
         elif not (self.pane is self._logs and self._logs.shows_given_lines) and self.pane.back():
@@ -286,7 +294,7 @@ class Explorer(App[None], inherit_bindings=False):
             Prompt(
                 "/",
                 f"{before.rstrip()} ".lstrip(),
-                hint="Enter keeps it, Esc undoes, ctrl+u clears, ? afterwards lists the terms",
+                hint="Enter keeps it, Esc undoes, ctrl+u clears",
                 edited=self._ask_query,
                 cancelled=lambda: self._ask_query(before),
                 complete=complete,
@@ -302,6 +310,7 @@ class Explorer(App[None], inherit_bindings=False):
 
     def action_unmark(self) -> None:
         self.marks.clear()
+        self.say("Nothing is marked now.")
 
     def action_copy(self) -> None:
         self._handover.copy(self.pane)
@@ -316,7 +325,9 @@ class Explorer(App[None], inherit_bindings=False):
 
     def _draw_query(self, width: int, height: int) -> list[Line]:
         typed = self._prompt.line(width) if self._prompt else None
-        return [chrome.query_line(typed, self._query_text, self.pane.status(), width)]
+        marked = f"{len(self.marks)} marked" if self.marks else ""
+        status = " · ".join(filter(None, [marked, self.pane.status()]))
+        return [chrome.query_line(typed, self._query_text, status, width)]
 
     def _draw_keys(self, width: int, height: int) -> list[Line]:
         error, prompt = self.session.query_error, self._prompt
@@ -326,9 +337,3 @@ class Explorer(App[None], inherit_bindings=False):
             self._message
             or ([(f" {error}", "bold red")] if error else chrome.key_line(self.screen, width))
         ]
-
-
-def _short_time(time_us: int, span_us: tuple[int, int], up: bool) -> str:
-    """Whole seconds, rounded outward, and no date if the logs cover one day."""
-    text = time_text(time_us + 999_999 * up)[:19] + "Z"
-    return text[11:] if len({time_text(at)[:10] for at in (time_us, *span_us)}) == 1 else text

@@ -33,7 +33,7 @@ def _state(session: Session, brief: bool) -> Line:
         n for n in session.loader.notices() if n.trouble not in (Trouble.PASSED_OVER, Trouble.NOTE)
     ]
     if troubles:
-        return [(f"i: {units.count(len(troubles), 'source problem')} ", "bold red")]
+        return [(f"{units.count(len(troubles), 'source problem')} (i) ", "bold red")]
     records = session.records or session.report.records
     nodes = units.count(len(records.nodes), "node") + " · live" * session.is_following
     return [

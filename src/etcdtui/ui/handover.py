@@ -1,84 +1,105 @@
 """Marking, copying and saving."""
 
+import os
 import shlex
 import time
 from collections.abc import Callable, Hashable
-from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from textual.app import App
 
 from etcdtui import units
 from etcdtui.errors import UserError
 from etcdtui.output.evidence import SUFFIXES, Exhibit, save
+from etcdtui.parsing.secrets import mask_secrets
 from etcdtui.ui.pane import Addition, Pane, Shell
 from etcdtui.ui.session import Session
-from etcdtui.ui.widgets.prompt import Prompt
+from etcdtui.ui.widgets.prompt import Completions, Prompt
 
 _MAX_COPY_CHARS = 70_000  # terminals drop a longer OSC 52
+
+
+class Mark(NamedTuple):
+    add: Addition
+    commands: list[str]  # of the view in which it was made
 
 
 class Handover:
     def __init__(self, app: App[None], shell: Shell, session: Session) -> None:
         self._app, self._shell, self._session = app, shell, session
-        self.marks: dict[Hashable, Addition] = {}
+        self.marks: dict[Hashable, Mark] = {}
 
     def mark(self, pane: Pane) -> None:
         if not (selected := pane.selected()):
-            self._shell.say("Records, requests and findings can be marked.")
             return
-        if not self.marks.pop(selected[0], None):
-            self.marks[selected[0]] = selected[1]
+        name, add = selected
+        if not self.marks.pop(name, None):
+            self.marks[name] = Mark(add, self._commands(pane))
         self._shell.say(f"{len(self.marks)} marked. y copies, s saves, M unmarks all.")
+
+    def _commands(self, pane: Pane) -> list[str]:
+        recipe, session = pane.recipe(), self._session
+        words = ["-q", str(recipe.query)] if recipe.query.terms else []
+        words += recipe.flags
+        if session.voice.zone is None:
+            words.append("--local")
+        parts = ("etcdtui", recipe.command, session.sources, shlex.join(words))
+        command = mask_secrets(" ".join(filter(None, parts)))
+        return [command, f"# then press {recipe.keys}"] if recipe.keys else [command]
 
     def _exhibit(self, pane: Pane, whole_view: bool) -> tuple[Exhibit, str] | None:
         """The marks if there are any, else what is under the cursor, else the view."""
-        session = self._session
+        session, title = self._session, f"etcd logs: {pane.TITLE}"
         if not session.progress:
+            self._shell.say("Nothing has been read yet.")
             return None
-        query = ["-q", str(session.query)] if session.query.terms else []
-        words = [*query, *pane.options(), *["--local"] * (session.voice.zone is None)]
-        command = " ".join(
-            filter(None, ["etcdtui", pane.COMMAND, session.sources, shlex.join(words)])
-        )
-        exhibit = Exhibit(
-            f"etcd logs: {pane.TITLE}", command, session.progress.records, session.voice
-        )
-        selected = pane.selected()
-        if whole_view or not (self.marks or selected):
-            pane.add_view(exhibit)
-            return exhibit, "the view"
-        for add in list(self.marks.values()) or ([selected[1]] if selected else []):
-            add(exhibit)
-        return exhibit, units.count(len(self.marks), "mark") if self.marks else "the selection"
+        if self.marks and not whole_view:
+            marks, what = list(self.marks.values()), units.count(len(self.marks), "mark")
+            title = "etcd logs: evidence"
+        elif not whole_view and (selected := pane.selected()):
+            marks, what = [Mark(selected[1], self._commands(pane))], "the selection"
+        else:
+            marks, what = [Mark(pane.add_view, self._commands(pane))], "the view"
+        exhibit, views = Exhibit(title, [], session.progress.records, session.voice), []
+        for mark in marks:
+            mark.add(exhibit)
+            if mark.commands not in views:
+                views.append(mark.commands)
+                exhibit.commands += mark.commands
+        return exhibit, what
 
     def copy(self, pane: Pane) -> None:
         if not (made := self._exhibit(pane, whole_view=False)):
             return
-        text = "\n".join(islice(made[0].lines(".md"), 5000))
-        if len(text) > _MAX_COPY_CHARS:
-            self._shell.say("That is too long for a terminal's clipboard; s saves it.", bad=True)
-            return
+        exhibit, what = made
+        text = ""
+        for line in exhibit.lines(".md"):
+            text += f"{line}\n"
+            if len(text) > _MAX_COPY_CHARS:
+                self._shell.say("That is too long for a clipboard; s saves it.", bad=True)
+                return
         self._app.copy_to_clipboard(text)
-        self._shell.say(f"Copied {made[1]}. In tmux this needs 'set -g set-clipboard on'; s saves.")
+        self._shell.say(f"Copied {what}. In tmux this needs 'set -g set-clipboard on'.")
 
     def save(self, pane: Pane, whole_view: bool) -> None:
-        if not (made := self._exhibit(pane, whole_view)):
-            return
+        if made := self._exhibit(pane, whole_view):
+            name = f"etcd-{pane.TITLE.lower()}-{time.strftime('%Y%m%d-%H%M%S')}.md"
+            self._ask_name(*made, name, "Enter saves, ctrl+u clears the name")
 
-        def endings(text: str) -> tuple[int, list[str]]:
-            return (text.rfind("."), [".log", ".json", ".md"]) if "." in text else (0, [])
+    def _ask_name(self, exhibit: Exhibit, what: str, name: str, hint: str) -> None:
+        def endings(text: str) -> Completions:
+            suffix = Path(text).suffix
+            return len(text) - len(suffix), [".log", ".json", ".md"]
 
         def named(name: str) -> None:
-            if Path(name.strip()).suffix not in (*SUFFIXES, ".txt"):
-                self._shell.say(
-                    "Not saved: end the name in .md, .json or .log, to choose the format.", bad=True
-                )
+            path = Path(os.path.expanduser(name.strip()))
+            if path.suffix in SUFFIXES:
+                self._write(exhibit, path, overwrite=False)
             else:
-                self._write(made[0], Path(name.strip()), overwrite=False)
+                self._ask_name(exhibit, what, name, "Not saved: the ending chooses the format")
 
-        name = f"etcd-{pane.TITLE.lower()}-{time.strftime('%Y%m%d-%H%M%S')}.md"
-        self._shell.ask(Prompt(f"Save {made[1]} as", name, submitted=named, complete=endings))
+        self._shell.ask(Prompt(f"Save {what} as", name, hint, submitted=named, complete=endings))
 
     def _write(self, exhibit: Exhibit, path: Path, overwrite: bool) -> None:
         def confirm() -> None:
@@ -90,7 +111,7 @@ class Handover:
 
             self._shell.ask(
                 Prompt(
-                    f"{path} exists. Replace it?",
+                    f"Replace {path.name}, which exists?",
                     hint="y replaces it; any other key keeps it",
                     submitted=answered,
                     one_key=True,
@@ -99,7 +120,7 @@ class Handover:
 
         def work() -> Callable[[], object]:
             try:
-                save(path.expanduser(), exhibit.lines(path.suffix), overwrite)
+                save(path, exhibit.lines(path.suffix), overwrite)
             except FileExistsError:
                 return confirm
             except UserError as error:

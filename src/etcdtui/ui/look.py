@@ -1,10 +1,11 @@
-"""Colours and glyphs. Only the terminal's own 16 colours, on its own background, and never alone."""
+"""Colours and glyphs: the terminal's own 16 colours on its own background, and never alone."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from etcdtui import units
 from etcdtui.analysis.findings.finding import Severity
 from etcdtui.output.safe import visible
 from etcdtui.parsing.record import Level
@@ -45,7 +46,7 @@ _STEPS = (
     (("not listed", "no trace"), ("·", "dim")),
 )
 _OTHER_STEP = ("░", "magenta")
-_ASCII = str.maketrans("▁▂▃▄▅▆▇█▓▒░━─│·×▶▸▾▼→…µ•↑↓←", "_.:-+*%#%=:=-|.X>>vv>~u*^v<")
+_ASCII = str.maketrans("▁▂▃▄▅▆▇█▓▒░━─│·×▶▸▾▼→…µ•↑↓←", "_,:;+*%#%=:=-|.X>*vv>~u*^v<")
 
 
 def node_style(node: int) -> str:
@@ -69,17 +70,22 @@ def fit(text: str, width: int, right: bool = False) -> str:
 
 
 def width_of(line: Iterable[Span]) -> int:
-    return sum(cell_len(text) for text, _ in line)
+    return sum(cell_len(visible(text)) for text, _ in line)
 
 
 def short_names(names: Sequence[str], width: int) -> list[str]:
-    """Long host names tend to differ in the middle: drop the ending, then the start, that all share."""
+    """Long host names tend to differ in the middle: drop the domain, then the start."""
+    names = [visible(name) for name in names]
     if max(map(cell_len, names), default=0) <= width:
         return list(names)
     bare = [name.partition(".")[0] for name in names]
     bare = bare if len(set(bare)) == len(names) else list(names)
     cut = [name if cell_len(name) <= width else "…" + name[1 - width :] for name in bare]
     return cut if len(set(cut)) == len(names) else [fit(name, width) for name in bare]
+
+
+def name_width(names: Iterable[str], least: int = 0) -> int:
+    return max([least, *map(cell_len, names)])
 
 
 def rule(title: str, width: int) -> Line:
@@ -93,8 +99,13 @@ def ends(left: Line, right: Line, width: int) -> Line:
     return [*left, (" " * gap, ""), *right] if gap > 0 else left
 
 
-def bar(value: float, largest: float) -> str:
-    return BARS[min(len(BARS) - 1, int(value / largest * len(BARS)))] if value > 0 else " "
+def bar(value: float, largest: float, eighths: int = 8) -> str:
+    return BARS[min(eighths - 1, int(value / largest * eighths))] if value > 0 else " "
+
+
+def share_of(shown: int, total: int, noun: str) -> str:
+    whole = units.count(total, noun)
+    return whole if shown == total else f"{shown:,} of {whole}"
 
 
 def wrapped(

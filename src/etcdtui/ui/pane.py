@@ -1,13 +1,16 @@
 """What every tab and overlay has in common, and what it may ask of the app."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, Protocol, cast
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, cast
 
 from textual.containers import Vertical
 from textual.widget import Widget
 
+from etcdtui.index.columns import Rows
 from etcdtui.index.query import Query
+from etcdtui.index.records import Records
 from etcdtui.output.evidence import Exhibit
+from etcdtui.parsing.gotime import DAY_US
 from etcdtui.ui.look import Span, short_names
 from etcdtui.ui.session import Session
 from etcdtui.ui.widgets.canvas import Canvas
@@ -16,13 +19,22 @@ from etcdtui.ui.widgets.prompt import Prompt
 Addition = Callable[[Exhibit], object]
 
 
-class Shell(Protocol):
-    marks: dict[Hashable, Addition]
+class Recipe(NamedTuple):
+    """How to see a view again: by a command if one prints it, else by keys in the app."""
 
-    def apply(self, query: Query) -> None: ...
+    command: str
+    query: Query
+    flags: Sequence[str] = ()
+    keys: str = ""
+
+
+class Shell(Protocol):
+    @property
+    def marks(self) -> Collection[Hashable]: ...
+    def apply(self, query: Query, term: str = "") -> None: ...
     def narrow_time(self, range_us: tuple[int, int] | None) -> None: ...
-    def show_lines(self, title: str, rows: Sequence[int]) -> None: ...
-    def show_query(self, query: Query, tab: str) -> None: ...
+    def show_lines(self, title: str, rows: Sequence[int] | Rows) -> None: ...
+    def show_query(self, tab: str, query: Query, terms: str) -> None: ...
     def cover(self, overlay: str, subject: Any = None) -> None: ...
     def uncover(self) -> None: ...
     def ask(self, prompt: Prompt) -> None: ...
@@ -31,7 +43,6 @@ class Shell(Protocol):
 
 class Pane(Vertical):
     TITLE: ClassVar[str]
-    COMMAND: ClassVar[str] = "logs"  # prints what this pane shows
 
     def __init__(self, session: Session) -> None:
         super().__init__(id=self.TITLE.lower())
@@ -65,9 +76,8 @@ class Pane(Vertical):
         """The size of what is listed."""
         return ""
 
-    def options(self) -> list[str]:
-        """The flags that make `COMMAND` match this view."""
-        return []
+    def recipe(self) -> Recipe:
+        return Recipe("logs", self.session.query)
 
     def selected(self) -> tuple[Hashable, Addition] | None:
         """What is under the cursor, for marking, copying and saving."""
@@ -79,11 +89,18 @@ class Pane(Vertical):
     def mark(self, key: Hashable) -> Span:
         return ("*", "bold") if key in self.shell.marks else (" ", "")
 
-    def node_names(self, width: int) -> list[str]:
-        progress = self.session.progress
-        return short_names(
-            [node.name for node in progress.records.nodes] if progress else [], width
-        )
+    @staticmethod
+    def node_names(records: Records, width: int) -> list[str]:
+        """`records` are those of the result being drawn: later ones may number nodes anew."""
+        return short_names([node.name for node in records.nodes], width)
+
+    def time_text(self, time_us: int, records: Records, width: int) -> str:
+        """The date too if the logs cover several days; if narrow, in place of milliseconds."""
+        text = self.voice.clock(time_us, date=True, millis=True)
+        first_us, last_us = records.span_us
+        if last_us - first_us <= DAY_US:
+            return text[11:]
+        return text[5:] if width >= 100 else text[5:19]
 
     def why_nothing(self, needs_report: bool) -> str:
         """Why there is nothing to show yet, or at all; empty if there should be something."""
@@ -96,8 +113,6 @@ class Pane(Vertical):
                 if session.is_following
                 else f"Nothing to show: {cause}"
             )
-        return (
-            "Analysing… The Logs tab (2) works meanwhile."
-            if needs_report and not session.report
-            else ""
-        )
+        if needs_report and not session.report:
+            return "Analysing… The Logs tab (2) works meanwhile."
+        return ""

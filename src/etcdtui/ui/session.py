@@ -19,7 +19,7 @@ from etcdtui.errors import UserError
 from etcdtui.index.columns import Rows
 from etcdtui.index.loader import Loader, Progress
 from etcdtui.index.matching import Matcher
-from etcdtui.index.query import Query, parse_query
+from etcdtui.index.query import Query, Term, parse_query
 from etcdtui.index.records import Records
 from etcdtui.index.selection import Selection, select
 from etcdtui.index.vocabulary import Vocabulary
@@ -35,6 +35,17 @@ class Ranked:
     requests: Requests
     slowest_first: Rows
     oldest_first: Rows
+
+
+def _last_good(query: Query, wrong_text: str) -> Query:
+    """On the way to `level:wran`, `level` was a good search for a word, but nobody meant it."""
+    words = wrong_text.split()
+
+    def is_unfinished(term: Term) -> bool:
+        is_gone = term.name == "text" and term.source not in words
+        return is_gone and any(word.startswith(term.source) for word in words)
+
+    return Query(tuple(term for term in query.terms if not is_unfinished(term)))
 
 
 class Session:
@@ -112,11 +123,11 @@ class Session:
             errand.join()
 
     def ask(self, text: str) -> None:
-        """Apply a query. A wrong one sets `query_error` and leaves the last good one in force."""
+        """Apply a query. A wrong one sets `query_error` and leaves the last good one."""
         try:
             self._wanted, self.query_error = parse_query(text), ""
         except UserError as error:
-            self._wanted, self.query_error = self.query, str(error)
+            self._wanted, self.query_error = _last_good(self._wanted, text), str(error)
         self._asked += 1
         self._to_select.set()
 
@@ -125,7 +136,7 @@ class Session:
         self._to_select.set()
 
     def derived(self, name: str, key: Hashable, compute: Callable[[], T]) -> T | None:
-        """The latest result of this name. If `key` is new, it is computed again off the UI thread."""
+        """The latest result of this name. If `key` is new, a thread computes it again."""
         known_key, result = self._results.get(name, (None, None))
         if known_key != key and self._jobs.get(name, (None,))[0] != key:
             self._jobs[name] = key, compute
@@ -139,6 +150,7 @@ class Session:
             self.finished.append(work())
             self.changed()
 
+        self._errands = [errand for errand in self._errands if errand.is_alive()]
         self._errands.append(threading.Thread(target=self._guarded, args=(run,), daemon=True))
         self._errands[-1].start()
 
@@ -177,9 +189,9 @@ class Session:
             if query != self.query and self.vocabulary:
                 self.vocabulary.check(query, all_nodes_known=progress.finished)
         except UserError as error:
+            query = _last_good(self.query, str(query))
             if asked == self._asked:
-                self._wanted, self.query_error = self.query, str(error)
-            query = self.query
+                self._wanted, self.query_error = query, str(error)
             self.changed()
         self.query = query
         inputs = (str(query), self.matcher.zone)

@@ -2,37 +2,44 @@
 
 from etcdtui.analysis.report import Report
 from etcdtui.analysis.timeline import Event, events
-from etcdtui.output import text
 from etcdtui.output.evidence import Exhibit
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
 from etcdtui.ui.overlays.listing import Listing
+from etcdtui.ui.pane import Recipe
 from etcdtui.ui.widgets.keys import key
 
 
 class HistoryOverlay(Listing):
     TITLE = "History"
-    COMMAND = "report"
-    BINDINGS = [key("enter", "open", "line", shown_as="Enter")]
+    BINDINGS = [key("enter", "open", "line", "the event's log line", shown_as="Enter")]
     _report: Report | None = None
+    _all: list[Event] = []
     _events: list[Event] = []
 
     def update(self) -> None:
-        if (report := self.session.report) and report is not self._report:
-            self._report, self._events = report, events(report)
+        report, selection = self.session.report, self.session.selection
+        if report and selection:
+            if report is not self._report:
+                self._report, self._all = report, events(report)
+            since_us, until_us = selection.time_range_us
+            self._events = [event for event in self._all if since_us <= event.time_us <= until_us]
+        self.list.chosen = self.action_open
         self.list.empty_text = (
-            self.why_nothing(True) or "No start, stop, election or alarm in these logs."
+            self.why_nothing(True) or "No start, stop, election or alarm at this time."
         )
         self.list.show(len(self._events))
 
     def draw_row(self, position: int, width: int) -> list[Line]:
-        event, names = self._events[position], self.node_names(16 if width < 120 else 40)
+        assert self._report
+        event = self._events[position]
+        names = self.node_names(self._report.records, 16 if width < 120 else 40)
         node = event.member.node
         name = event.member.name if node is None else names[node]
         return [
             [
                 (f" {self.voice.clock(event.time_us, True, True)}  ", "dim"),
-                (name.ljust(max(map(len, names))), "" if node is None else look.node_style(node)),
+                (name.ljust(look.name_width(names)), "" if node is None else look.node_style(node)),
                 (
                     f"  {event.text}",
                     {"election": "bold", "crash": "red", "alarm": "red"}.get(event.kind, ""),
@@ -40,9 +47,21 @@ class HistoryOverlay(Listing):
             ]
         ]
 
+    def status(self) -> str:
+        return look.share_of(len(self._events), len(self._all), "event")
+
+    def recipe(self) -> Recipe:
+        return Recipe("", self.session.query, keys="h")
+
     def add_view(self, exhibit: Exhibit) -> None:
-        if self._report:
-            exhibit.tables.append(text.history_rows(self._report, self.voice, (0, 2**62)))
+        rows = [[f"TIME ({self.voice.zone_name})", "NODE", "EVENT", "LINE"]]
+        for event in self._events:
+            time, place = (
+                self.voice.clock(event.time_us, True, True),
+                exhibit.records.place(event.row),
+            )
+            rows.append([time, event.member.name, event.text, str(place)])
+        exhibit.tables.append(rows)
 
     def action_open(self) -> None:
         if self._events:

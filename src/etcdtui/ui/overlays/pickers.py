@@ -3,6 +3,7 @@
 from typing import Any
 
 from etcdtui.analysis.config.starts import Start
+from etcdtui.analysis.report import Report
 from etcdtui.index.query import term_text
 from etcdtui.index.vocabulary import ranked
 from etcdtui.ui import look
@@ -20,11 +21,8 @@ class CallersOverlay(Listing):
     _names: list[str] = []
 
     def open(self, subject: Any) -> None:
-        self.list.empty_text, self.list.chosen, self.list.one_click = (
-            "No caller is like that.",
-            self._pick,
-            True,
-        )
+        self.list.empty_text = "No caller is like that."
+        self.list.chosen, self.list.one_click = self._pick, True
         self._narrow("")
         self.shell.ask(
             Prompt(
@@ -57,7 +55,7 @@ class CallersOverlay(Listing):
         self.shell.uncover()
         if self._names:
             term = term_text("caller", [self._names[self.list.cursor]])
-            self.shell.apply(self.session.wanted.without("caller").plus(term))
+            self.shell.apply(self.session.wanted.without("caller"), term)
 
 
 class StartsOverlay(Listing):
@@ -67,33 +65,31 @@ class StartsOverlay(Listing):
         key("enter", "done", "compare", shown_as="Enter"),
     ]
     _config: ConfigPane
+    _report: Report | None = None
 
     def open(self, subject: Any) -> None:
         self._config, self.heading = subject, "Pick the starts to compare"
-        self.list.empty_text, self.list.chosen, self.list.one_click = (
-            "No start is logged.",
-            self.action_pick,
-            True,
-        )
+        self.list.empty_text = "No start is logged."
+        self.list.chosen, self.list.one_click = self.action_pick, True
 
     @property
     def _starts(self) -> list[Start]:
-        return self.session.report.starts if self.session.report else []
+        return self._report.starts if self._report else []
 
     def update(self) -> None:
+        self._report = self.session.report
         self.list.show(len(self._starts))
 
     def draw_row(self, position: int, width: int) -> list[Line]:
-        start, names = self._starts[position], self.node_names(30)
+        assert self._report
+        start, names = self._starts[position], self.node_names(self._report.records, 30)
+        version = start.stated.get("etcd-version", "")
         box = "[x]" if start.row in self._config.picked else "[ ]"
         return [
             [
                 (f" {box} {self.voice.clock(start.time_us, date=True)}  ", ""),
-                (look.fit(names[start.node], max(map(len, names))), look.node_style(start.node)),
-                (
-                    f"  {start.stated.get('etcd-version', '')}  {'restart' if start.is_restart else 'first start'}",
-                    "",
-                ),
+                (look.fit(names[start.node], look.name_width(names)), look.node_style(start.node)),
+                (f"  {version}  {'restart' if start.is_restart else 'first start'}", ""),
             ]
         ]
 
@@ -102,4 +98,6 @@ class StartsOverlay(Listing):
             self._config.picked ^= {self._starts[self.list.cursor].row}
 
     def action_done(self) -> None:
+        if self._starts and len(self._config.picked) < 2:
+            self._config.picked |= {self._starts[self.list.cursor].row}
         self.shell.uncover()

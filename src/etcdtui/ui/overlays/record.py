@@ -4,18 +4,20 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from etcdtui.index.matching import caller_file
-from etcdtui.index.query import COLUMN_TERMS, term_text
+from etcdtui.index.query import COLUMN_TERMS, field_key, term_text
 from etcdtui.output.describe import value_text
+from etcdtui.output.evidence import Exhibit
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level
 from etcdtui.parsing.requests import place_of, target_of
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
 from etcdtui.ui.overlays.listing import Listing
-from etcdtui.ui.pane import Addition
+from etcdtui.ui.pane import Addition, Pane, Recipe
 from etcdtui.ui.widgets.keys import key
 
 _NAME_CELLS = 22
+_MAX_LINES, _MAX_ITEMS = 2000, 100
 _MAX_CHARS = 20_000  # of one value; saving the record gives the rest
 
 
@@ -37,16 +39,22 @@ class RecordOverlay(Listing):
         key("minus", "filter(True)", "exclude", "exclude records with this value", "-"),
     ]
     _row = 0
+    _drawn: Hashable = None
+    _below: Pane
     _entries: list[_Entry] = []
 
     def open(self, subject: Any) -> None:
-        self._row = subject
+        self._below, self._row = subject
+        self._drawn = None
         self.list.show(0, 0)
 
     def update(self) -> None:
         records = self.session.records
         assert records
-        row, self._entries = self._row, []
+        drawn = (self.screen.size.width, self.voice.zone, len(self.voice.member_names))
+        if drawn == self._drawn:
+            return
+        row, self._entries, self._drawn = self._row, [], drawn
         record, node = records.record(row), records.nodes[records.node_at(row)].name
         self.heading = str(records.place(row))
         self._add("msg", record.msg, term_text("kind", [records.kind_at(row).template]), "bold")
@@ -65,10 +73,18 @@ class RecordOverlay(Listing):
                 if value:
                     self._add(name, value, term_text(name, [value]))
         for name, value in record.fields.items():
-            for at, item in enumerate(value if isinstance(value, list) and value else [value]):
+            if len(self._entries) > _MAX_LINES:
+                self._add("", "… and more fields; s saves the whole record", style="dim")
+                break
+            is_list = isinstance(value, list) and 0 < len(value) <= _MAX_ITEMS
+            for at, item in enumerate(value if is_list else [value]):
                 text = value_text(item)
-                term = term_text(name, [text[:200]])
-                if name in COLUMN_TERMS:  # `took` is compared, not matched
+                term = term_text(name, [text[:200]]) if text else ""
+                if field_key(name) in (
+                    *COLUMN_TERMS,
+                    "text",
+                    "re",
+                ):  # `took` is compared, not matched
                     term = f"took>={text}" if name == "took" and isinstance(item, str) else ""
                 member = self.voice.member_names.get(text, text)
                 self._add("" if at else name, text + f" ({member})" * (member != text), term)
@@ -95,9 +111,15 @@ class RecordOverlay(Listing):
         row = self._row
         return ("record", row), lambda exhibit: exhibit.add_rows([row])
 
+    def add_view(self, exhibit: Exhibit) -> None:
+        exhibit.add_rows([self._row])
+
+    def recipe(self) -> Recipe:
+        return self._below.recipe()
+
     def action_filter(self, negated: bool) -> None:
         if term := self._entries[self.list.cursor].term:
             self.shell.uncover()
-            self.shell.apply(self.session.wanted.plus("-" * negated + term))
+            self.shell.apply(self.session.wanted, f"-{term}" if negated else term)
         else:
             self.shell.say("That line has no value to filter by.")

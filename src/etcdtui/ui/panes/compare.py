@@ -1,5 +1,6 @@
 """What only one node says, or what is new in the chosen time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,13 +11,14 @@ from textual.widget import Widget
 from etcdtui import units
 from etcdtui.analysis.compare import Comparison, by_node, by_time
 from etcdtui.analysis.requests.groups import CAVEAT, Group, group_requests
+from etcdtui.errors import UserError
 from etcdtui.index.query import TIME_TERMS, term_text
 from etcdtui.index.selection import Selection
 from etcdtui.output import describe
 from etcdtui.output.evidence import Exhibit
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
-from etcdtui.ui.pane import Pane
+from etcdtui.ui.pane import Pane, Recipe
 from etcdtui.ui.session import Ranked, Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
@@ -100,9 +102,12 @@ class ComparePane(Pane):
     def status(self) -> str:
         return units.count(len(self._table.kinds), "kind") if self._table else ""
 
+    def recipe(self) -> Recipe:
+        return Recipe("", self.session.query, keys="5, t" if self._against_time else "5")
+
     def _titles(self, width: int) -> list[str]:
         assert self._table
-        names = self.node_names(width)
+        names = self.node_names(self._table.selection.records, width)
         return (
             ["in range", "the rest"]
             if self._table.nodes is None
@@ -124,6 +129,8 @@ class ComparePane(Pane):
     def _chosen_column(self) -> int:
         kind = self._kind(self._list.cursor)
         if self._column is None:
+            if kind and kind.standout is not None:
+                return kind.standout
             return int(np.argmax(kind.counts)) if kind else 0
         return min(self._column, len(self._titles(64)) - 1)
 
@@ -132,10 +139,10 @@ class ComparePane(Pane):
 
     def _widths(self, width: int) -> tuple[int, int, range]:
         titles = self._titles(9 if width < 120 else 18)
-        cell = max(8, *map(len, titles)) + 1
+        cell = look.name_width(titles, 8) + 1
         fitting = max(1, min(len(titles), (width - 30) // cell))
         first = max(0, self._chosen_column - fitting + 1)
-        return min(110, width - 4 - fitting * cell), cell, range(first, first + fitting)
+        return min(90, width - 4 - fitting * cell), cell, range(first, first + fitting)
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
         if not self._table or not self._list.count:
@@ -172,7 +179,7 @@ class ComparePane(Pane):
         if not self._table or not self._list.count:
             return []
         kind, report = self._kind(self._list.cursor), self.session.report
-        note = kind.template if kind else CAVEAT
+        note = f"{kind.level}: {kind.template}"[: width * height] if kind else CAVEAT
         unrelated = describe.clusters_text(len(report.clusters)) if report else ""
         return [look.rule(unrelated, width), *look.wrapped(note, width)]
 
@@ -200,15 +207,21 @@ class ComparePane(Pane):
             return
         selection, nodes, column = self._table.selection, self._table.nodes, self._chosen_column
         query, kind = selection.query, self._kind(self._list.cursor)
+        terms = [term_text("kind", [kind.template])] if kind else []
         if nodes is not None:
-            query = query.without("node").plus(
-                term_text("node", [selection.records.nodes[nodes[column]].name])
-            )
-        if not kind:
-            self.shell.show_query(query, "traces")
-        elif nodes is None and column == 1:  # no query says "before or after"
-            self.shell.show_lines(
-                "Outside the range", selection.outside(kind.template, self.session.matcher).tolist()
-            )
+            query = query.without("node")
+            terms.insert(0, term_text("node", [selection.records.nodes[nodes[column]].name]))
+        if kind and nodes is None and column == 1:  # no query says "before or after"
+            self._open_outside(selection, kind.template)
         else:
-            self.shell.show_query(query.plus(term_text("kind", [kind.template])), "logs")
+            self.shell.show_query("logs" if kind else "traces", query, " ".join(terms))
+
+    def _open_outside(self, selection: Selection, template: str) -> None:
+        def work() -> Callable[[], object]:
+            try:
+                rows = selection.outside(template, self.session.matcher)
+            except UserError as error:
+                return partial(self.shell.say, str(error), bad=True)
+            return partial(self.shell.show_lines, "Outside the range", rows)
+
+        self.session.in_background(work)

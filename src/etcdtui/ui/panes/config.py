@@ -4,6 +4,7 @@ import numpy as np
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from etcdtui import units
 from etcdtui.analysis.config.diff import (
     STATUSES,
     ConfigColumn,
@@ -15,12 +16,14 @@ from etcdtui.analysis.config.diff import (
     differing_parts,
 )
 from etcdtui.analysis.config.settings import setting_text
+from etcdtui.analysis.report import Report
 from etcdtui.index.matching import wanted_nodes
+from etcdtui.index.query import Query
 from etcdtui.output import describe, text
 from etcdtui.output.evidence import Exhibit
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
-from etcdtui.ui.pane import Pane
+from etcdtui.ui.pane import Pane, Recipe
 from etcdtui.ui.session import Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
@@ -28,11 +31,11 @@ from etcdtui.ui.widgets.rowlist import RowList
 
 _FOLDS = {"identity": "that only name the node (URLs, names, paths)", "same": "that agree"}
 _LEAST_CELL = 10
+_WHY_CELLS = 56
 
 
 class ConfigPane(Pane):
     TITLE = "Config"
-    COMMAND = "config"
     BINDINGS = [
         key(
             "enter,space",
@@ -54,6 +57,7 @@ class ConfigPane(Pane):
         self._diff = ConfigDiff([], [])
         self._items: list[Setting | Status] = []
         self._unfolded: set[Status] = set()
+        self._report: Report | None = None
         self._key: object = None
         self._first_column = 0
         self.picked: frozenset[int] = frozenset()  # the rows of the starts to compare
@@ -68,7 +72,7 @@ class ConfigPane(Pane):
         return self._list
 
     def _columns(self) -> list[ConfigColumn]:
-        report, selection = self.session.report, self.session.selection
+        report, selection = self._report, self.session.selection
         if not report or not selection:
             return []
         if self.picked:
@@ -82,35 +86,48 @@ class ConfigPane(Pane):
         )
 
     def update(self) -> None:
+        self._report = self.session.report
         columns = self._columns()
         if (shown := [(node, start and start.rows) for node, start in columns]) != self._key:
             self._key, self._diff, self._first_column = shown, compare_starts(columns), 0
+            self._list.show(0, 0)
         self._items = [*self._diff.having("differs")]
         for status in STATUSES[1:]:
             if settings := self._diff.having(status):
-                self._items += [
-                    status,
-                    *(settings if status in self._unfolded or len(columns) == 1 else []),
-                ]
+                self._items += [status, *(settings if self._is_open(status) else [])]
         self._list.empty_text = self.why_nothing(True) or (
             "No startup record here, so the settings are not logged. etcd writes them only as it "
             "starts: add the older, rotated logs, or widen the query."
         )
         self._list.show(len(self._items))
 
-    def status(self) -> str:
-        return (
-            f"{len(self._diff.having('differs'))} of {len(self._diff.settings)} differ"
-            if self._items
-            else ""
-        )
+    def _is_open(self, status: Status) -> bool:
+        """One start alone has no differences to put first, so it begins unfolded."""
+        return (status in self._unfolded) != (len(self._diff.columns) == 1)
 
-    def options(self) -> list[str]:
-        return ["--all-starts"] * bool(self.picked) + ["--all"] * bool(self._unfolded)
+    @property
+    def _shows_all(self) -> bool:
+        return any(map(self._is_open, STATUSES[1:]))
+
+    def status(self) -> str:
+        total = len(self._diff.settings)
+        if not self._items:
+            return ""
+        if len(self._diff.columns) == 1:
+            return units.count(total, "setting")
+        size = f"{len(self._diff.having('differs'))} of {total} differ"
+        return f"Chosen starts · {size}" if self.picked else size
+
+    def recipe(self) -> Recipe:
+        flags = ["--all"] if self._shows_all else []
+        if not self.picked or not (report := self.session.report):
+            return Recipe("config", self.session.query, flags)
+        rows = [str(at) for at, start in enumerate(report.starts, 1) if start.row in self.picked]
+        return Recipe("", Query(), keys=f"4, a, Space on rows {units.listed(rows)}, Enter")
 
     def add_view(self, exhibit: Exhibit) -> None:
         exhibit.tables.append(
-            text.config_rows(self._diff, exhibit.records, self.voice, bool(self._unfolded))
+            text.config_rows(self._diff, exhibit.records, self.voice, self._shows_all)
         )
         exhibit.add_rows([start.row for _, start in self._diff.columns if start])
 
@@ -120,16 +137,15 @@ class ConfigPane(Pane):
         name = 29 if width < 120 else 36
         fitting = max(1, min(count, (width - name - 1) // _LEAST_CELL))
         self._first_column = max(0, min(self._first_column, count - fitting))
-        cell = min((width - name - 1) // fitting, 24 if width >= 120 and count <= 3 else 40)
+        # On a wide screen, leave room to say why a difference matters.
+        room = width - name - 1 - (_WHY_CELLS if width >= 120 + 10 * count else 0)
+        cell = min(max(_LEAST_CELL, room // fitting), 60)
         return name, cell, range(self._first_column, self._first_column + fitting)
 
     def _titles(self) -> list[str]:
-        records, columns = self.session.records, self._diff.columns
-        return (
-            [describe.column_title(c, columns, records, self.voice) for c in columns]
-            if records
-            else []
-        )
+        assert self._report
+        records, columns = self._report.records, self._diff.columns
+        return [describe.column_title(column, columns, records, self.voice) for column in columns]
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
         if not self._items:
@@ -148,11 +164,11 @@ class ConfigPane(Pane):
     def _draw_row(self, position: int, width: int) -> list[Line]:
         item = self._items[position]
         if isinstance(item, str):
-            arrow = "▾" if item in self._unfolded else "▸"
-            none = "No setting differs. " * (position == 0 and len(self._diff.columns) > 1)
-            return [
-                [(f" {arrow} {none}{len(self._diff.having(item))} settings {_FOLDS[item]}", "")]
-            ]
+            arrow = "▾" if self._is_open(item) else "▸"
+            if len(self._diff.columns) == 1 and item == "same":
+                return [[(f" {arrow} {len(self._diff.having(item))} other settings", "")]]
+            fold: Line = [(f" {arrow} {len(self._diff.having(item))} settings {_FOLDS[item]}", "")]
+            return [fold]
         name, cell, shown = self._widths(width)
         texts = [setting_text(item.name, value) for value in item.values]
         logged = [each for each, value in zip(texts, item.values, strict=True) if value is not None]
@@ -163,20 +179,23 @@ class ConfigPane(Pane):
         for at in shown:
             style = "bold yellow" if item.odd[at] else "dim" if item.values[at] is None else ""
             line.append((("▸" if item.odd[at] else " ") + look.fit(texts[at], cell - 1), style))
-        return [[*line, (item.why if width - look.width_of(line) > 20 else "", "dim")]]
+        return [[*line, (f" {item.why}" if width - look.width_of(line) > 20 else "", "dim")]]
 
     def _draw_values(self, width: int, height: int) -> list[Line]:
-        if not self._items or not (records := self.session.records):
+        if not self._items or not self._report:
             return []
         item = self._items[self._list.cursor]
         notes = [
             line
-            for note in text.config_notes(self._diff, records)
+            for note in text.config_notes(self._diff, self._report.records)
             for line in look.wrapped(note, width, "yellow")
         ]
         if isinstance(item, str):
+            if len(self._diff.columns) > 1 and not self._diff.having("differs"):
+                notes.insert(0, [(" No setting differs.", "bold")])
             return [look.rule("", width), *notes]
-        lines = [look.rule(" · ".join(filter(None, [item.name, item.why])), width), *notes]
+        lines = [look.rule(item.name, width), *notes]
+        lines += look.wrapped(item.why, width, "cyan") if item.why else []
         holders: dict[str, list[str]] = {}
         for title, value in zip(self._titles(), item.values, strict=True):
             holders.setdefault(setting_text(item.name, value), []).append(title)

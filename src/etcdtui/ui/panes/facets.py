@@ -1,6 +1,9 @@
 """Levels, nodes and callers with their counts. Choosing one rewrites the query."""
 
+from dataclasses import replace
 from typing import cast
+
+from textual.events import Click
 
 from etcdtui.index.selection import Facet, Selection
 from etcdtui.parsing.record import LEVELS
@@ -36,23 +39,24 @@ class Facets(RowList):
 
     def action_toggle_facet(self) -> None:
         if self._selection and self._facets:
-            cast(Shell, self.app).apply(self._selection.toggled(*self._facets[self.cursor][:2]))
+            name, value = self._facets[self.cursor][:2]
+            wanted = self._session.wanted  # ahead of the selection, if keys come quickly
+            own = replace(self._selection, query=wanted.only(name)).toggled(name, value)
+            cast(Shell, self.app).apply(wanted.without(name), str(own))
 
     def _draw_facet(self, position: int, width: int) -> list[Line]:
         facet = self._facets[position]
         count = f"{facet.matches:,}" if facet.matches < 100_000 else f"{facet.matches // 1000:,}k"
         room, label, style = width - len(count) - 4, facet.value, ""
-        same = [each.value for each in self._facets if each.name == facet.name]
         if facet.name == "level":
             style = look.LEVELS[LEVELS[label]][1].replace("reverse", "")
         elif facet.name == "node":
-            style, label = (
-                look.node_style(same.index(label)),
-                look.short_names(same, room)[same.index(label)],
-            )
+            names = [each.value for each in self._facets if each.name == "node"]
+            node = names.index(label)
+            style, label = look.node_style(node), look.short_names(names, room)[node]
         elif len(label) > room:
             label = label.rpartition("/")[2]
-        tick = {None: " ", True: "+", False: " "}[facet.chosen]
+        tick = "+" if facet.chosen else " "
         style = "dim" if facet.chosen is False else style
         lines: list[Line] = [
             [("│", "dim"), (tick, "bold"), (look.fit(label, room), style), (f" {count} ", "dim")]
@@ -62,6 +66,13 @@ class Facets(RowList):
         if following and following[0].name != facet.name:
             lines.append([("│ " + following[0].name.upper(), "dim")])
         return lines
+
+    def on_click(self, event: Click) -> None:
+        line = event.y
+        if line == 0 or (
+            1 < line < len(self._shown) and self._shown[line] == self._shown[line - 1]
+        ):
+            event.prevent_default()  # a heading
 
     def draw(self, width: int, height: int) -> list[Line]:
         lines = super().draw(width, height - 1) if self.count else []

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from textual.app import ComposeResult
@@ -14,26 +15,27 @@ from etcdtui.analysis.timeline import edges_us
 from etcdtui.errors import UserError
 from etcdtui.index.columns import NO_ROWS, Rows, position_at, position_of
 from etcdtui.index.moments import moment_us
+from etcdtui.index.query import Query, parse_query
 from etcdtui.index.records import Records
 from etcdtui.index.selection import Selection
-from etcdtui.output.describe import summarize
+from etcdtui.output.describe import summarize, value_text
 from etcdtui.output.evidence import Exhibit
-from etcdtui.parsing.gotime import DAY_US
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level, Record
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
-from etcdtui.ui.pane import Addition, Pane
+from etcdtui.ui.pane import Addition, Pane, Recipe
 from etcdtui.ui.panes.facets import Facets
 from etcdtui.ui.session import Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Prompt
 from etcdtui.ui.widgets.rowlist import RowList
-from etcdtui.ui.widgets.timebar import TimeBar
+from etcdtui.ui.widgets.timebar import TimeBar, time_terms
 
 _SCROLL_CELLS = 24
 _WRAPPED_LINES = 8
+_BELOW_LINES = 10  # a taller preview is beside the list, and has room for every field
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class LogsPane(Pane):
             self._detours.clear()
         if selection.searched < 1:
             self._list.empty_text = "Searching…"
+        if self._selection and selection.records is not self._selection.records:
+            self._record.cache_clear()  # a record can gain a stack, or turn out to be another's
         self._selection = selection
         rows = self._detours[-1].rows if self._detours else selection.rows
         self._rows = selection.records.order if rows is None else rows
@@ -131,26 +135,39 @@ class LogsPane(Pane):
     def status(self) -> str:
         if not self._selection:
             return ""
-        total, state = len(self._records.order), ""
+        total = len(self._records.order)
+        size = units.count(total, "record")
+        if self._selection.query.terms or len(self._rows) != total:
+            size = f"{len(self._rows):,} of {size}"
+        if self._detours:
+            return f"{self._detours[-1].title} · {size}"
         if self.session.is_following:
-            state = "FOLLOWING · " if self._is_live else "PAUSED (G follows) · "
-        filtered = self._selection.query.terms or len(self._rows) != total
-        return (
-            f"{state}{f'{len(self._rows):,} of ' if filtered else ''}{units.count(total, 'record')}"
-        )
+            return f"{'FOLLOWING' if self._is_live else 'PAUSED (G follows)'} · {size}"
+        return size
 
-    def take_detour(self, title: str, rows: Sequence[int] | None) -> None:
+    def recipe(self) -> Recipe:
+        if not self._detours:
+            return super().recipe()
+        rows = self._detours[-1].rows
+        if rows is None or not len(rows):
+            return Recipe("logs", Query())
+        # No term names lines, so give the time that holds them.
+        first_us, last_us = self._records.time_us[rows[[0, -1]]].tolist()
+        return Recipe("logs", parse_query(time_terms((first_us, last_us), self._records.span_us)))
+
+    def take_detour(self, title: str, rows: Sequence[int] | Rows | None) -> None:
         self.update()
         if not self._selection:
             return
-        times = self._records.time_us
-        ordered = (
-            None
-            if rows is None
-            else np.array(sorted(set(rows), key=lambda r: (times[r], r)), np.uint32)
-        )
+        ordered = None
+        if rows is not None:
+            ordered = np.unique(np.array(rows, np.uint32))
+            ordered = ordered[ordered < self._records.size]  # the analysis can be a little ahead
+            ordered = ordered[np.argsort(self._records.time_us[ordered], kind="stable")]
         self._detours.append(_Detour(title, ordered, self.row, self._list.cursor - self._list.top))
-        self._anchor = rows[0] if rows else self.row
+        self._anchor = self.row if rows is None else next(iter(rows), None)
+        if self._anchor is not None and self._anchor >= self._records.size:
+            self._anchor = None
         self.update()
         self._list.centre(self._list.cursor)
         self.screen.set_focus(self._list)
@@ -185,13 +202,13 @@ class LogsPane(Pane):
         row, records = int(self._rows[position]), self._records
         record, node = self._record(row), records.node_at(row)
         letter, style = look.LEVELS[record.level]
-        first_us, last_us = records.span_us
-        time = self.voice.clock(int(records.time_us[row]), date=True, millis=True)
-        time = time[5:] if last_us - first_us > DAY_US and width >= 100 else time[11:]
-        names = self.node_names(10 if width < 100 else 20)
+        time = self.time_text(int(records.time_us[row]), records, width)
+        names = self.node_names(records, 10 if width < 100 else 20)
         head: Line = [self.mark(("record", row)), (f"{time} ", "dim")]
         if len(names) > 1:
-            head.append((look.fit(names[node], max(map(len, names))) + " ", look.node_style(node)))
+            head.append(
+                (look.fit(names[node], look.name_width(names)) + " ", look.node_style(node))
+            )
         head += [(letter, style), (" ", "")]
         if width >= 120:
             head.append((look.fit(record.caller.rpartition("/")[2], 20) + " ", "dim"))
@@ -221,9 +238,8 @@ class LogsPane(Pane):
         edges = edges_us((max(first_us, since_us), min(last_us, until_us)), max(1, width - 2))
         self._histogram.edges_us, self._histogram.margin = edges, 1
         counts, warnings = self._selection.histogram(edges)
-        tallest = (
-            float(counts.max()) ** 0.5
-        )  # the root keeps a quiet stretch visible beside a storm
+        # The root keeps a quiet stretch visible beside a storm.
+        tallest = float(counts.max()) ** 0.5
         cells = [
             (look.bar(n**0.5, tallest), "yellow" if warned else "")
             for n, warned in zip(counts, warnings, strict=True)
@@ -239,16 +255,17 @@ class LogsPane(Pane):
             self.voice.clock(int(self._records.time_us[row]), date=True)[:10],
             record.caller,
         ]
-        if self._detours:
-            title.insert(0, f"{self._detours[-1].title} (Esc goes back)")
         message = lookup(record.msg) if record.level != Level.OTHER else None
         meaning = look.wrapped(message.meaning, width, "cyan")[: height - 2] if message else []
-        text = look.wrapped("  ".join(summarize(record, self.voice))[: width * height], width)
-        return [
-            look.rule(" · ".join(filter(None, title)), width),
-            *text[: height - 1 - len(meaning)],
-            *meaning,
-        ]
+        rule = look.rule(" · ".join(filter(None, title)), width)
+        if height > _BELOW_LINES:
+            lines = [rule, *look.wrapped(record.msg[: width * 6], width, "bold"), *meaning, []]
+            for name, value in islice(record.fields.items(), height):
+                text = f"{name[:width]}: {self.voice.named(value_text(value)[: width * 6])}"
+                lines += look.wrapped(text, width, hang="  ")
+            return lines
+        text_lines = look.wrapped("  ".join(summarize(record, self.voice))[: width * height], width)
+        return [rule, *text_lines[: height - 1 - len(meaning)], *meaning]
 
     def _narrow(self, range_us: tuple[int, int] | None) -> None:
         self.shell.narrow_time(range_us)
@@ -257,7 +274,10 @@ class LogsPane(Pane):
     def _toggle_term(self, text: str, *replaced: str) -> None:
         query = self.session.wanted
         rest = replace(query, terms=tuple(term for term in query.terms if term.source != text))
-        self.shell.apply(rest if rest != query else query.without(*replaced).plus(text))
+        if rest != query:
+            self.shell.apply(rest)
+        else:
+            self.shell.apply(query.without(*replaced), text)
 
     def action_warnings(self) -> None:
         self._toggle_term("level>=warn", "level")
@@ -276,6 +296,7 @@ class LogsPane(Pane):
         self._wrap, self.scrolled = not self._wrap, 0
 
     def scroll_text(self, direction: int) -> None:
+        self._wrap = False
         self.scrolled = max(0, self.scrolled + direction * _SCROLL_CELLS)
 
     def action_context(self) -> None:
@@ -304,6 +325,8 @@ class LogsPane(Pane):
 
     def action_go_to_time(self) -> None:
         def go(text: str) -> None:
+            if not text.strip() or self.row is None:
+                return
             try:
                 moment = moment_us(text.strip(), self.voice.zone, self._records.span_us)
             except UserError as error:
@@ -338,7 +361,7 @@ class _RecordList(RowList):
 
     def action_open(self) -> None:
         if self._pane.row is not None:
-            self._pane.shell.cover("record", self._pane.row)
+            self._pane.shell.cover("record", (self._pane, self._pane.row))
 
     def action_scroll_text(self, direction: int) -> None:
         self._pane.scroll_text(direction)

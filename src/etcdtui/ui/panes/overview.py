@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.analysis.findings.finding import Finding, Severity
+from etcdtui.analysis.report import NodeSummary, Report
 from etcdtui.analysis.timeline import Lane, timeline
 from etcdtui.index.matching import wanted_nodes
 from etcdtui.output import describe, text
@@ -16,7 +17,7 @@ from etcdtui.output.evidence import Exhibit
 from etcdtui.parsing.gotime import DAY_US
 from etcdtui.ui import look
 from etcdtui.ui.look import Line, Span
-from etcdtui.ui.pane import Addition, Pane
+from etcdtui.ui.pane import Addition, Pane, Recipe
 from etcdtui.ui.session import Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
@@ -32,12 +33,15 @@ _MARKS = {
     "defrag": ("D", "bold"),
     "link": ("/", "bold red"),
 }
+_ERA_GAP_US = DAY_US // 24
+_MAX_CHARS = 1000
+# The columns of the nodes table that give way on a narrow screen, in that order.
+_SPARE_COLUMNS = ("TO", "FROM", "RECORDS", "STARTS", "SPAN", "DB")
 _LEGEND = "━ leader  E elected  S start  o stop  × crash  / link down  ▁▇ slowest request"
 
 
 class OverviewPane(Pane):
     TITLE = "Overview"
-    COMMAND = "report"
     BINDINGS = [key("h", "history", "history", "who led when, starts, stops and alarms, as a list")]
 
     def __init__(self, session: Session) -> None:
@@ -48,7 +52,9 @@ class OverviewPane(Pane):
         self._verdict = Canvas(self._draw_verdict, "verdict")
         self._node_table = Canvas(self._draw_nodes, "nodes")
         self._findings: list[Finding] = []
-        self._shown_nodes: list[int] = []
+        self._report: Report | None = None
+        self._members: list[NodeSummary] = []
+        self._eras: list[list[NodeSummary]] = []
 
     def compose(self) -> ComposeResult:
         yield from (self._verdict, self._list, self._lanes, self._node_table)
@@ -68,14 +74,20 @@ class OverviewPane(Pane):
         report, selection = self.session.report, self.session.selection
         self._list.empty_text = self.why_nothing(True)
         if report and selection:
-            nodes = wanted_nodes(selection.query, report.records)
-            self._findings = report.findings_within(selection.time_range_us, nodes)
-            self._shown_nodes = [node.node for node in report.nodes if nodes[node.node]]
+            wanted = wanted_nodes(selection.query, report.records)
+            self._report = report
+            self._findings = report.findings_within(selection.time_range_us, wanted)
+            self._members = [node for node in report.nodes if wanted[node.node]]
+            self._eras = _eras(self._members) if len(report.clusters) > 1 else [self._members]
+            if report.findings and not self._findings:
+                self._list.empty_text = "No finding matches the query. Esc clears it."
         self._list.show(len(self._findings))
         # The findings come first: on a short screen, the lanes and then the table give way.
-        height, count = self.screen.size.height - 3, len(self._shown_nodes)
-        lanes = min(count + 3 + self._has_sizes, max(4, height // 2)) if count else 0
-        table = count + 1 if count and height - lanes - count - 1 >= 6 else 0
+        height, count = self.screen.size.height - 3, len(self._members)
+        lanes = table = 0
+        if count:
+            lanes = min(max(map(len, self._eras)) + 3 + self._has_sizes, max(4, height // 2))
+            table = count + 1 + (height >= 27) if height - lanes - count - 1 >= 6 else 0
         for widget, rows in (
             (self._verdict, len(self._verdicts())),
             (self._lanes, lanes),
@@ -91,9 +103,14 @@ class OverviewPane(Pane):
         )
 
     def _verdicts(self) -> list[Line]:
-        report = self.session.report
-        said = " ".join(text.verdicts(report, self._findings)) if report and report.nodes else ""
-        return look.wrapped(said, self.screen.size.width, "bold") if said else []
+        if not (report := self._report) or not report.nodes:
+            return []
+        # A query that hides an incident must not make the logs look calm.
+        said = text.verdicts(report, report.findings)
+        width = self.screen.size.width
+        if len(" ".join(said)) < width:
+            said = [" ".join(said)]
+        return [line for each in said if each for line in look.wrapped(each, width, "bold")]
 
     def _draw_verdict(self, width: int, height: int) -> list[Line]:
         return self._verdicts()
@@ -102,12 +119,15 @@ class OverviewPane(Pane):
         report = self.session.report
         if not report:
             return ""
-        return f"{f'{len(self._findings)} of ' * (len(self._findings) != len(report.findings))}{units.count(len(report.findings), 'finding')}"
+        return look.share_of(len(self._findings), len(report.findings), "finding")
+
+    def recipe(self) -> Recipe:
+        return Recipe("report", self.session.query)
 
     def selected(self) -> tuple[Hashable, Addition] | None:
         if not (finding := self.finding):
             return None
-        return ("finding", finding.title), lambda exhibit: exhibit.findings.append(finding)
+        return _name(finding), lambda exhibit: exhibit.findings.append(finding)
 
     def add_view(self, exhibit: Exhibit) -> None:
         if (report := self.session.report) and (selection := self.session.selection):
@@ -116,58 +136,87 @@ class OverviewPane(Pane):
             exhibit.tables.append(text.node_rows(report, self.voice))
 
     def draw_finding(self, position: int, width: int) -> list[Line]:
-        """The one under the cursor is unfolded, and on a tall screen every alarm is."""
-        finding, records = self._findings[position], self.session.records
-        days = bool(records and records.span_us[1] - records.span_us[0] > DAY_US)
-        when = self.voice.window(finding.start_us, finding.end_us, date=days or width >= 120)
-        when = when[:16] if len(when) > 22 and width < 120 else when
-        title = look.fit(finding.title, min(width - len(when) - 12, 80))
-        severity = (f"{str(finding.severity).upper():9}", look.SEVERITIES[finding.severity])
-        lines = [
-            [
-                self.mark(("finding", finding.title)),
-                severity,
-                (title, "bold" * (finding.severity > Severity.INFO)),
-                (f" {when}", "dim"),
-            ]
+        """The one under the cursor is unfolded, and so are all the others if they fit."""
+        finding, height = self._findings[position], self._list.size.height
+        if 2 * len(self._findings) <= height:
+            in_full = [self._finding_lines(each, width, in_full=True) for each in self._findings]
+            if sum(map(len, in_full)) <= height:
+                return in_full[position]
+        lines = self._finding_lines(finding, width, in_full=True)
+        if position != self._list.cursor:
+            return lines[:1]
+        fits = len(lines) + len(self._findings) - 1 <= height
+        return lines if fits else self._finding_lines(finding, width, in_full=False)
+
+    def _finding_lines(self, finding: Finding, width: int, in_full: bool) -> list[Line]:
+        assert self._report
+        first_us, last_us = self._report.records.span_us
+        days, wide = last_us - first_us > DAY_US, width >= 120
+        when = self.voice.window(finding.start_us, finding.end_us, date=days or wide)
+        when_cells = 31 if wide else 16 if days else 20
+        when = when if len(when) <= when_cells else when[:16]
+        title, title_cells = self._briefly(finding.title), min(width - when_cells - 12, 70)
+        heading = [
+            self.mark(_name(finding)),
+            (f"{str(finding.severity).upper():9}", look.SEVERITIES[finding.severity]),
+            (look.fit(title, title_cells), "bold" if finding.severity > Severity.INFO else ""),
+            (f" {when}", "dim"),
         ]
-        roomy = self._list.size.height >= 20 and finding.severity > Severity.INFO
-        if position != self._list.cursor and not roomy:
-            return lines
-        details = [(evidence.text, "") for evidence in finding.evidence[: None if roomy else 2]]
-        details += [(f"Led to: {', '.join(finding.led_to)}", "")] * bool(finding.led_to)
-        details += [
-            (f"Next: {step}", "cyan") for step in finding.next_steps[: None if roomy else 1]
-        ]
-        confidence = describe.confidence_text(finding)
-        details.insert(0, (confidence[0].upper() + confidence[1:], "dim"))
-        return lines + [
-            line
-            for detail, style in details
-            for line in look.wrapped(detail, width, style, "   ", "  ")
-        ]
+        details = [(title, "")] if len(title) > title_cells else []
+        details.append((describe.confidence_text(finding).capitalize(), "dim"))
+        for evidence in finding.evidence if in_full else finding.evidence[:2]:
+            details.append((self._briefly(evidence.text), ""))
+        if finding.led_to:
+            details.append((self._briefly(f"Led to: {', '.join(finding.led_to)}"), ""))
+        for step in finding.next_steps if in_full else finding.next_steps[:1]:
+            details.append((f"Next: {step}", "cyan"))
+        lines = [heading]
+        for detail, style in details:
+            lines += look.wrapped(detail[:_MAX_CHARS], width, style, "   ", "  ")
+        return lines
+
+    def _briefly(self, sentence: str) -> str:
+        """Without the domains of host names, if the names differ even so."""
+        assert self._report
+        names = [node.name for node in self._report.records.nodes]
+        bare = [name.partition(".")[0] for name in names]
+        if len(set(bare)) == len(names):
+            for name, host in zip(names, bare, strict=True):
+                if len(host) > 3:  # not the start of an address
+                    sentence = sentence.replace(name, host)
+        return sentence
+
+    @property
+    def _era(self) -> list[NodeSummary]:
+        """The nodes that were logged at the time of the finding under the cursor."""
+        assert self.session.selection
+        time_us = self.finding.start_us if self.finding else self.session.selection.time_range_us[0]
+        begun = [era for era in self._eras if era and era[0].first_us <= time_us]
+        return begun[-1] if begun else self._eras[0]
 
     def _draw_lanes(self, width: int, height: int) -> list[Line]:
-        report, selection = self.session.report, self.session.selection
-        if not report or not selection:
+        report, selection = self._report, self.session.selection
+        if not report or not selection or not self._members:
             return []
-        names = self.node_names(12 if width < 120 else 24)
-        margin = max(4, *map(len, names)) + 2
+        names = self.node_names(report.records, 12 if width < 120 else 24)
+        margin, era = look.name_width(names, 4) + 2, self._era
         (first_us, last_us), (since_us, until_us) = report.records.span_us, selection.time_range_us
+        if len(self._eras) > 1:
+            first_us, last_us = era[0].first_us, max(node.last_us for node in era)
         inputs = ((max(first_us, since_us), min(last_us, until_us)), max(1, width - margin - 1))
         drawn = self.session.derived("lanes", (report, *inputs), partial(timeline, report, *inputs))
-        if not drawn:
+        if not drawn or len(drawn.lanes) > len(names):
             return []
         self._lanes.edges_us, self._lanes.margin = drawn.edges_us, margin
-        lanes = [lane for lane in drawn.lanes if lane.node in self._shown_nodes]
-        shown = lanes[: height - 3 - self._has_sizes]
-        hidden = f"; {len(lanes) - len(shown)} more nodes need a taller window or node:NAME" * (
-            len(shown) < len(lanes)
-        )
-        lines = [
-            look.rule(f"Tab here picks a time range{hidden}", width),
-            self._lanes.axis(self.voice),
-        ]
+        lanes = [lane for lane in drawn.lanes if lane.node in {node.node for node in era}]
+        shown = lanes[: max(1, height - 3 - self._has_sizes)]
+        if len(shown) < len(lanes):
+            title = f"Timeline: {len(lanes) - len(shown)} more nodes need a taller window, or node:"
+        elif len(self._eras) > 1:
+            title = f"Timeline of {self.voice.clock(first_us, date=True)[:10]}, as for the finding"
+        else:
+            title = "Timeline"
+        lines = [look.rule(f"{title} (Tab picks a range)", width), self._lanes.axis(self.voice)]
         for lane in shown:
             cells = [_lane_cell(lane, at) for at in range(len(lane.running))]
             lines.append(
@@ -178,36 +227,31 @@ class OverviewPane(Pane):
             )
         if self._has_sizes:
             largest = float(drawn.db_bytes.max())
-            cells = [(look.bar(size, largest), "dim") for size in drawn.db_bytes.tolist()]
+            cells = [(look.bar(size, largest, 4), "dim") for size in drawn.db_bytes.tolist()]
             lines.append([(" " + look.fit("DB", margin - 1), ""), *self._lanes.marked(cells)])
         more = "  D defrag  A alarm" * (width >= 100)
         return [*lines, [(f" {_LEGEND}{more}", "dim")]]
 
     def _draw_nodes(self, width: int, height: int) -> list[Line]:
-        if not (report := self.session.report):
+        if not self._report:
             return []
-        names = self.node_names(12 if width < 120 else 32)
-        nodes = [node for node in report.nodes if node.node in self._shown_nodes]
-        rows = [
-            list(describe.NODE_HEADINGS),
-            *([names[n.node], *describe.node_cells(n, self.voice)[1:]] for n in nodes),
-        ]
-        if width < 120:  # a span, in place of its two ends
-            spans = [
-                "SPAN",
-                *(units.duration((node.last_us - node.first_us) / 1000) for node in nodes),
-            ]
-            rows = [
-                [*row[:4], *row[5:8], span, row[8]] for row, span in zip(rows, spans, strict=True)
-            ]
+        names = self.node_names(self._report.records, 12 if width < 120 else 32)
+        rows = [[*describe.NODE_HEADINGS, "SPAN"]]
+        for node in self._members:
+            span = units.duration((node.last_us - node.first_us) / 1000)
+            rows.append([names[node.node], *describe.node_cells(node, self.voice)[1:], span])
+        for spare in _SPARE_COLUMNS:
+            if max(map(len, text.table(rows))) < width:
+                break
+            at = rows[0].index(spare)
+            rows = [row[:at] + row[at + 1 :] for row in rows]
         heading, *body = text.table(rows)
-        return [
-            [(f" {heading}", "bold")],
-            *(
-                [(f" {names[n.node]}", look.node_style(n.node)), (line[len(names[n.node]) :], "")]
-                for n, line in zip(nodes, body, strict=True)
-            ),
-        ]
+        lines = [look.rule("Nodes", width)] if height > len(rows) else []
+        lines.append([(f" {heading}", "bold")])
+        for node, line in zip(self._members, body, strict=True):
+            name = names[node.node]
+            lines.append([(f" {name}", look.node_style(node.node)), (line[len(name) :], "")])
+        return lines
 
     def _narrow(self, range_us: tuple[int, int] | None) -> None:
         self.shell.narrow_time(range_us)
@@ -216,13 +260,26 @@ class OverviewPane(Pane):
         self.shell.cover("history")
 
 
+def _name(finding: Finding) -> Hashable:
+    return "finding", finding.title, finding.start_us
+
+
+def _eras(nodes: list[NodeSummary]) -> list[list[NodeSummary]]:
+    """Nodes whose logs overlap in time. On one axis, logs months apart would be one cell each."""
+    eras: list[list[NodeSummary]] = [[]]
+    for node in sorted(nodes, key=lambda node: node.first_us):
+        if eras[-1] and node.first_us > max(other.last_us for other in eras[-1]) + _ERA_GAP_US:
+            eras.append([])
+        eras[-1].append(node)
+    return eras
+
+
 def _lane_cell(lane: Lane, at: int) -> Span:
     if at in lane.marks:
         return _MARKS[lane.marks[at]]
     if (worst_ms := float(lane.worst_ms[at])) > 0:  # 100 ms to 10 s, on a log scale
-        return look.bar(
-            max(0.01, log10(worst_ms / 100)), 2
-        ), "red" if worst_ms >= 1000 else "yellow"
+        glyph = look.bar(max(0.01, log10(worst_ms / 100)), 2, 7)  # a gap keeps lanes apart
+        return glyph, "red" if worst_ms >= 1000 else "yellow"
     if lane.leading[at]:
         return "━", look.node_style(lane.node)
     return "·" if lane.running[at] else " ", "dim"

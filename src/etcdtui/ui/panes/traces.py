@@ -14,12 +14,12 @@ from etcdtui.analysis.requests.detail import Request, request_at, step_meaning
 from etcdtui.analysis.requests.groups import CAVEAT, Groups, group_requests
 from etcdtui.index.columns import NO_ROWS, Rows
 from etcdtui.index.query import Query
+from etcdtui.index.records import Records
 from etcdtui.output import describe
 from etcdtui.output.evidence import Exhibit
-from etcdtui.parsing.gotime import DAY_US
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
-from etcdtui.ui.pane import Addition, Pane
+from etcdtui.ui.pane import Addition, Pane, Recipe
 from etcdtui.ui.session import Ranked, Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
@@ -47,24 +47,22 @@ class _Listing:
 def _listing(
     session: Session, ranked: Ranked, query: Query, choice: _Choice, members: Rows
 ) -> _Listing:
+    requests = ranked.requests
     positions = ranked.oldest_first if choice.by_time else ranked.slowest_first
-    if query.terms or choice.opened:
-        keep = ranked.requests.matching(query, session.matcher)
-        if choice.opened:
-            keep &= np.isin(np.arange(len(keep)), members)
-        positions = positions.compress(keep.take(positions))
-    grouped = choice.by and not choice.opened
-    return _Listing(
-        ranked,
-        choice,
-        positions,
-        group_requests(ranked.requests, positions, choice.by) if grouped else None,
-    )
+    if query.terms:
+        positions = positions.compress(requests.matching(query, session.matcher).take(positions))
+    if not choice.by:
+        return _Listing(ranked, choice, positions, None)
+    if not choice.opened:
+        return _Listing(ranked, choice, positions, group_requests(requests, positions, choice.by))
+    if choice.by != "stall":  # a stall is over, but other groups grow with the log and the query
+        groups = group_requests(requests, positions, choice.by)
+        members = next((group.members for group in groups if group.name == choice.opened), NO_ROWS)
+    return _Listing(ranked, choice, positions.compress(np.isin(positions, members)), None)
 
 
 class TracesPane(Pane):
     TITLE = "Traces"
-    COMMAND = "traces"
     BINDINGS = [
         key("enter", "open", "open", "a request's log lines, or a group's requests", "Enter"),
         key(
@@ -131,11 +129,25 @@ class TracesPane(Pane):
     def status(self) -> str:
         if not (shown := self._shown):
             return ""
-        listed, total = len(shown.positions), len(shown.ranked.requests)
-        return f"{f'{listed:,} of ' * (listed != total)}{units.count(total, 'row')}"
+        size = look.share_of(len(shown.positions), len(shown.ranked.requests), "row")
+        if shown.groups is None:
+            return size
+        return f"{units.count(len(shown.groups), 'group')} · {size}"
 
-    def options(self) -> list[str]:
-        return ["--by", self._choice.by] if self._groups is not None else []
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "sort" or self._groups is None
+
+    def recipe(self) -> Recipe:
+        choice, query = self._choice, self.session.query
+        if choice.by and not choice.opened:
+            return Recipe("traces", query, ["--by", choice.by])
+        keys = []
+        if choice.opened:
+            letter = next(letter for letter, by in _GROUP_KEYS.items() if by == choice.by)
+            keys += ["b", letter, f"Enter on row {self._group_cursor + 1}"]
+        if choice.by_time:
+            keys.append("o")
+        return Recipe("", query, keys=", ".join(["3", *keys])) if keys else Recipe("traces", query)
 
     def selected(self) -> tuple[Hashable, Addition] | None:
         if not self._list.count or self._groups is not None:
@@ -153,18 +165,16 @@ class TracesPane(Pane):
         else:
             exhibit.tables.append(describe.group_rows(shown.groups, shown.choice.by, self.voice))
 
-    def _widths(self, width: int) -> tuple[list[str], slice, int, int]:
-        """Node names, the part of a time to show, and the widths of a request and of a bar."""
-        names = self.node_names(10 if width < 120 else 20)
-        first_us, last_us = self.session.records.span_us if self.session.records else (0, 0)
-        time = slice(5 if last_us - first_us > DAY_US and width >= 100 else 11, 23)
-        bar = max(8, width // 5)
-        return (
-            names,
-            time,
-            width - 12 - max(4, *map(len, names)) - (time.stop - time.start) - bar,
-            bar,
-        )
+    @property
+    def _records(self) -> Records:
+        assert self._shown
+        return self._shown.ranked.requests.records
+
+    def _widths(self, width: int) -> tuple[list[str], int, int, int]:
+        """Node names, and the widths of a time, a request and a bar."""
+        names = self.node_names(self._records, 10 if width < 120 else 20)
+        time, bar = len(self.time_text(0, self._records, width)), max(8, width // 5)
+        return names, time, width - 12 - look.name_width(names, 4) - time - bar, bar
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
         if not (shown := self._shown) or not self._list.count:
@@ -179,15 +189,8 @@ class TracesPane(Pane):
         names, time, title, _ = self._widths(width)
         took, when = ("TOOK", "START▼") if shown.choice.by_time else ("TOOK▼", "START")
         what = f"REQUESTS OF {shown.choice.opened}" if shown.choice.opened else "REQUEST"
-        node = "NODE".ljust(max(map(len, names)))
-        return [
-            [
-                (
-                    f" {took:>6} {node} {when:{time.stop - time.start}} {look.fit(what, title)} STEPS",
-                    "bold",
-                )
-            ]
-        ]
+        node = "NODE".ljust(look.name_width(names, 4))
+        return [[(f" {took:>6} {node} {when:{time}} {look.fit(what, title)} STEPS", "bold")]]
 
     def _draw_row(self, position: int, width: int) -> list[Line]:
         assert self._shown
@@ -203,18 +206,18 @@ class TracesPane(Pane):
                 ]
             ]
         request = self._request(position)
-        names, time, title, bar = self._widths(width)
+        names, _, title, bar = self._widths(width)
         style = "dim" if request.is_round else "red" if request.failed else ""
-        client = f" {request.client:22}" if width >= 140 else ""
+        client = f" {look.fit(request.client, 22)}" if width >= 120 else ""
         return [
             [
                 self.mark(("request", request.rows[0])),
                 (f"{units.duration(request.duration_ms):>6} ", "bold"),
                 (
-                    look.fit(names[request.node], max(4, *map(len, names))) + " ",
+                    look.fit(names[request.node], look.name_width(names, 4)) + " ",
                     look.node_style(request.node),
                 ),
-                (self.voice.clock(request.start_us, True, True)[time] + " ", "dim"),
+                (self.time_text(request.start_us, self._records, width) + " ", "dim"),
                 (look.fit(request.title, title - len(client)), style),
                 (f"{client} ", "dim"),
                 *_stacked(request, bar),
@@ -242,9 +245,12 @@ class TracesPane(Pane):
         request = self._request(self._list.cursor)
         file = request.places[0].file.rpartition("/")[2]
         place = f"{file}:{', '.join(str(place.line) for place in request.places)}"
-        lines = [look.rule(" · ".join([*describe.request_facts(request), place]), width)]
-        lines += look.wrapped(request.key, width)[:2] if request.key else []
+        lines = [look.rule(" · ".join([place, *describe.request_facts(request)]), width)]
+        lines += look.wrapped(request.key[: 2 * width], width)[:2] if request.key else []
         steps = describe.breakdown(request)
+        if len(steps) >= (room := height - len(lines)):  # keep the longest, in their order
+            longest = sorted(range(len(steps)), key=lambda at: -steps[at][1])[: max(1, room - 1)]
+            steps = [steps[at] for at in sorted(longest)]
         worst = max((step.duration_ms for step, _ in steps), default=0)
         for step, share in steps:
             (glyph, style), meaning = look.step_look(step.name), step_meaning(step.name)
@@ -253,10 +259,11 @@ class TracesPane(Pane):
                 (f" {glyph}", style),
                 (figures + step.name, "bold" if step.duration_ms == worst else ""),
             ]
-            if look.width_of(line) + len(meaning) + 2 <= width or step.duration_ms < worst:
-                lines.append([*line, (f": {meaning}" * bool(meaning), "dim")])
+            fits = look.width_of(line) + len(meaning) + 2 <= width
+            if fits or (step.duration_ms < worst and len(lines) + 2 * len(steps) > height):
+                lines.append([*line, (f": {meaning}" if meaning else "", "dim")])
             else:
-                lines += [line, [(" " * 15 + meaning, "dim")]]
+                lines += [line, *look.wrapped(meaning, width, "dim", " " * 15)]
         if not steps:
             lines += look.wrapped(
                 "etcd wrote a warning but no trace, so there are no steps.", width, "dim"
@@ -269,13 +276,14 @@ class TracesPane(Pane):
 
     def action_group(self) -> None:
         def choose(letter: str) -> None:
-            self._choice = _Choice(self._choice.by_time, _GROUP_KEYS.get(letter, ""))
+            if letter in (*_GROUP_KEYS, "-"):
+                self._choice = _Choice(self._choice.by_time, _GROUP_KEYS.get(letter, ""))
 
         hint = "s step  o operation  r resource  n namespace  c client  h node  l stall  - none"
         self.shell.ask(Prompt("Group by", hint=hint, submitted=choose, one_key=True))
 
     def action_open(self) -> None:
-        if not self._list.count:
+        if not self._list.count or not self._shown or self._shown.choice != self._choice:
             return
         if (groups := self._groups) is not None:
             group, self._group_cursor = groups[self._list.cursor], self._list.cursor

@@ -15,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from etcdtui.output.safe import visible
-from etcdtui.ui.look import Line, in_ascii
+from etcdtui.ui.look import Line, in_ascii, width_of
 
 Draw = Callable[[int, int], list[Line]]
 
@@ -41,8 +41,10 @@ class Canvas(Widget):
             return
         old, self._lines, self._drawn_size = self._lines, self.draw(*self.size), self.size
         for y in range(min(self.size.height, max(len(old), len(self._lines)))):
-            if old[y : y + 1] != self._lines[y : y + 1]:
-                self.refresh(Region(0, y, self.size.width, 1))
+            before, after = old[y : y + 1], self._lines[y : y + 1]
+            if before != after:  # blanks past the end of both needn't be sent
+                used = max(map(width_of, before + after))
+                self.refresh(Region(0, y, min(used + 1, self.size.width), 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_size != self.size:

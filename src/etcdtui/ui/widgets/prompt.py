@@ -18,7 +18,7 @@ class Prompt:
     edited: Callable[[str], object] = lambda text: None
     cancelled: Callable[[], object] = lambda: None
     complete: Callable[[str], Completions] = lambda text: (len(text), [])
-    moved: Callable[[int], object] | None = None  # up and down, where they don't pick a completion
+    moved: Callable[[int], object] | None = None  # takes up and down from the completions
     one_key: bool = False
     cursor: int = -1
     offers: list[str] = field(default_factory=list)
@@ -30,7 +30,8 @@ class Prompt:
         self._word_start, self.offers = self.complete(self.text)
 
     def insert(self, text: str) -> None:
-        self._replace(self.cursor, self.cursor, re.sub(r"\s", " ", text))
+        typed = "".join(filter(str.isprintable, re.sub(r"\s", " ", text)))
+        self._replace(self.cursor, self.cursor, typed)
 
     def _replace(self, start: int, stop: int, text: str, offer: int = -1) -> None:
         self.text, self.cursor = self.text[:start] + text + self.text[stop:], start + len(text)
@@ -90,4 +91,6 @@ class Prompt:
             for at, text in shown
             for span in ((" ", ""), (text, "reverse" if at == self.offer else "dim"))
         ]
-        return [(" Tab", "bold"), *spans] if spans else [(f" {self.hint}", "dim")]
+        if not spans:
+            return [(f" {self.hint}", "dim")]
+        return [(" Tab", "bold"), *spans, (f"   {self.hint}" if len(self.offers) < 4 else "", "")]

@@ -26,6 +26,7 @@ class RowList(Canvas, can_focus=True):
         self._draw_row = draw_row
         self.count = self.cursor = self.top = 0
         self.empty_text = ""
+        self._centring = False
         self.moved: Callable[[], object] = lambda: None
         self.chosen: Callable[[], object] = lambda: None
         self.one_click = False
@@ -41,7 +42,7 @@ class RowList(Canvas, can_focus=True):
         self.repaint()
 
     def centre(self, cursor: int) -> None:
-        self.cursor, self.top = cursor, cursor - self.size.height // 2
+        self.cursor, self._centring = cursor, True  # a hidden list has no height yet
 
     def action_move(self, rows: float) -> None:
         last = self.count - (1 if self.has_cursor else self.size.height)
@@ -62,6 +63,7 @@ class RowList(Canvas, can_focus=True):
         self.action_move(-3)
 
     def on_click(self, event: Click) -> None:
+        event.prevent_default()
         if event.y < len(self._shown):
             self.screen.set_focus(self)
             self.action_move(self._shown[event.y] - self.cursor)
@@ -72,10 +74,14 @@ class RowList(Canvas, can_focus=True):
         self._shown = []
         if not self.count:
             return [[], *wrapped(self.empty_text, width - 2, indent="  ")]
+        if self._centring:
+            self.top, self._centring = self.cursor - height // 2, False
         rows: dict[int, list[Line]] = {}
 
         def row(position: int) -> list[Line]:
-            return rows.setdefault(position, rows.get(position) or self._draw_row(position, width))
+            if position not in rows:
+                rows[position] = self._draw_row(position, width)
+            return rows[position]
 
         def highest_top(last: int) -> int:
             """The first row of a screen that ends with this one."""
@@ -107,7 +113,7 @@ class RowList(Canvas, can_focus=True):
         if self.screen.focused is not self or not self.has_cursor:
             return line
         (first, style), *rest = line or [("", "")]
-        line = [("▶" if first[:1] in " " else first[:1], style), (first[1:], style), *rest]
+        line = [("*" if first[:1] == "*" else "▶", style), (first[1:], style), *rest]
         if not self.whole_row:
             return line
         keep = ("█", "▓", "▒", "░")  # reversed, a bar would show its opposite

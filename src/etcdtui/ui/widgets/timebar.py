@@ -6,10 +6,19 @@ from textual.events import Click
 
 from etcdtui.index.columns import Column
 from etcdtui.output.describe import Voice
+from etcdtui.output.json import time_text
 from etcdtui.parsing.gotime import DAY_US, SECOND_US
 from etcdtui.ui.look import Line
 from etcdtui.ui.widgets.canvas import Canvas, Draw
 from etcdtui.ui.widgets.keys import key
+
+
+def time_terms(range_us: tuple[int, int], span_us: tuple[int, int]) -> str:
+    """Whole seconds, rounded outward, and no date if the logs cover one day."""
+    since_us, until_us = max(0, range_us[0]), range_us[1] + SECOND_US - 1
+    one_day = len({time_text(at)[:10] for at in (since_us, until_us, *span_us)}) == 1
+    shown = slice(11 if one_day else 0, 19)
+    return f"since:{time_text(since_us)[shown]}Z until:{time_text(until_us)[shown]}Z"
 
 
 class TimeBar(Canvas, can_focus=True):
@@ -44,7 +53,8 @@ class TimeBar(Canvas, can_focus=True):
         return range(min(self._cell, other), max(self._cell, other) + 1)
 
     def action_move(self, cells: int) -> None:
-        self._cell += cells
+        last = 0 if self.edges_us is None else len(self.edges_us) - 2
+        self._cell = max(0, min(self._cell + cells, last))
         self.repaint()
 
     def action_anchor(self) -> None:
@@ -54,7 +64,10 @@ class TimeBar(Canvas, can_focus=True):
     def action_pick(self) -> None:
         if (cells := self.cells) and self.edges_us is not None:
             self._cell, self._anchor = 0, -1
-            self._picked((int(self.edges_us[cells.start]), int(self.edges_us[cells.stop])))
+            self._picked((int(self.edges_us[cells.start]), int(self.edges_us[cells.stop]) - 1))
+
+    def on_blur(self) -> None:
+        self._anchor = -1
 
     def action_widen(self) -> None:
         self._picked(None)
@@ -88,9 +101,8 @@ class TimeBar(Canvas, can_focus=True):
             slice(5, 16) if span_us > DAY_US else slice(11, 19 if span_us > 8 * SECOND_US else 23)
         )
         step = shown.stop - shown.start + 5
-        labels = [
-            voice.clock(edges[at], True, True)[shown] for at in range(0, len(edges) - step, step)
-        ]
         room = len(edges) - 1 - len(voice.zone_name)
+        starts = range(0, room - step + 4, step)
+        labels = [voice.clock(edges[at], True, True)[shown] for at in starts]
         text = "".join(f"│{label}".ljust(step) for label in labels)[:room].ljust(room)
         return [(" " * self.margin + text + voice.zone_name, "dim")]
