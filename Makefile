@@ -17,6 +17,7 @@ lint: $(READY)
 
 # LOGS=folder measures your own logs instead of generated ones.
 bench: $(READY)
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m bench $(LOGS)
 
 bundle:
@@ -34,4 +35,5 @@ clean:
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@

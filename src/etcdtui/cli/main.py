@@ -29,7 +29,7 @@ def _tune() -> None:
         mallopt(_M_ARENA_MAX, 1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="backslashreplace", write_through=False)
 
 
 def _run(arguments: Namespace) -> int:

@@ -11,7 +11,7 @@ knows a wrapper or a message, and a line that is odd in any way is left to the g
 
 import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,12 +68,9 @@ class _Chunk:
         self.text = chunk
         self.bytes = np.frombuffer(chunk + bytes(2 * _WIDEST), np.uint8)
 
-    def at(self, places: Ints, dtype: str) -> NDArray[Any]:
-        size = len(self.bytes) - _WIDEST
-        return np.ndarray(size, dtype, self.bytes, strides=(1,))[places]
-
     def window(self, places: Ints, width: int) -> NDArray[np.uint8]:
-        return self.at(places, f"V{width}").view(np.uint8).reshape(-1, width)
+        everywhere = np.ndarray(len(self.bytes) - _WIDEST, f"V{width}", self.bytes, strides=(1,))
+        return everywhere[places].view(np.uint8).reshape(-1, width)
 
     def span(self, start: Ints, stop: Ints) -> NDArray[np.uint8]:
         """A row of bytes for each span, filled with zeros to a whole number of words."""
@@ -83,24 +80,32 @@ class _Chunk:
         rows &= _FIRST_BYTES[:, :width].take(length, axis=0)
         return rows
 
-    def holds(self, places: Ints, text: bytes) -> Flags:
-        found: Flags = self.at(places, f"S{len(text)}") == text
+    def holds(self, places: Ints, *texts: bytes) -> list[Flags]:
+        """For each text of up to 16 bytes, the places where it stands."""
+        low, high = self.window(places, 16).view(np.uint64).T
+        found = []
+        for text in texts:
+            both = text.ljust(16, b"\0") + (b"\xff" * len(text)).ljust(16, b"\0")
+            first, second, first_mask, second_mask = np.frombuffer(both, np.uint64)
+            found.append((low & first_mask == first) & (high & second_mask == second))
         return found
 
     def decimal(self, places: Ints) -> tuple[Ints, Ints, Ints]:
         """Numbers such as 12.5 as their digits (125), decimal places (1), and where they end."""
-        digits, decimals, length = np.zeros((3, len(places)), np.int64)
-        going, dotted = np.ones(len(places), bool), np.zeros(len(places), bool)
-        for column in self.window(places, 14).T - np.uint8(ord("0")):
-            digit = going & (column < 10)
-            dot = going & (column == (ord(".") - ord("0")) % 256) & ~dotted
-            if not (going := digit | dot).any():
-                break
-            digits = np.where(digit, digits * 10 + column, digits)
-            decimals += digit & dotted
-            dotted |= dot
-            length += going
-        return digits, decimals, places + length
+        values = self.window(places, 13).T.copy() - np.uint8(ord("0"))  # a row for each offset
+        is_digit, dots = values < 10, (values == (ord(".") - ord("0")) % 256).view(np.uint8)
+        going = is_digit | dots.view(bool)
+        for offset in range(1, len(values)):
+            dots[offset] += dots[offset - 1]
+            going[offset] &= going[offset - 1]
+        going &= dots < 2
+        taken = (going & is_digit).view(np.uint8)
+        digits = np.zeros(len(places), np.int64)
+        for scale, value in zip(taken * np.uint8(9) + np.uint8(1), values * taken, strict=True):
+            digits *= scale
+            digits += value
+        decimals = (taken & dots).sum(axis=0, dtype=np.uint8).astype(np.int64)
+        return digits, decimals, places + going.sum(axis=0, dtype=np.uint8)
 
 
 def scan_lines(text: bytes) -> Lines:
@@ -111,7 +116,6 @@ def scan_lines(text: bytes) -> Lines:
     end = controls[data[controls] == ord("\n")]
     start = np.concatenate(([0], end[:-1] + 1))
     quotes = np.flatnonzero(data == ord('"'))
-    around = chunk.at(quotes - 1, "<u4")  # the byte before each quote, the quote, and two more
     first = np.searchsorted(quotes, start)
 
     def quote(number: Ints | int) -> Ints:
@@ -123,11 +127,11 @@ def scan_lines(text: bytes) -> Lines:
     odd = data[last] != ord("}")
     lines = np.searchsorted(end, controls)
     odd[lines[controls <= last[lines]]] = True
-    objects = np.searchsorted(end, quotes[around.astype(np.uint8) == ord("{")])
+    objects = np.searchsorted(end, quotes.compress(data.take(quotes - 1) == ord("{")))
     odd |= np.bincount(objects, minlength=len(end)) != 1
 
     ts_open, ts_close = quote(6), quote(7)
-    msg = 14 + 4 * chunk.holds(ts_close, b'","logger')
+    msg = 14 + 4 * chunk.holds(ts_close, b'","logger')[0]
     time_us = _times_us(chunk, ts_open + 1, ts_close)
     odd |= time_us == 0
     shape, shapes = _find_shapes(
@@ -135,8 +139,8 @@ def scan_lines(text: bytes) -> Lines:
     )
     odd |= np.array([known is None for known in shapes])[shape]
 
-    after = around >> 16  # "took", "duration" and "time spent" start with these
-    keys = quotes[(after == 0x6F74) | (after == 0x7564) | (after == 0x6974)]
+    after = data[1:].take(quotes)
+    keys = quotes.compress((after == ord("t")) | (after == ord("d")))
     return Lines(start, end, odd, time_us, _tooks_ms(chunk, start, end, odd, keys), shape, shapes)
 
 
@@ -164,13 +168,9 @@ def _find_shapes(
     chunk: _Chunk, start: Ints, end: Ints, odd: Flags, quotes: tuple[Ints, Ints, Ints, Ints]
 ) -> tuple[Ints, list[Shape | None]]:
     ts_open, ts_close, msg_open, msg_close = quotes
-    _, _, id_end = chunk.decimal(msg_open + 7)
-    trace = chunk.holds(msg_open, b'"trace[') & (chunk.bytes[id_end] == ord("]"))
-    trace &= (
-        (id_end - msg_open <= 17)
-        & (chunk.bytes[msg_open + 7] >= ord("0"))
-        & (id_end > msg_open + 7)
-    )
+    id_end = msg_open + 7 + (chunk.window(msg_open + 7, 11) - np.uint8(ord("0")) > 9).argmax(axis=1)
+    trace = chunk.holds(msg_open, b'"trace[')[0] & (chunk.bytes[id_end] == ord("]"))
+    trace &= id_end > msg_open + 7
     parts = [
         (start, ts_open),
         (ts_close, msg_open + 7 * trace),
@@ -214,14 +214,14 @@ def _learn(line: bytes, timed: bool) -> Shape | None:
 
 def _tooks_ms(chunk: _Chunk, start: Ints, end: Ints, odd: Flags, keys: Ints) -> NDArray[np.float64]:
     """Each line's first duration. One that isn't plainly in ms or s is read the slow way."""
-    size = 7 * chunk.holds(keys, b'"took":')
-    size += 11 * chunk.holds(keys, b'"duration":') + 13 * chunk.holds(keys, b'"time spent":')
+    took, duration, spent = chunk.holds(keys, b'"took":', b'"duration":', b'"time spent":')
+    size = 7 * took + 11 * duration + 13 * spent
     values = (keys + size)[size > 0]
     lines, firsts = np.unique(np.searchsorted(end, values), return_index=True)
     values = values[firsts]
     digits, decimals, unit = chunk.decimal(values + 1)
-    seconds = chunk.holds(unit, b's"')
-    plain = (chunk.bytes[values] == ord('"')) & (seconds | chunk.holds(unit, b'ms"')) & (digits > 0)
+    seconds, millis = chunk.holds(unit, b's"', b'ms"')
+    plain = (chunk.bytes[values] == ord('"')) & (seconds | millis) & (digits > 0)
     took_ms = np.full(len(end), np.nan)
     took_ms[lines] = digits / 10.0**decimals * np.where(seconds, 1e3, 1)
     for line in lines[~plain & ~odd[lines]].tolist():

@@ -68,6 +68,17 @@ _PEER_FIELDS = (
     "from",
 )
 _UNSIGNED = (Topic.NONE, *OPENING, *REQUEST, Topic.SETTING, Topic.IDENTITY, Topic.MEMBER)
+_ROUTINE = {Topic.COMPACTION, Topic.HASH}
+_SIZES = ("", "current-db-size-bytes", "current-db-size-in-use-bytes")
+# The fields that a sign's number, amount and extra come from.
+_NUMBERS = {
+    Topic.HASH: ("revision", "hash", "compact-revision"),
+    Topic.COMPACTION: _SIZES,
+    Topic.DEFRAG_START: _SIZES,
+    Topic.DEFRAG_END: _SIZES,
+    Topic.CLOCK_DRIFT: ("", "clock-drift", "rtt"),
+    Topic.LATE_HEARTBEAT: ("", "exceeded-duration", ""),
+}
 
 SIGN = np.dtype(
     [
@@ -90,13 +101,20 @@ def address_code(address: str) -> int:
     return crc32(address.rpartition("//")[2].rpartition(":")[0].encode())
 
 
-def _number(values: dict[str, Any], *names: str) -> float:
-    for value in map(values.get, names):
-        if isinstance(value, str):
-            value = float(value) if re.fullmatch(r"\d{1,18}", value) else parse_duration_ms(value)
-        if isinstance(value, int | float) and abs(value) < 1e18:
-            return value
-    return 0
+def _number(value: object) -> float:
+    if isinstance(value, str):
+        value = float(value) if re.fullmatch(r"\d{1,18}", value) else parse_duration_ms(value)
+    return value if isinstance(value, int | float) and abs(value) < 1e18 else 0
+
+
+def _about(topic: int, values: dict[str, Any]) -> tuple[Problem, int, int]:
+    """What went wrong, with which member, and from which address."""
+    said = " ".join(text_of(values, name) for name in ("error", "alarm", "reason", "output"))
+    said = (said.strip() or text_of(values, "msg"))[:4096]
+    problem = next((found for found, text in _PROBLEMS if text.search(said)), Problem.NONE)
+    names = (*_PEER_FIELDS, "local-member-id") if topic == Topic.LEADER else _PEER_FIELDS
+    peer = next(filter(None, (member_id(values[name]) for name in names if name in values)), "0")
+    return problem, int(peer, 16), address_code(text_of(values, "remote-addr"))
 
 
 def _read_signs(job: tuple[Slab, Column]) -> NDArray[np.void]:
@@ -105,35 +123,10 @@ def _read_signs(job: tuple[Slab, Column]) -> NDArray[np.void]:
     columns = (slab.rows, slab.offset, slab.offset + slab.length, topics)
     for row, start, end, topic in zip(*(column.tolist() for column in columns), strict=True):
         fields = read_fields(data[start:end])
-        msg = text_of(fields, "msg")
-        values = text_fields(msg) | fields
-        problem, peer, address = Problem.NONE, "", 0
-        if topic not in (Topic.COMPACTION, Topic.HASH):
-            said = " ".join(
-                text_of(values, name) for name in ("error", "alarm", "reason", "output")
-            )
-            said = said if said.strip() else msg[:4096]
-            problem = next((found for found, text in _PROBLEMS if text.search(said)), problem)
-            names = (*_PEER_FIELDS, "local-member-id") if topic == Topic.LEADER else _PEER_FIELDS
-            peer = next(
-                filter(None, (member_id(values[name]) for name in names if name in values)), ""
-            )
-            address = address_code(text_of(values, "remote-addr"))
-        signs.append(
-            (
-                row,
-                problem,
-                int(peer or "0", 16),
-                address,
-                _number(values, "term", "revision"),
-                _number(values, "current-db-size-bytes", "clock-drift", "exceeded-duration")
-                or (_number(values, "hash") if topic == Topic.HASH else 0),
-                _number(values, "current-db-size-in-use-bytes", "rtt", "compact-revision"),
-                0,
-                0,
-                topic,
-            )
-        )
+        values = text_fields(text_of(fields, "msg")) | fields
+        about = (0, 0, 0) if topic in _ROUTINE else _about(topic, values)
+        numbers = map(_number, map(values.get, _NUMBERS.get(topic, ("term", "", ""))))
+        signs.append((row, *about, *numbers, 0, 0, topic))
     return np.array(signs, SIGN)
 
 

@@ -1,9 +1,15 @@
-"""Each trace, apply warning and `request stats` record as one row of numbers. Runs in workers."""
+"""Each trace, apply warning and `request stats` record as one row of numbers. Runs in workers.
+
+A million of these must be read before there is a diagnosis, so they are read a column at a time,
+and what depends only on a key or a request's text is remembered.
+"""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntFlag
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -16,15 +22,7 @@ from etcdtui.index.store import expand
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.entries import read_fields
 from etcdtui.parsing.gotime import parse_stamp
-from etcdtui.parsing.requests import (
-    content_of,
-    entry_of,
-    place_of,
-    steps_of,
-    target_of,
-    text_of,
-    write_verb,
-)
+from etcdtui.parsing.requests import entry_of, place_of, steps_of, target_of, write_verb
 
 READ_ROUND = "linearizableReadLoop"
 LABELS = ("operation", "verb", "resource", "namespace", "client", "step")  # numbers in a `Names`
@@ -48,105 +46,182 @@ class Mark(IntFlag):
     ROUND = 8  # a read-index round, not a request
 
 
-_FAILED, _APPLY, _WIDE, _ROUND = map(int, Mark)
 _OPERATIONS = {"txn": "transaction", "compaction": "compact"}
 _WAITS = ("process raft request", "agreement among raft nodes before linearized reading")
 _RESPONSE = re.compile(r"(?:range_response_count:(\d{1,9}) )?size:(\d{1,9})$")
+_USUAL_STEP = re.compile(r"'([^'\n]*+)'  \(duration: (\d{1,9}+\.?\d{0,9}+)(ms|s|µs|ns)\)\n")
+_REVISION = re.compile(r"response_revision:\d+; ")
+_UNIT_MS = {"ms": 1, "s": 1e3, "µs": 1e-3, "ns": 1e-6}
+_REMEMBERED_CHARS = 1000
+
+Table = NDArray[np.void]
+Fields = Sequence[dict[str, Any]]
+# Operation, verb, resource, namespace, marks and the key's hash.
+Subject = tuple[str, str, str, str, int, int]
 
 
 @dataclass(frozen=True)
 class Parts:
-    parts: NDArray[np.void]
-    steps: NDArray[np.void]
+    parts: Table
+    steps: Table
     labels: list[str]
 
 
-def _operation(topic: int, fields: dict[str, Any], content: str) -> str:
-    if topic == Topic.TRACE:
-        return text_of(fields, "operation") or text_of(fields, "msg").partition("] ")[2]
-    if topic == Topic.REQUEST_STATS:
-        method = text_of(fields, "response type").rpartition("/")[2]
-        name = "txn" if method == "Txn" else re.sub(r"\B([A-Z][a-z])", r"_\1", method).lower()
+def _texts(records: Fields, name: str) -> list[str]:
+    return [text if type(text := fields.get(name)) is str else "" for fields in records]
+
+
+def _numbered(texts: Sequence[str], names: Names) -> list[int]:
+    return list(map({text: names.number(text) for text in set(texts)}.__getitem__, texts))
+
+
+def _starts_us(records: Fields, name: str) -> Column:
+    values: list[Any] = [fields.get(name) for fields in records]
+    try:  # four times as fast as the general way; zap always writes a zone
+        seconds = list(map(datetime.timestamp, map(datetime.fromisoformat, values)))
+    except (TypeError, ValueError, OverflowError):
+        return np.array([parse_stamp(value).time_us for value in values])
+    return (np.array(seconds) * 1e6).round()
+
+
+@lru_cache(maxsize=2048)
+def _subject(operation: str, field: str, text: str) -> Subject:
+    """What a request is about, from its text or from its trace's detail."""
+    target = target_of({field: text})
+    resource, namespace = place_of(target) if target else ("", "")
+    marks = (
+        Mark.ROUND if operation == READ_ROUND else Mark.WIDE if target and target.range_end else 0
+    )
+    verb = ""
+    if operation == "range":
+        verb = "count" if "count_only:true" in text else "list" if marks else "get"
+    elif operation == "transaction":
+        reads = text and "read_only:false" not in text
+        verb = write_verb(text) or ("read" if reads else "write")
+    key_hash = crc32(target.key.encode("ascii", "ignore")) if target else 0
+    return operation, verb, resource, namespace, int(marks), key_hash
+
+
+def _describe(
+    parts: Table, operations: Iterable[str], field: str, texts: Iterable[str], names: Names
+) -> None:
+    subjects = [
+        (_subject if len(text) < _REMEMBERED_CHARS else _subject.__wrapped__)(
+            operation, field, text
+        )
+        for operation, text in zip(operations, texts, strict=True)
+    ]
+    *labels, parts["marks"], parts["key_hash"] = zip(*subjects, strict=True)
+    for name, column in zip(LABELS, labels, strict=False):
+        parts[name] = _numbered(column, names)
+
+
+def _steps(traces: Fields, names: Names) -> Table:
+    """Here `trace` is a position in `traces`."""
+    lists = [steps if type(steps := fields.get("steps")) is list else () for fields in traces]
+    counts = list(map(len, lists))
+    found = _USUAL_STEP.findall("".join([f"{step}\n" for steps in lists for step in steps]))
+    if len(found) == sum(counts):
+        texts = [name for name, _, _ in found]
+        took_ms = [float(number) * _UNIT_MS[unit] for _, number, unit in found]
     else:
-        name = text_of(fields, "prefix")[10:-1] or entry_of(content)
+        each = list(map(steps_of, traces))
+        counts, texts = list(map(len, each)), [step.name for steps in each for step in steps]
+        took_ms = [step.duration_ms for steps in each for step in steps]
+    table = np.zeros(len(texts), STEP)
+    table["trace"] = np.repeat(np.arange(len(traces)), counts)
+    table["step"], table["took_ms"] = _numbered(texts, names), took_ms
+    return table
+
+
+def _detail(operation: str, trace: dict[str, Any]) -> str:
+    """Without the numbers that differ every time, and would make each one more to remember."""
+    detail = str(trace.get("detail"))
+    if operation == "transaction":  # it has no key, unless a step does
+        steps = trace.get("steps")
+        inner = [step for step in steps if "req_type:" in str(step)] if type(steps) is list else []
+        reads = "read_only:true" in detail
+        return f"{inner[0] if inner else ''} read_only:{'true' if reads else 'false'}"
+    return "" if operation == READ_ROUND else _REVISION.sub("", detail)
+
+
+def _read_traces(parts: Table, traces: Fields, names: Names) -> Table:
+    pairs = zip(_texts(traces, "msg"), _texts(traces, "operation"), strict=True)
+    operations = [msg.partition("] ")[2] or operation or "unknown" for msg, operation in pairs]
+    _describe(parts, operations, "detail", map(_detail, operations, traces), names)
+    parts["start_us"] = _starts_us(traces, "start")
+
+    steps = _steps(traces, names)
+    by_length = steps[np.argsort(steps["took_ms"])]  # of a trace's steps, the last one set stays
+    parts["step"][by_length["trace"]] = by_length["step"]
+    parts["step_ms"][by_length["trace"]] = by_length["took_ms"]
+    waits = steps[np.isin(steps["step"], list(map(names.number, _WAITS)))]
+    parts["wait_ms"][waits["trace"]] = waits["took_ms"]
+    parts["wait_ms"][parts["operation"] == names.number("range")] = 0
+    steps["trace"] = parts["row"][steps["trace"]]
+    return steps
+
+
+def _read_warnings(parts: Table, warnings: Fields, names: Names) -> None:
+    requests, responses = _texts(warnings, "request"), _texts(warnings, "response")
+    entries = (
+        prefix[10:-1] or entry_of(request) or "unknown"  # as in "read-only range "
+        for prefix, request in zip(_texts(warnings, "prefix"), requests, strict=True)
+    )
+    _describe(
+        parts, [_OPERATIONS.get(entry, entry) for entry in entries], "request", requests, names
+    )
+    sizes = [found.groups(0) if found else (0, 0) for found in map(_RESPONSE.search, responses)]
+    parts["keys"], parts["response_bytes"] = (
+        list(map(int, column)) for column in zip(*sizes, strict=True)
+    )
+    failed = [
+        "error" in fields or text.startswith("error:")
+        for fields, text in zip(warnings, responses, strict=True)
+    ]
+    parts["marks"][failed] |= int(Mark.FAILED)
+    parts["marks"][[fields.get("prefix") == "" for fields in warnings]] |= int(
+        Mark.SLOW_WRITE_APPLY
+    )
+
+
+@lru_cache(maxsize=256)
+def _method_operation(method: str) -> str:
+    name = re.sub(r"\B([A-Z][a-z])", r"_\1", method[:200].rpartition("/")[2]).lower()
     return _OPERATIONS.get(name, name) or "unknown"
 
 
-def _whole(value: object) -> int:
-    return value if type(value) is int and 0 <= value < 2**32 else 0
+def _read_stats(parts: Table, stats: Fields, names: Names) -> None:
+    operations = map(_method_operation, _texts(stats, "response type"))
+    _describe(parts, operations, "request", _texts(stats, "request content"), names)
+    parts["start_us"] = _starts_us(stats, "start time")
+    parts["client"] = _numbered(
+        [remote.rpartition(":")[0] for remote in _texts(stats, "remote")], names
+    )
+    sizes = [fields.get("response size") for fields in stats]
+    parts["response_bytes"] = [
+        size if type(size) is int and 0 <= size < 2**32 else 0 for size in sizes
+    ]
+    parts["marks"][[size == 0 for size in sizes]] |= int(Mark.FAILED)
 
 
-def _start_us(value: Any) -> int:
-    try:  # four times as fast as the general way
-        moment = datetime.fromisoformat(value)
-        return round(moment.timestamp() * 1e6) if moment.tzinfo else 0
-    except (TypeError, ValueError):
-        return parse_stamp(value).time_us
+_READERS: dict[Topic, Callable[[Table, Fields, Names], Table | None]] = {
+    Topic.TRACE: _read_traces,
+    Topic.SLOW_APPLY: _read_warnings,
+    Topic.REQUEST_STATS: _read_stats,
+}
 
 
 def read_parts(job: tuple[Slab, Column]) -> Parts:
     """A start of 0 is unknown; the caller has each record's time and duration."""
     slab, topics = job
     data, names = expand(slab.pages), Names()
-    label = names.number
-    parts, steps = [], []
-    columns = (slab.rows, slab.offset, slab.offset + slab.length, topics)
-    trace, stats = int(Topic.TRACE), int(Topic.REQUEST_STATS)
-    for row, start, end, topic in zip(*(column.tolist() for column in columns), strict=True):
-        fields = read_fields(data[start:end])
-        content = "" if topic == trace else content_of(fields)
-        operation = _operation(topic, fields, content)
-        verb = resource = namespace = client = step = ""
-        start_us = keys = size = marks = key_hash = 0
-        step_ms = wait_ms = 0.0
-
-        if topic == trace:
-            start_us = _start_us(fields.get("start"))
-            for name, took_ms in steps_of(fields):
-                steps.append((row, label(name), took_ms))
-                if took_ms > step_ms:
-                    step, step_ms = name, took_ms
-                if name in _WAITS and operation != "range":
-                    wait_ms = took_ms
-            marks = _ROUND if operation == READ_ROUND else 0
-        elif topic == stats:
-            start_us = _start_us(fields.get("start time"))
-            client = text_of(fields, "remote").rpartition(":")[0]
-            size = _whole(fields.get("response size"))
-            marks = _FAILED if fields.get("response size") == 0 else 0
-        else:
-            response = text_of(fields, "response")
-            if sizes := _RESPONSE.search(response):
-                keys, size = int(sizes[1] or 0), int(sizes[2])
-            marks = _FAILED if "error" in fields or response.startswith("error:") else 0
-            marks |= _APPLY if fields.get("prefix") == "" else 0
-
-        if not marks & _ROUND and (target := target_of(fields)):
-            resource, namespace = place_of(target)
-            key_hash = crc32(target.key.encode("ascii", "ignore"))
-            marks |= _WIDE if target.range_end else 0
-        if operation == "range":
-            verb = "count" if "count_only:true" in content else "list" if marks & _WIDE else "get"
-        elif operation == "transaction":
-            reads = content or text_of(fields, "detail").count("read_only:true")
-            verb = write_verb(content) or ("read" if reads else "write")
-        parts.append(
-            (
-                start_us,
-                0,
-                label(operation),
-                label(verb),
-                label(resource),
-                label(namespace),
-                label(client),
-                label(step),
-                step_ms,
-                keys,
-                size,
-                marks,
-                row,
-                key_hash,
-                wait_ms,
-            )
-        )
-    return Parts(np.array(parts, PART), np.array(steps, STEP), names.texts)
+    tables, steps = [np.empty(0, PART)], [np.empty(0, STEP)]
+    for topic, read in _READERS.items():
+        if len(mine := np.flatnonzero(topics == topic)):
+            spans = zip(slab.offset[mine].tolist(), slab.length[mine].tolist(), strict=True)
+            tables.append(parts := np.zeros(len(mine), PART))
+            parts["row"] = slab.rows[mine]
+            found = read(parts, [read_fields(data[at : at + size]) for at, size in spans], names)
+            steps += [] if found is None else [found]
+    return Parts(np.concatenate(tables), np.concatenate(steps), names.texts)
