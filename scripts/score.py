@@ -58,9 +58,7 @@ def main() -> None:
             partial, partly_right = partial + 1, partly_right + is_right(found, faults)
             if sure := confidently_wrong(found, faults):
                 wrong += 1
-                print(
-                    f"{truth.parent.name} without {missing.name}: wanted {wanted}, said {_said(sure)}"
-                )
+                print(f"{truth.parent.name} without {missing.name}: said {_said(sure)}")
     print(f"all logs: {right} of {len(cases)} right")
     print(f"one log left out: {partly_right} of {partial} right, {wrong} confidently wrong")
 

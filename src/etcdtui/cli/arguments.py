@@ -79,7 +79,7 @@ def _zone(text: str) -> tzinfo | None:
 
 def parser_for(command: str) -> argparse.ArgumentParser:
     commands = "".join(f"  {name:8}{text}\n" for name, text in COMMANDS.items())
-    about = f"Explore etcd's logs: which node, since when, and why.\n\ncommands, for text or JSON:\n{commands}"
+    about = f"Explore etcd's logs: which node, since when, and why.\n\ncommands:\n{commands}"
     examples = "".join(f"  etcdtui {example}\n" for example in _EXAMPLES[command])
     parser = _Parser(
         prog=f"etcdtui {command}".strip(),

@@ -15,6 +15,7 @@ from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.record import Level
 
 STALE_US = 25 * SECOND_US  # probes go on reporting an outage for this long after it
+_TIMEOUT_LAG_US = 10 * SECOND_US  # a dead host is noticed 5 to 14 s late
 _FOREVER_US = 2**62
 
 
@@ -195,5 +196,11 @@ def _sharpen(absence: Absence, signs: Signs, logs_end_us: int) -> None:
         signs.between(since_us, absence.end_us).of(Topic.LOST_LEADER).about(*absence.member.ids)
     )
     noticed = [each.first_us for each in (missed, absence.complaints) if each]
+    if (
+        absence.own_log
+        and absence.complaints
+        and absence.complaints["problem"][0] == Problem.TIMEOUT
+    ):
+        noticed.append(absence.complaints.first_us - _TIMEOUT_LAG_US)
     if noticed:
         absence.start_us = max(min(noticed), absence.start_us if absence.own_log else 0)

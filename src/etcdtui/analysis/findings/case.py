@@ -47,7 +47,8 @@ class Case:
         self._claims += [
             _Claim(cause, *whole, -1 if m.node is None else m.node, only) for m in only
         ]
-        edges = [(at - LEAD_US, at + WAKE_US) for at in (start_us, end_us)] if only else [whole]
+        rejoining_us = max(whole[0], end_us - 2 * WAKE_US)  # reconnecting can take 14 s
+        edges = [(whole[0], start_us + WAKE_US), (rejoining_us, whole[1])] if only else [whole]
         self._claims += [_Claim(cause, *edge, None, only) for edge in edges]
 
     def claim_exactly(self, cause: str, start_us: int, end_us: int) -> None:

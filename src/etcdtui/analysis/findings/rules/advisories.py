@@ -7,7 +7,7 @@ import numpy as np
 
 from etcdtui import units
 from etcdtui.analysis.cluster.members import Member
-from etcdtui.analysis.config.diff import ConfigColumn, compare_starts
+from etcdtui.analysis.config.diff import ConfigColumn, Setting, compare_starts
 from etcdtui.analysis.config.settings import Value, setting_text
 from etcdtui.analysis.findings.case import Case, names
 from etcdtui.analysis.findings.finding import Evidence, Finding, Severity
@@ -50,15 +50,18 @@ def _note(cause: str, title: str, members: list[Member], texts: list[str], step:
     )
 
 
+def _values_text(setting: Setting, members: list[Member]) -> str:
+    texts = (setting_text(setting.name, value) for value in setting.values)
+    pairs = (f"{member.name} {text}" for member, text in zip(members, texts, strict=True))
+    return f"{setting.name}: {', '.join(pairs)}"
+
+
 def config_drift(case: Case) -> Iterator[Finding]:
     members = _started(case)
     diff = compare_starts([ConfigColumn(m.node or 0, m.starts[-1]) for m in members])
     if drifted := [setting for setting in diff.having("differs") if setting.why]:
         odd = [m for at, m in enumerate(members) if any(setting.odd[at] for setting in drifted)]
-        texts = [
-            f"{s.name}: {', '.join(f'{m.name} {setting_text(s.name, v)}' for m, v in zip(members, s.values, strict=True) if v is not None)}"
-            for s in drifted
-        ]
+        texts = [_values_text(setting, members) for setting in drifted]
         what = drifted[0].name + (f" and {len(drifted) - 1} more" if drifted[1:] else "")
         title = f"{names(odd)} differ{'s' * (len(odd) == 1)} in {what}"
         finding = _note(

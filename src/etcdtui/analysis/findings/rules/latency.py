@@ -120,9 +120,7 @@ def _finding(
         "slow-network": (f"Slow network to {who}", network_steps(members)),
         "process-stall": (
             f"etcd stalled on {who}",
-            [
-                f"vmstat 1 on {who}: CPU starvation, steal or swapping; check CPU limits and VM pauses"
-            ],
+            [f"vmstat 1 on {who}: CPU starvation, steal, swapping; also CPU limits"],
         ),
         "unexplained": (
             "Slow, for no cause that the logs show",
@@ -131,7 +129,8 @@ def _finding(
     }[cause]
     found = list(evidence)
     if slow:
-        text = f"Slow requests in {units.count(slow.stalls, 'stall')}, worst {units.duration(slow.worst_ms)}"
+        worst = units.duration(slow.worst_ms)
+        text = f"Slow requests in {units.count(slow.stalls, 'stall')}, worst {worst}"
         found.append(Evidence(f"{text}: {case.tally(slow.per_node())}", slow.sample()))
     if elections := episode.signs.of(Topic.LEADER):
         found.append(
@@ -186,7 +185,8 @@ def _stalled_leader(case: Case, episode: Episode) -> Finding | None:
     if not (late := episode.signs.of(Topic.LATE_HEARTBEAT)):
         return None
     members = _main(case, late.per_node())
-    text = f"Heartbeats up to {units.duration(float(late['amount'].max()))} late: {case.tally(late.per_node())}"
+    worst = units.duration(float(late["amount"].max()))
+    text = f"Heartbeats up to {worst} late: {case.tally(late.per_node())}"
     evidence = Evidence(
         f"{text}. No slow sync or applies, despite etcd's 'slow disk'", late.sample()
     )

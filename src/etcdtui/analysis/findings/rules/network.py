@@ -191,7 +191,8 @@ def broken_links(case: Case) -> Iterator[Finding]:
             continue
         if not (members := common_member(case.links(burst)) or case.subjects(burst)):
             continue
-        text = f"Connections to {names(case.subjects(burst))} failed while it ran: {case.tally(burst.per_node())}"
+        peers = names(case.subjects(burst))
+        text = f"Connections to {peers} failed while it ran: {case.tally(burst.per_node())}"
         # Peers notice late; the members' own slow requests show when it began.
         before = case.unexplained_slow().between(burst.first_us - STALE_US, burst.first_us)
         start_us = int(before["start_us"][0]) if before else burst.first_us

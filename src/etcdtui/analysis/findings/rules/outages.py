@@ -68,7 +68,8 @@ def quorum_loss(case: Case) -> Iterator[Finding]:
         start_us, reached_us = down[0].start_us, max(absence.end_us for absence in down)
         evidence = [each for absence in down for each in _evidence(case, absence)]
         if waiting:
-            text = f"{names(case.writers(waiting))} called {len(waiting):,} elections, and no majority answered"
+            left = names(case.writers(waiting))
+            text = f"{left} called {len(waiting):,} elections, and no majority answered"
             evidence.insert(0, Evidence(text, waiting.sample()))
         # One of them may have been down for days; the loss of quorum is the event.
         start_us = max(start_us, last.start_us - MINUTE_US)

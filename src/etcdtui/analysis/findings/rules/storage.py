@@ -45,9 +45,7 @@ def disk_full(case: Case) -> Iterator[Finding]:
             end_us=end_us,
             severity=Severity.CRITICAL,
             evidence=[Evidence(text, burst.sample())],
-            next_steps=[
-                f"df -h and df -i for the data directory on {names(members)}; free space, then restart"
-            ],
+            next_steps=[f"df -h and df -i on {names(members)}; free some space, then restart"],
         )
 
 

@@ -57,8 +57,8 @@ def cluster_id_mismatch(case: Case) -> Iterator[Finding]:
             severity=Severity.CRITICAL,
             evidence=evidence,
             next_steps=[
-                "Check whether its data directory was wiped or restored, and its --initial-cluster",
-                "Remove the member, empty its data, and add it with --initial-cluster-state=existing",
+                "Check its --initial-cluster, and whether its data was wiped or restored",
+                "Remove it, empty its data, and add it with --initial-cluster-state=existing",
             ],
         )
         sure = len(members) == 1 and (strays or len(case.links(burst)) > 1)
@@ -116,7 +116,7 @@ def peer_tls_failure(case: Case) -> Iterator[Finding]:
             severity=Severity.CRITICAL,
             evidence=evidence,
             next_steps=[
-                f"openssl x509 -noout -dates -issuer -ext subjectAltName -in peer.crt on {who}; compare its CA"
+                f"openssl x509 -noout -text -in peer.crt on {who}: check dates, names and CA"
             ],
         )
         yield finding if members else finding.doubt(Confidence.MEDIUM, decide=case.add_logs())
@@ -143,9 +143,7 @@ def client_tls_failure(case: Case) -> Iterator[Finding]:
         end_us=failed.last_us,
         severity=Severity.WARNING if busiest >= _RETRIES else Severity.INFO,
         evidence=[Evidence(text, failed.sample())],
-        next_steps=[
-            "See remote-addr for the client; check both ends' dates, names and CA (kubeadm certs check-expiration)"
-        ],
+        next_steps=["remote-addr is the client; check both certificates' dates, names and CA"],
         standing=True,
     )
     yield finding.doubt(Confidence.MEDIUM)

@@ -81,7 +81,8 @@ def expensive_request(case: Case) -> Iterator[Finding]:
         busiest = max(run.stop - run.start for run in runs(own["start_us"], MINUTE_US // 2))
         text = (
             f"{units.count(len(own), 'large read')}; the worst, {worst.title}, returned "
-            f"{worst.keys or 0:,} keys ({units.size(worst.response_bytes or 0)}) in {units.duration(worst.duration_ms)}"
+            f"{worst.keys or 0:,} keys ({units.size(worst.response_bytes or 0)}) "
+            f"in {units.duration(worst.duration_ms)}"
         )
         client = f"the client at {worst.client}" if worst.client else "the client"
         finding = Finding(
