@@ -5,14 +5,17 @@ all take this one path, and whatever precedes a cut is kept.
 """
 
 import codecs
+import contextlib
 import io
 import re
+import sys
 import tarfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from itertools import chain
-from typing import IO, Any
+from typing import Any
 
 from etcdtui.sources.events import End, LogFile, Notice, Source, Text, Trouble
 from etcdtui.sources.picking import has_server_record, search_bytes
@@ -20,10 +23,20 @@ from etcdtui.sources.picking import has_server_record, search_bytes
 READ_BYTES = 1 << 20
 MAX_ARCHIVE_DEPTH = 4
 MAX_EXPANSION = 100  # etcd's logs compress 8 to 40 times
-MAX_EXCESS_BYTES = 512 << 20
-_LINE_BYTES = 256  # what a line costs us at least, however short it is
+MAX_EXCESS_BYTES = 256 << 20
+_MAX_SKIPPED_EXCESS_BYTES = 2 << 30  # passing over costs a second a gigabyte, and no memory
+_SHORT_LINE_BYTES = 64
+_SHORT_LINE_COST_BYTES = 2048  # as slow to parse as this much of a log
+_SLICE_BYTES = 1 << 13
 _HEAD_BYTES = 1 << 16
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Not xopen: its buffers drop up to a megabyte before a cut.
+_CODECS = {
+    b"\x1f\x8b": "gzip",
+    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    b"\xfd7zXZ": "lzma",
+    b"BZh": "bz2",
+}
 
 Chunks = Iterator[bytes]
 
@@ -47,6 +60,29 @@ class _Reader(io.RawIOBase):
         size = min(len(buffer), len(self._rest))
         buffer[:size], self._rest = self._rest[:size], self._rest[size:]
         return size
+
+
+class _UntilFailure(Chunks):
+    """Chunks that just end where they fail, and keep the error for later."""
+
+    def __init__(self, chunks: Chunks) -> None:
+        self._chunks = chunks
+        self._failure: Exception | None = None
+
+    def __next__(self) -> bytes:
+        try:
+            return next(self._chunks)
+        except StopIteration:
+            raise
+        except Exception as error:
+            self._failure = error
+            raise StopIteration from None
+
+    def finish(self) -> None:
+        for _ in self:
+            pass
+        if self._failure:
+            raise self._failure
 
 
 def is_plain(head: bytes) -> bool:
@@ -89,11 +125,6 @@ def _failing(error: Exception) -> Chunks:
     raise error
 
 
-def _chunks_of(file: IO[bytes]) -> Chunks:
-    # One underlying read at a time, so that a cut costs nothing that came before it.
-    return iter(partial(file.read1, READ_BYTES), b"")  # type: ignore[attr-defined]
-
-
 class Unpacker:
     """Turns one stored file into the text of the logs in it."""
 
@@ -104,7 +135,7 @@ class Unpacker:
     def read(self, log: LogFile, chunks: Chunks, picking: bool) -> Source:
         """With `picking`, pass over a file that isn't etcd's instead of reading it."""
         try:
-            yield from self._unpack(log, self._count_stored(chunks), picking, depth=0)
+            yield from self._count_text(self._unpack(log, self._count_stored(chunks), picking, 0))
         except _Bomb:
             yield Notice(
                 Trouble.FAILED,
@@ -114,33 +145,48 @@ class Unpacker:
             )
 
     def _count_stored(self, chunks: Chunks) -> Chunks:
+        """Packed bytes go in slices, so that only those already expanded count."""
+        head, chunks = _peek(chunks, 512)
+        step = sys.maxsize if is_plain(head) else _SLICE_BYTES
         for chunk in chunks:
-            self._stored_bytes += len(chunk)
-            yield chunk
+            for start in range(0, len(chunk), step):
+                self._stored_bytes += len(part := chunk[start : start + step])
+                yield part
 
     def _count_expanded(self, chunks: Chunks) -> Chunks:
         for chunk in chunks:
-            lines = chunk.count(b"\n", 0, 4096) * len(chunk) // max(1, min(len(chunk), 4096))
-            self._expanded_bytes += max(len(chunk), lines * _LINE_BYTES)
-            if self._expanded_bytes > self._stored_bytes * MAX_EXPANSION + self._excess_bytes:
+            self._expanded_bytes += len(chunk)
+            if self._is_excessive(self._expanded_bytes - _MAX_SKIPPED_EXCESS_BYTES):
                 raise _Bomb
             yield chunk
+
+    def _count_text(self, events: Source) -> Source:
+        size = cost_bytes = 0
+        for event in events:
+            if isinstance(event, Text) and self._is_excessive(size := size + len(event.data)):
+                lines = event.data.count(b"\n")
+                short = len(event.data) < lines * _SHORT_LINE_BYTES
+                cost_bytes += lines * _SHORT_LINE_COST_BYTES if short else len(event.data)
+                if cost_bytes > self._excess_bytes:
+                    raise _Bomb
+            yield event
+
+    def _is_excessive(self, size: int) -> bool:
+        return size > self._stored_bytes * MAX_EXPANSION
 
     def _unpack(self, log: LogFile, chunks: Chunks, picking: bool, depth: int) -> Source:
         try:
             head, chunks = _peek(chunks, 512)
-            if not is_plain(head):
-                from xopen import xopen  # 40 ms that plain files needn't pay
-
-                stream = xopen(io.BufferedReader(_Reader(chunks)), "rb", threads=0)
-                head, chunks = _peek(self._count_expanded(_chunks_of(stream)), _HEAD_BYTES)
-            elif depth:
-                chunks = self._count_expanded(chunks)
+            if codec := next((c for mark, c in _CODECS.items() if head.startswith(mark)), None):
+                stream = import_module(codec).open(_Reader(chunks))
+                # One underlying read at a time, so that a cut costs nothing that came before it.
+                expanded = iter(partial(stream.read1, READ_BYTES), b"")
+                head, chunks = _peek(self._count_expanded(expanded), _HEAD_BYTES)
             if _is_tar(head) or head.startswith(b"PK\3\4"):
                 yield from self._archive(log, head, chunks, depth)
             else:
                 yield from _text(log, head, chunks, picking)
-        except _Bomb:
+        except (_Bomb, ConnectionError):
             raise
         except Exception as error:  # each decompressor has its own
             if isinstance(error, OSError) and error.errno:
@@ -155,38 +201,42 @@ class Unpacker:
             text = f"archives nest more than {MAX_ARCHIVE_DEPTH} deep; unpack the outer ones"
             yield Notice(Trouble.FAILED, log.path, text)
             return
-        for name, modified_s, content in (_tar if _is_tar(head) else _zip)(chunks):
+        for name, modified_s, content in _tar(chunks) if _is_tar(head) else self._zip(chunks):
             path = f"{log.path}/{name.removeprefix('./')}"
             member = replace(log, path=path, modified_s=modified_s or log.modified_s)
             yield from self._unpack(member, content, picking=True, depth=depth + 1)
 
+    def _zip(self, chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
+        from stream_unzip import stream_unzip
+
+        for name, _, stored in stream_unzip(chunks):
+            content = _UntilFailure(self._count_expanded(iter(stored)))
+            if not name.endswith(b"/"):
+                yield name.decode(errors="replace"), 0, content
+            content.finish()  # the next member starts where this one ends
+
 
 def _tar(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
-    reader = io.BufferedReader(_Reader(chunks))
-    with tarfile.open(fileobj=reader, mode="r|", errors="replace") as tar:
+    def content(size: int) -> Chunks:
+        # extractfile() would drop the last buffer of a member that is cut off.
+        while size and (chunk := tar.fileobj.read(min(size, _HEAD_BYTES))):
+            size -= len(chunk)
+            yield chunk
+
+    rest = _UntilFailure(chunks)  # tarfile drops what it has buffered when a read fails
+    marked = False
+    with (
+        contextlib.suppress(tarfile.TarError),
+        tarfile.open(fileobj=_Reader(rest), mode="r|", errors="replace") as tar,
+    ):
         for member in tar:
             if member.isfile():
-                yield member.name, member.mtime, _tar_content(tar, member.size)
-
-
-def _tar_content(tar: tarfile.TarFile, size: int) -> Chunks:
-    # extractfile() would drop the last buffer of a member that is cut off.
-    while size:
-        chunk = tar.fileobj.read(min(size, tarfile.RECORDSIZE))
-        if not chunk:
-            raise EOFError("the archive ends in this file")
-        size -= len(chunk)
-        yield chunk
-
-
-def _zip(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
-    from stream_unzip import stream_unzip
-
-    for name, _, content in stream_unzip(chunks):
-        if not name.endswith(b"/"):
-            yield name.decode(errors="replace"), 0, iter(content)
-        for _ in content:  # the next member starts where this one ends
-            pass
+                stored = min(member.size, tar.offset - member.offset_data)  # if it is sparse
+                yield member.name, member.mtime, content(stored)
+        marked = tar.fileobj.read(1) == b"\0"  # tarfile takes a cut or bad header for the end
+    rest.finish()  # the checksum comes last
+    if not marked:
+        raise EOFError("the archive stops before its end mark")
 
 
 def _text(log: LogFile, head: bytes, chunks: Chunks, picking: bool) -> Source:
