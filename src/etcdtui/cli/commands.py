@@ -64,12 +64,10 @@ class Command:
         if passed and passed[0].topic not in self._told:
             self._told.add(passed[0].topic)
             shown = passed if self._arguments.verbose else passed[:_PASSED_OVER_SHOWN]
-            more = f" and {len(passed) - len(shown):,} more (--verbose lists all)" * (
-                shown != passed
-            )
-            say(
-                f"passed over, as not etcd's logs: {', '.join(notice.path for notice in shown)}{more}"
-            )
+            paths = ", ".join(notice.path for notice in shown)
+            if more := len(passed) - len(shown):
+                paths += f" and {more:,} more (--verbose lists all)"
+            say(f"passed over, as not etcd's logs: {paths}")
 
     @staticmethod
     def _print(lines: Iterator[str]) -> None:
@@ -83,6 +81,8 @@ class Command:
         for progress in loader.run(live=True):
             if not progress.settled:
                 continue
+            if progress.finished:
+                self._refuse_if_empty()
             self._tell()
             rows = select_all(self._query, progress.records, self._matcher).rows[:left]
             self._print(self._records(progress.records, rows.tolist()))
@@ -90,7 +90,6 @@ class Command:
             loader.index.forget()
             if left is not None and not (left := left - len(rows)):
                 return
-        self._refuse_if_empty()
 
     def _records(self, records: Records, rows: list[int] | Iterator[int]) -> Iterator[str]:
         if self._arguments.json:
@@ -147,7 +146,8 @@ class Command:
         findings = report.findings_within(time_range_us, wanted_nodes(self._query, records))
         if unused := self._query.without("node", "since", "until").terms:
             say(
-                f"{unused[0].source} doesn't apply: a diagnosis needs all records, and takes only nodes and times"
+                f"{unused[0].source} doesn't apply: a diagnosis needs all records, "
+                "and takes only nodes and times"
             )
         if self._arguments.json:
             return iter([json.dumps(json.report_object(report, findings), indent=True)])

@@ -31,9 +31,8 @@ class Setup:
 def _query(arguments: Namespace) -> Query:
     terms = list(arguments.query)
     if arguments.level is not None:
-        terms.append(
-            f"level{':' if ',' in arguments.level or arguments.level == 'other' else '>='}{arguments.level}"
-        )
+        exact = "," in arguments.level or arguments.level == "other"
+        terms.append(f"level{':' if exact else '>='}{arguments.level}")
     for name in ("caller", "node"):
         if values := getattr(arguments, name):
             terms.append(term_text(name, ",".join(values).split(",")))

@@ -22,6 +22,8 @@ from etcdtui.sources.events import End, LogFile, Notice, Pause, Source, Text, Tr
 from etcdtui.sources.opening import Opened
 from etcdtui.sources.unpack import explain
 
+_TOO_LONG = f"a line is over the limit of {MAX_LINE_BYTES >> 20} MiB; kept its start"
+
 _Parsed = tuple[LogFile, Future[tuple[Block, Pages]]]
 _Item = _Parsed | End | Notice | Pause | Exception | None  # None: the source has ended
 
@@ -57,6 +59,7 @@ class Loader:
         self._stitchers: dict[LogFile, Stitcher] = {}
         self._queue: queue.Queue[tuple[int, _Item]] = queue.Queue(2 * workers.jobs + 1)
         self._busy_bytes = 0  # since a source last paused
+        self._waiting_bytes = 0
         self._stopped = False
 
     @property
@@ -80,7 +83,8 @@ class Loader:
         reading = set(range(len(self._opened.sources)))
         for number, source in enumerate(self._opened.sources):
             threading.Thread(target=self._read, args=(number, source, live), daemon=True).start()
-        behind, shown, due = reading.copy(), None, 0.0
+        behind, due = reading.copy(), 0.0
+        unshown = unsettled = True  # news since the last snapshot, and since the last pause
         while reading and not self._stopped:
             number, item = self._queue.get()
             if item is None or isinstance(item, Pause):
@@ -88,16 +92,15 @@ class Loader:
                 reading -= {number} if item is None else set()
             else:
                 self._take(item)
-            state = (self.index.size, len(self._notices), not behind)
+                unshown = unsettled = True
             paused = not behind and (item is None or isinstance(item, Pause))
-            if live and reading and (paused or (time.monotonic() > due and state != shown)):
+            if live and reading and (unsettled if paused else unshown and time.monotonic() > due):
                 if paused:
                     self._flush()
-                if (state := (self.index.size, *state[1:])) != shown:
-                    started, shown = time.monotonic(), state
-                    snapshot = self.index.settled_snapshot if paused else self.index.snapshot
-                    yield Progress(snapshot(), settled=not behind, finished=False)
-                    due = time.monotonic() + max(0.25, 10 * (time.monotonic() - started))
+                started, unshown, unsettled = time.monotonic(), False, not paused
+                snapshot = self.index.settled_snapshot if paused else self.index.snapshot
+                yield Progress(snapshot(), settled=not behind, finished=False)
+                due = time.monotonic() + max(0.25, 10 * (time.monotonic() - started))
         self._flush()
         yield Progress(self.index.settled_snapshot(), settled=True, finished=True)
 
@@ -130,15 +133,16 @@ class Loader:
                     long_lines = cutter.long_lines
                     submit(event.log, cutter.feed(event.data))
                     if cutter.long_lines > long_lines:
-                        text = f"a line is over the limit of {MAX_LINE_BYTES >> 20} MiB; kept its start"
-                        self._queue.put((number, Notice(Trouble.DAMAGED, event.log.path, text)))
+                        self._queue.put(
+                            (number, Notice(Trouble.DAMAGED, event.log.path, _TOO_LONG))
+                        )
                 elif isinstance(event, End):
                     finish(event.log)
                 elif isinstance(event, Notice):
                     self._queue.put((number, event))
                 elif live:
                     for log, cutter in cutters.items():
-                        submit(log, cutter.pause())
+                        submit(log, cutter.pause(event.quiet))
                     self._busy_bytes = 0
                     self._queue.put((number, event))
         except OSError as error:
@@ -163,9 +167,16 @@ class Loader:
         if isinstance(item, End):
             self._stitchers.pop(log).flush()
             return
-        self._stitchers[log].add(*item[1].result())
-        rows = self.index.size + self._stitchers[log].held_rows
+        block, pages = item[1].result()
+        stitcher = self._stitchers[log]
+        stitcher.add(block, pages)
+        # Lines that wait for a date are outside the index, and --since can't drop them yet.
+        waiting_bytes = self._waiting_bytes + sum(map(len, pages)) + len(block.rows) * ROW_BYTES
+        self._waiting_bytes = waiting_bytes if stitcher.held_rows else 0
         room_bytes = room_for_logs_bytes(self._memory_bytes, self._workers.jobs)
+        if self._waiting_bytes > room_bytes // 8:
+            stitcher.flush()
+        rows = self.index.size
         if self.index.store.size_bytes + rows * ROW_BYTES > room_bytes:
             text = (
                 f"stopped at the memory limit of {self._memory_bytes >> 20:,} MiB, after "
@@ -189,10 +200,14 @@ class Loader:
     def notices(self) -> list[Notice]:
         """All that the user should know about the sources, worst first."""
         notices, files = self._notices.copy(), self.files.copy()
+        failed = {notice.path for notice in notices if notice.trouble == Trouble.FAILED}
         for file in files:
             path = file.log.path
-            if not file.records and file.log not in self._stitchers:
-                text = f"has no etcd record in its {file.lines:,} lines; is it etcd's log, one record a line?"
+            if not file.records and file.log not in self._stitchers and path not in failed:
+                text = (
+                    f"has no etcd record in its {file.lines:,} line{'s' * (file.lines != 1)}; "
+                    "is it etcd's log, one record a line?"
+                )
                 notices.append(Notice(Trouble.UNUSABLE, path, text if file.other else "is empty"))
             if file.damaged:
                 lines = "1 damaged line" if file.damaged == 1 else f"{file.damaged:,} damaged lines"

@@ -72,10 +72,10 @@ class Cutter:
         if whole > CHUNK_BYTES * 4 or held.count(b"\n") > CHUNK_BYTES // 16:  # an endless stack
             yield from self._give(whole + 1)
 
-    def pause(self) -> Iterator[bytes]:
-        """The writer is idle. The last record waits one pause, in case a stack follows it."""
-        if self._fresh:
-            self._fresh = False
+    def pause(self, quiet: bool = False) -> Iterator[bytes]:
+        """Unless the writer is quiet, the last record waits one pause: a stack may follow."""
+        fresh, self._fresh = self._fresh, False
+        if fresh and not quiet:
             yield from self._cut()
             return
         held = self._join()

@@ -11,11 +11,13 @@ from typing import Protocol
 
 from etcdtui.sources.unpack import READ_BYTES
 
+Inode = tuple[int, int]  # device and inode: what a file keeps when it is renamed
+
 
 @dataclass(frozen=True)
 class Entry:
     path: str
-    inode: tuple[int, int]  # device and inode: what a file keeps when it is renamed
+    inode: Inode
     size: int
     modified_s: float
 
@@ -59,21 +61,25 @@ def contents(disk: Disk, entry: Entry, offset: int = 0) -> Iterator[bytes]:
         size = READ_BYTES * (8 if disk.host else 1)
 
 
+def _matches(pattern: str) -> list[str]:
+    """Only * and ? are special, as on a host."""
+    return [pattern] if os.path.lexists(pattern) else glob.glob(pattern.replace("[", "[[]"))
+
+
 class LocalDisk:
     host = ""
     poll_s = 0.2
 
     def __init__(self) -> None:
-        self._open: dict[tuple[int, int], int] = {}
+        self._open: dict[Inode, int] = {}
 
     def list(self, pattern: str, deep: bool = True) -> Listing:
         listing = Listing([], [])
-        paths = [pattern] if os.path.lexists(pattern) else glob.glob(pattern)
-        fixed = os.path.dirname(pattern.split("*")[0]) or "."
-        while not os.path.lexists(fixed):  # what is below a closed folder seems not to exist
-            fixed = os.path.dirname(fixed) or "."
-        if not paths and not os.access(fixed, os.R_OK | os.X_OK):
-            listing.denied.append(fixed)
+        paths, outer = _matches(pattern), pattern
+        while not paths and outer != ".":  # what is below a closed folder seems not to exist
+            if folders := _matches(outer := os.path.dirname(outer) or "."):
+                listing.denied += [f for f in folders if not os.access(f, os.R_OK | os.X_OK)]
+                break
         for path in paths:
             self._add(listing, path)
             if deep and os.path.isdir(path):
@@ -98,16 +104,18 @@ class LocalDisk:
 
     def read(self, entry: Entry, offset: int, size: int) -> bytes:
         if entry.inode not in self._open:
-            self._open[entry.inode] = os.open(self._current_path(entry), os.O_RDONLY)
+            if not (path := self._current_path(entry)):
+                return b""
+            self._open[entry.inode] = os.open(path, os.O_RDONLY)
         return os.pread(self._open[entry.inode], size, offset)
 
     def _current_path(self, entry: Entry) -> str:
-        beside = os.path.join(glob.escape(os.path.dirname(entry.path)), "*")
+        beside = os.path.join(os.path.dirname(entry.path), "*")
         for pattern in (entry.path, beside):
             for found in self.list(pattern, deep=False).files:
                 if found.inode == entry.inode:
                     return found.path
-        return entry.path
+        return entry.path if os.path.exists(entry.path) else ""
 
     def release(self, entry: Entry) -> None:
         if entry.inode in self._open:

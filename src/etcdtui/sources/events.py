@@ -42,6 +42,8 @@ class End:
 class Pause:
     """A live source has delivered all that there is for now."""
 
+    quiet: bool = False  # and its writers are idle, so the last record is whole
+
 
 class Trouble(Enum):
     PASSED_OVER = "passed over"

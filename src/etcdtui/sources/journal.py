@@ -8,7 +8,7 @@ from etcdtui.sources.events import End, LogFile, Origin, Source, Text
 
 UNITS = ("etcd", "etcd-member", "k3s", "k0scontroller")
 _POLL_S = 1.0  # each poll starts a journalctl
-_OWN_LINE = re.compile(rb"^-- (?:cursor: (.*)|No entries --|(?:Logs|Journal) begins? .*)\n", re.M)
+_OWN_LINE = re.compile(rb"^-- (?:cursor: (.*)|No entries --|(?:Logs|Journal|Boot) .*)\n", re.M)
 
 
 class Journal:
@@ -20,7 +20,9 @@ class Journal:
         self.found = self.denied = False
 
     def read(self, follow: bool) -> Source:
-        yield from self._entries(*([f"--since=@{self._since_s:.0f}"] if self._since_s else []))
+        yield from self._entries(*([f"--since=@{int(self._since_s)}"] if self._since_s else []))
+        if self._since_s and not self.found:  # a quiet etcd is not a missing one
+            yield from self._entries("--lines=100")
         if self.found and not follow:
             yield End(self._log)
 

@@ -4,15 +4,15 @@ import os
 import re
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from etcdtui.errors import UserError
 from etcdtui.sources.disk import Disk, LocalDisk
-from etcdtui.sources.events import LogFile, Notice, Origin, Pause, Source, Trouble
-from etcdtui.sources.files import Files
+from etcdtui.sources.events import Event, LogFile, Notice, Origin, Pause, Source, Trouble
+from etcdtui.sources.files import Files, Followed
 from etcdtui.sources.journal import UNITS, Journal
 from etcdtui.sources.pipes import read_pipe
 from etcdtui.sources.ssh import HOST, SshDisk
@@ -23,6 +23,7 @@ POD_FOLDERS = (
     "/var/log/pods/kube-system_etcd-*/etcd",
     "/var/log/pods/openshift-etcd_etcd-*/etcd",
 )
+_SECOND_LOOK_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
     """Check every local path and connect to every host, before the app takes the terminal."""
     origins: list[Origin] = []
     local: list[Files] = []
+    followed = Followed()
     others: list[Source] = []
     hosts: list[tuple[str, Origin]] = []
     for position, spec in enumerate(specs):
@@ -57,7 +59,7 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
             log = LogFile("stdin" if spec == "-" else spec, origin, time.time())
             others.append(read_pipe(descriptor, log, reading.memory_bytes))
         else:
-            local.append(_local_files(spec, origin, reading))
+            local.append(_local_files(spec, origin, reading, followed))
     others += [_connect(path, origin, reading) for path, origin in hosts]
     if not specs:
         origins.append(origin := Origin(0))
@@ -96,28 +98,39 @@ def _open_pipe(spec: str) -> int | None:
     return descriptor
 
 
-def _local_files(path: str, origin: Origin, reading: Reading) -> Files:
-    files = Files(LocalDisk(), path, origin, reading.memory_bytes)
+def _local_files(path: str, origin: Origin, reading: Reading, followed: Followed) -> Files:
+    files = Files(LocalDisk(), path, origin, reading.memory_bytes, followed)
     if not files.entries and not files.denied and not reading.follow:
         raise UserError(f"{path}: the folder has no files")
     return files
 
 
 def _connect(path: str, origin: Origin, reading: Reading) -> Source:
+    """ssh may prompt, so it connects now. All the rest waits for the source's thread."""
     try:
-        disk = SshDisk(origin.host, reading.sudo)
-        if not path:
-            return _discover(disk, origin, reading)
-        files = Files(disk, re.sub(r"^[~.]/", "", path), origin, reading.memory_bytes)
-        if not files.entries and not files.denied:
-            raise UserError(f"{path}: {explain(FileNotFoundError())}")
-        return _read([files], disk.poll_s, reading)
-    except (UserError, OSError) as error:
+        return _remote(SshDisk(origin.host, reading.sudo), path, origin, reading)
+    except UserError as error:
         return iter([Notice(Trouble.FAILED, origin.host, str(error))])
 
 
+def _remote(disk: Disk, path: str, origin: Origin, reading: Reading) -> Source:
+    try:
+        if not path:
+            yield from _discover(disk, origin, reading)
+            return
+        pattern = re.sub(r"^[~.](/|$)", "", path)
+        files = Files(disk, pattern, origin, reading.memory_bytes, Followed())
+        if files.entries or files.denied:
+            yield from _read([files], disk.poll_s, reading)
+        else:
+            yield Notice(Trouble.FAILED, f"{disk.host}:{path}", explain(FileNotFoundError()))
+    except ConnectionError as error:
+        text = f"the connection was lost ({error}); run etcdtui again to reconnect"
+        yield Notice(Trouble.FAILED, disk.host, text)
+
+
 def _discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
-    folders = [Files(disk, folder, origin, reading.memory_bytes) for folder in POD_FOLDERS]
+    folders = [Files(disk, path, origin, reading.memory_bytes, Followed()) for path in POD_FOLDERS]
     if found := [files for files in folders if files.entries]:
         yield from _read(found, disk.poll_s, reading)
         return
@@ -139,8 +152,16 @@ def _read(parts: Sequence[Files], poll_s: float, reading: Reading) -> Source:
 
 
 def _follow(parts: Sequence[Files | Journal], poll_s: float, reading: Reading) -> Source:
+    def poll(after_s: float) -> Generator[Event, None, bool]:
+        time.sleep(after_s)
+        quiet = True
+        for event in chain.from_iterable(part.poll() for part in parts):
+            quiet = False
+            yield event
+        return quiet
+
+    quiet = False
     while reading.follow:
-        yield Pause()
-        time.sleep(poll_s)
-        for part in parts:
-            yield from part.poll()
+        # A second look tells a finished record from one whose stack is still being written.
+        yield Pause(quiet or (yield from poll(_SECOND_LOOK_S)))
+        quiet = yield from poll(poll_s)

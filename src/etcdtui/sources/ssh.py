@@ -21,6 +21,24 @@ from etcdtui.sources.disk import Entry, Listing, Run
 HOST = re.compile(r"(?:\w[\w.@-]*@)?(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])")
 
 
+def _glob(pattern: str) -> str:
+    """Quoted for a shell, but for * and ?."""
+    return "".join(p if p in "*?" else shlex.quote(p) for p in re.split(r"([*?])", pattern))
+
+
+def _patience(target: str) -> list[str]:
+    """ssh waits minutes for a host that is off, and for ever for one that goes off later."""
+    command = ["ssh", "-G", "--", target]
+    settings = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    options = []
+    # Only where the user has set nothing. A jump host may prompt, which takes any time.
+    if b"\nconnecttimeout none" in settings and not re.search(rb"\nproxy(jump|command) ", settings):
+        options += ["-o", "ConnectTimeout=10"]
+    if b"\nserveraliveinterval 0" in settings:
+        options += ["-o", "ServerAliveInterval=15"]
+    return options
+
+
 class SshDisk:
     poll_s = 0.5
 
@@ -32,9 +50,9 @@ class SshDisk:
         self._rest = b""
         self._answer: Iterator[bytes] = iter(())
         target = host.replace("[", "").replace("]", "")
-        command = ["ssh", "-T", "-C", "--", target, "sudo -n sh" if sudo else "sh"]
-        pipe = subprocess.PIPE
+        pipe, shell = subprocess.PIPE, "sudo -n sh" if sudo else "sh"
         try:
+            command = ["ssh", "-T", "-C", *_patience(target), "--", target, shell]
             self._ssh = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
         except FileNotFoundError:
             raise UserError("ssh is not installed; install it, or copy the logs here") from None
@@ -45,10 +63,10 @@ class SshDisk:
         self._listener.start()
         try:
             self._ask("LC_ALL=C; export LC_ALL")  # also swallows what a login script prints
-        except OSError as error:
+        except ConnectionError as error:
             sudo_refused = sudo and "sudo" in str(error)
             remedy = "--sudo needs sudo without a password" if sudo_refused else f"try: ssh {host}"
-            raise UserError(f"{error.strerror}; {remedy}") from None
+            raise UserError(f"{error}; {remedy}") from None
 
     def _send(self, script: str) -> Iterator[bytes]:
         for _ in self._answer:  # an answer that its reader gave up on
@@ -77,21 +95,19 @@ class SshDisk:
         last, _, self._rest = self._rest.partition(self._mark)
         yield last
 
-    def _lost(self) -> OSError:
+    def _lost(self) -> ConnectionError:
         self._listener.join(1)
         said = self._complaints[-1].decode(errors="replace").strip() if self._complaints else ""
-        return OSError(errno.ENOTCONN, said or "the ssh connection closed")
+        return ConnectionError(said or "ssh ended")
 
     def list(self, pattern: str, deep: bool = True) -> Listing:
-        pattern = pattern.removeprefix("~/")
         if not pattern.startswith(("/", "./")):
             pattern = "./" + pattern  # never an option to find
-        parts = re.split(r"([*?])", pattern)
-        quoted = "".join(part if part in "*?" else shlex.quote(part) for part in parts)
-        fixed = shlex.quote(os.path.dirname(parts[0]))
+        # What is below a closed folder seems not to exist, but ls says why.
+        outer = " ".join(_glob(os.path.dirname(p)) for p in (pattern, pattern.split("*")[0]))
         answer = self._ask(
-            f"find -L {quoted} {'' if deep else '-maxdepth 0'} -type f "
-            f"-exec stat -L -c '%d %i %s %Y %n' {{}} + 2>&1; ls {fixed} 2>&1 >/dev/null"
+            f"find -L {_glob(pattern)} {'' if deep else '-maxdepth 0'} -type f "
+            f"-exec stat -L -c '%d %i %s %Y %n' {{}} + 2>&1 || ls {outer} 2>&1 >/dev/null"
         )
         listing = Listing([], [])
         for line in answer.decode(errors="surrogateescape").split("\n"):
@@ -100,7 +116,7 @@ class SshDisk:
                 path = found[5].removeprefix("./")
                 listing.files.append(Entry(path, (device, inode), size, modified_s))
             elif denied := re.search(r"'?([/.][^']*)'?: Permission denied", line):
-                listing.denied.append(denied[1])
+                listing.denied += [denied[1]] * (line[:3] != "ls:" or not listing.denied)
         return listing
 
     def read(self, entry: Entry, offset: int, size: int) -> bytes:
