@@ -54,6 +54,8 @@ def find_copies(records: Records, first: Rows, second: Rows) -> set[tuple[int, i
     for pair in np.unique(pairs).tolist():
         a, b = records.streams[pair >> 32], records.streams[pair & 0xFFFFFFFF]
         mine, theirs = first[pairs == pair], second[pairs == pair]
+        if a.file is b.file and a.label != b.label and ".log" not in a.label + b.label:
+            continue  # the prefixes name two writers
         one_node = records.node_of_stream[a.number] == records.node_of_stream[b.number]
         if not one_node and np.count_nonzero(records.time_us[mine] % SECOND_US) < 3:
             continue  # members do log the same thing in the same second

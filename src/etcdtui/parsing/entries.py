@@ -16,6 +16,7 @@ from etcdtui.parsing.record import Level, Record
 from etcdtui.parsing.wrappers import STACK_LINE, Line, peel
 
 _JOINT = re.compile(rb'\}(?=(?:[^{}",\]][^{}"]{0,120})?\{")|(?=\{"level":)')
+_SHORTEST_PIECE_BYTES = 24
 _NOT_ETCD = re.compile(r"\[WARNING\] |(?:[\d/]{10} [\d:]{8} )?(?:WARNING|ERROR|INFO): ")  # gRPC
 _ETCD_FRAME = re.compile(r"etcdserver|etcdmain|etcd/server|bbolt|etcd(?:\.io|-io)?/raft")
 _EMBEDDERS = re.compile(r"etcd|k3s|k0s|docker|podman|^[0-9a-f]{12}$|^$")
@@ -38,10 +39,12 @@ def _decode(raw: bytes, zone: tzinfo) -> Line:
 
 def _pieces(raw: bytes) -> list[int]:
     """Where records that were run together start."""
+    if raw.count(b'{"') < 2 or b"level" not in raw:  # another program may write two objects
+        return [0]
     first = raw.find(b'{"')
     starts, opened = [0], first
     for joint in _JOINT.finditer(raw, first + 1):
-        if opened != -1 and joint.end() > opened:
+        if opened != -1 and joint.end() > max(opened, starts[-1] + _SHORTEST_PIECE_BYTES):
             starts.append(joint.end())
             opened = raw.find(b'{"', joint.end())
     return starts
@@ -69,7 +72,7 @@ def _lines(data: bytes, zone: tzinfo) -> Iterator[tuple[Line, int, int, int]]:
         line = peel(_decode(raw, zone))
         if line.partial:
             held, fragments = (line, number, start, end), [line.text]
-        elif line.envelope is None and raw.count(b'{"') > 1 and len(starts := _pieces(raw)) > 1:
+        elif line.envelope is None and len(starts := _pieces(raw)) > 1:
             for left, right in zip(starts, [*starts[1:], len(raw)], strict=True):
                 piece = peel(_decode(raw[left:right], zone))
                 piece = _whole(piece, [piece.text]) if piece.partial else piece

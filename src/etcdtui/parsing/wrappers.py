@@ -17,19 +17,20 @@ from etcdtui.parsing.record import Record
 MAX_LAYERS = 12
 
 STACK_LINE = re.compile(
-    r"(?P<panic>panic: |fatal error: )|(?P<goroutine>goroutine \d+ .*\]:\s*$)"
+    r"(?P<panic>panic: |fatal error: )|(?P<goroutine>goroutine \d+ .*\]:\s*+$)"
     r"|(?:\s+|#011)(?:\S+\.(?:go|s):\d+|panic: )|created by |\[signal |runtime stack:"
-    r"|\.\.\.additional frames|panic\(|[\w/@%-]++\.[\w./@%*()\[\]-]++(?:[{0. ,?x].*\))?$"
+    r"|\.\.\.additional frames|panic\(|[\w/@%-]++\.[\w./@%*()\[\]-]++(?:[{}, ?_.\da-fx]*+\))?$"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _NAME = r"\w[\w.-]*"
 _ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)(?: |$)")
 _SYSLOG_TIME = re.compile(r"(?:<\d+>)? ?([^\s{]{2,12}) +(\d\d?) (\d\d:\d\d:\d\d(?:[.,]\d+)?) ")
-_OTHER_TIME = re.compile(  # journalctl -o short-full, short-unix and short-monotonic
-    r"(?:\w{2,4} (\d{4}-\d\d-\d\d [\d:.]+) [\w+-]+|(\d{10}\.\d+)|\[ *\d+\.\d+\]) "
+_OTHER_TIME = re.compile(  # journalctl -o short-full, -unix, -monotonic and -delta
+    r"(?:\w{2,4} (\d{4}-\d\d-\d\d [\d:.]+) [\w+-]+|(\d{10}\.\d+)|\[ *\d+\.\d+[ <>\d.*]{0,24}\]) "
 )
 _CRI = re.compile(r"std(?:out|err) ([FP])(?: |$)")
 _JOURNAL = re.compile(rf"({_NAME}) ([\w./@()-]+)(?:\[\d+\])?:(?: |$)")
+_RFC_5424 = re.compile(r"<\d+>1 (\S+) (\S+) (\S+) \S+ \S+ (?:-|(?:\[[^]]*+\])++)(?: |$)")
 _KUBECTL = re.compile(r"\[pod/([^/\s]+)/([^\]\s]+)\](?: |$)")
 _COMPOSE = re.compile(rf"(?:\d\d:\d\d:\d\d +)?({_NAME}) +\|(?: |$)")
 _STERN = re.compile(rf"(?:{_NAME} )??({_NAME}) (?:› )?(etcd[\w-]*)(?: |$)")
@@ -86,8 +87,15 @@ def _cri(line: Line) -> bool:
 def _journal(line: Line) -> bool:
     if line.layers[-1:] != ["timestamp"] or not (match := _JOURNAL.match(line.text)):
         return False
-    line.label, line.program = match.groups()
+    line.label, line.program = match[1], match[2].removesuffix(".service")
     return line.take("journal", match)
+
+
+def _syslog(line: Line) -> bool:
+    if not (match := _RFC_5424.match(line.text)):
+        return False
+    line.stamp, line.label, line.program = parse_stamp(match[1], line.zone), match[2], match[3]
+    return line.take("syslog", match)
 
 
 def _kubectl(line: Line) -> bool:
@@ -160,7 +168,7 @@ def _unknown_prefix(line: Line) -> bool:
     return True
 
 
-WRAPPERS = (_time, _cri, _kubectl, _json, _journal, _labelled("compose", _COMPOSE))
+WRAPPERS = (_time, _cri, _kubectl, _json, _journal, _syslog, _labelled("compose", _COMPOSE))
 # Ordinary text fits these too, so they count only if something of etcd's is inside.
 LOOSE_WRAPPERS = (
     _logrus,
@@ -183,6 +191,8 @@ def peel(line: Line, layers: int = MAX_LAYERS, fragment: bool = False) -> Line:
         if not fragment and _read(line):
             break
         if any(wrapper(line) for wrapper in WRAPPERS):
+            if sure and line.program != sure.program:  # a journal's line was inside
+                sure = None
             continue
         before = replace(line, layers=line.layers.copy())
         if not any(wrapper(line) for wrapper in LOOSE_WRAPPERS):
