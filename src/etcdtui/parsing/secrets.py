@@ -4,28 +4,44 @@ import re
 
 MASK = "***"
 
-_NAME = r"[\w-]{0,60}(?:password|passwd|secret|token|credential|access.key|api.key)[\w-]{0,30}"
-_SECRET_NAME = re.compile(rf"{_NAME}|(?:etcd_)?discovery(?:.url)?", re.IGNORECASE)
+_WORDS = ("passw", "_pass", "secret", "token", "credential")
+_KEYS = r"(?:access|api|private|encryption)[_-]?key"
+_NAME = (
+    rf"[\w-]{{0,60}}(?:{'|'.join(_WORDS)}|{_KEYS})[\w-]{{0,30}}"
+    r"|(?:etcd_)?discovery(?:[_-]url)?|etcdctl_user|raftReq"  # the last is a whole request
+)
+_SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
 # These name a file, a kind or a lifetime, or only salt the cluster id.
 _PUBLIC_NAME = re.compile(r"auth.token|cluster.token|file$|dir$|path$|ttl$", re.IGNORECASE)
-_HINT = re.compile(r"passw|secret|token|credential|s.key|i.key|discovery|@|value:|raftReq", re.I)
-_Q = r'\\*"'  # a quote, however often a wrapper has escaped it
-_VALUE = r'((?:[^"\\]|\\++[^"\\])++)'
-_ASSIGNMENTS = [
-    re.compile(pattern, re.IGNORECASE)
+_HINT = re.compile("|".join([*_WORDS, _KEYS, "discovery", "etcdctl_", "raftreq", "value:", "@"]))
+
+# Each wrapper escapes a quote once more. A string runs to a quote escaped as its first one was.
+QUOTE = r'\\{0,31}"'
+OPENING_QUOTE = r'(?P<escape>\\{0,31})"'
+_BACKSLASH = r"(?P=escape)\\"
+IN_QUOTES = rf'(?:[^"\\\n]++|{_BACKSLASH}(?:{_BACKSLASH}|(?P=escape)")|\\++(?!"))++'
+
+_NAMED = rf"(?P<name>{_NAME})"
+_STRING = rf"{OPENING_QUOTE}(?P<value>{IN_QUOTES})"
+_NOT_CLOSING = rf'(?!{QUOTE}(?:\]?, ?{QUOTE}|\]?\}}(?:$|[\\"\r])))'
+_WORD = r'(?P<value>(?:[^\s"\\]|\\++[^"\\n])++)'
+_REST = rf"(?P<value>.+?)(?=(?:\\{{1,16}}n)?{QUOTE}(?:[,}}]| \w+=)|\r?$)"
+_PLACES = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
-        rf"variable-name{_Q}: ?{_Q}(\w+){_Q}, ?{_Q}variable-value{_Q}: ?{_Q}{_VALUE}",
-        rf'"--?([\w-]+){_Q}, ?{_Q}(?!-){_VALUE}',
-        rf'"(?:--?)?([\w-]+)={_VALUE}',
-        rf'(?<![\w/"-])(?:--?)?({_NAME}|(?:etcd_)?discovery)=([^\s"\\]+)',
-        rf'(?<![\w/-])--({_NAME}) (?!-)([^\s"\\]+)',
-        rf"(?<![\w/-])([\w-]+)(?:{_Q})?: ?{_Q}{_VALUE}",
-        r'(?:invalid auth|deleting) (token):? ([^\s"\\]+)',
+        rf"-name{QUOTE}: ?{QUOTE}{_NAMED}{QUOTE}, ?{QUOTE}variable-value{QUOTE}: ?{_STRING}",
+        rf"environment variable:? {_NAMED}={_REST}",
+        rf'"--?{_NAMED}{QUOTE}, ?(?!{QUOTE}-){_STRING}',
+        rf"(?<!\\){OPENING_QUOTE}-{{0,2}}{_NAMED}=(?P<value>{IN_QUOTES})",
+        rf'(?<![\w/"-]){_NAMED}={_WORD}',
+        rf"(?<![\w/-])--{_NAMED} (?!-){_WORD}",
+        rf"(?<![\w/-]){_NAMED}(?:{QUOTE}: ?|[:=] ?{_NOT_CLOSING}){_STRING}",
+        rf"(?:(?:invalid auth|jwt) token:|deleting token|discovery URL ?=) {_WORD}",
+        r"discovery\.etcd\.io/(?P<value>\w+)",
+        r'://[^/\s:@"]*+:(?P<value>[^/\s"]+)(?=@)',
+        rf"(?<![\w-])value:{_NOT_CLOSING}{_STRING}",  # at debug level, what a client stored
     )
 ]
-_URL_PASSWORD = re.compile(r"(://[^/\s:@\"]+:)[^/\s@\"]+(?=@)")
-# At debug level, whole requests are dumped with their values.
-_STORED_VALUE = re.compile(r'(?<![\w-])(value:(\\*)")(?:(?!(?<!\\)\2").)*+')
 
 
 def is_secret(name: str) -> bool:
@@ -33,15 +49,12 @@ def is_secret(name: str) -> bool:
 
 
 def _mask(match: re.Match[str]) -> str:
-    if not is_secret(match[1]):
+    if _PUBLIC_NAME.search(match.groupdict().get("name", "")):
         return match[0]
-    return match[0][: match.start(2) - match.start()] + MASK
+    return match[0][: match.start("value") - match.start()] + MASK
 
 
 def mask_secrets(text: str) -> str:
-    if not _HINT.search(text):
-        return text
-    for assignment in _ASSIGNMENTS:
-        text = assignment.sub(_mask, text)
-    text = re.sub(r'("raftReq": ?")(?:[^"\\]|\\.)*+', rf"\1{MASK}", text)
-    return _STORED_VALUE.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}", text))
+    for place in _PLACES if _HINT.search(text.lower()) else ():
+        text = place.sub(_mask, text)
+    return text
