@@ -47,7 +47,7 @@ def _is_like(template: str, value: str) -> bool:
     if " " in value:
         return fuzz.partial_ratio(value, template) >= _FUZZY_CUTOFF + 8
     slips = 0 if len(value) < 4 else 1 if len(value) < 8 else 2
-    words = re.findall(r"\w+", template)
+    words = [form for word in re.findall(r"\w+", template) for form in {word, word.rstrip("s")}]
     return value in template or any(OSA.distance(value, word) <= slips for word in words)
 
 

@@ -57,7 +57,7 @@ def _literal(value: str) -> _Find:
 def _finders(term: Term) -> tuple[Callable[[bytes], bytes], list[_Find]]:
     if term.name == "text" and all(value.isascii() for value in term.values):
         return bytes.lower, list(map(_literal, term.values))
-    source = "(?i)" + "|".join(rf"\Q{value}\E" for value in term.values)
+    source = "(?i)" + "|".join("".join(rf"\x{{{ord(c):x}}}" for c in v) for v in term.values)
     pattern = compile_pattern(term.values[0] if term.name == "re" else source)
 
     def find(data: bytes, start: int) -> int:

@@ -89,7 +89,10 @@ def place_of(target: Target) -> tuple[str, str]:
     # On a list's later pages the key is only a position; the scope is in range_end.
     key = target.range_end[:-1] + "/" if target.range_end.endswith("0") else target.key
     folder, _, name = key.rpartition("/")
-    return _place(folder, name if folder.count("/") < 2 or folder.endswith("/services") else "")
+    # The last segment is an object's name, unless no resource has come before it.
+    depth, parent = folder.count("/"), folder.rpartition("/")[2]
+    is_resource = depth < 2 or (depth == 2 and ("." in parent or parent in _TWO_SEGMENTS))
+    return _place(folder, name if is_resource else "")
 
 
 @lru_cache(maxsize=4096)
