@@ -218,6 +218,12 @@ CATALOGUE = (
     ),
     _message(
         Topic.STOP,
+        "data-dir used by this member must be removed",
+        "the data-dir used by this member must be removed.",
+        means="This member was removed from the cluster, and exits. It can rejoin only with an empty data directory.",
+    ),
+    _message(
+        Topic.STOP,
         "closing etcd server",
         means="etcd is shutting down. With no signal before it, the start may have failed: read on.",
     ),

@@ -8,7 +8,7 @@ import numpy as np
 
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.signs import Problem, Signs
-from etcdtui.index.columns import position_at
+from etcdtui.index.columns import Times, position_at
 from etcdtui.index.records import Records
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
@@ -91,15 +91,29 @@ def _own_absences(records: Records, member: Member, signs: Signs) -> list[Absenc
     return absences
 
 
+def _without_stale_probes(complaints: Signs, ups_us: Times) -> Signs:
+    """Those that come after the link is up again, with no new break, report the past."""
+
+    def latest_us(times_us: Times) -> Times:
+        return np.insert(times_us, 0, 0)[np.searchsorted(times_us, complaints["time_us"], "right")]
+
+    up_us, down_us = latest_us(ups_us), latest_us(complaints.of(Topic.LINK_DOWN)["time_us"])
+    stale = (up_us > down_us) & (complaints["time_us"] - up_us < STALE_US)
+    return complaints.where(~(stale & (complaints["problem"] == Problem.REFUSED)))
+
+
 def find_link_outages(roster: Roster, signs: Signs, own: list[Absence]) -> list[LinkOutage]:
     down, up = signs.of(Topic.LINK_DOWN, Topic.UNREACHABLE), signs.of(Topic.LINK_UP)
     for absence in own:  # a member that is stopping loses every link
         if absence.ending == Ending.CLEAN:
-            during = (down["time_us"] >= absence.start_us) & (down["time_us"] < absence.end_us)
+            during = (down["time_us"] >= absence.start_us - SECOND_US) & (
+                down["time_us"] < absence.end_us
+            )
             down = down.where(~(during & (down["node"] == absence.member.node)))
     outages = []
     for member in roster.members:
         complaints, ups_us = down.about(*member.ids), up.about(*member.ids)["time_us"]
+        complaints = _without_stale_probes(complaints, ups_us)
         times_us = complaints["time_us"]
         mends, gaps_us = np.searchsorted(ups_us, times_us), np.diff(times_us)
         apart = (gaps_us > 40 * SECOND_US) | ((np.diff(mends) > 0) & (gaps_us > 8 * SECOND_US))
@@ -170,6 +184,8 @@ def _is_stale(complaints: Signs) -> bool:
 def _is_startup_wait(roster: Roster, outage: LinkOutage) -> bool:
     """Members of a new cluster come up one by one."""
     start_us = outage.complaints.first_us
+    if -SECOND_US < start_us - outage.member.added_us < STALE_US and outage.mended:
+        return True  # it was added before it was started
     firsts = [m.starts[0] for m in roster.logged if m.starts and not m.starts[0].is_restart]
     waiting = any(-MINUTE_US < start_us - start.time_us < 7 * SECOND_US for start in firsts)
     broke = outage.complaints.saying(Problem.KILLED)

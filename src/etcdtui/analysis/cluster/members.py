@@ -12,7 +12,9 @@ from etcdtui.analysis.config.starts import Start
 from etcdtui.index.records import Records
 from etcdtui.index.streams import first_url, member_id, values_of
 from etcdtui.parsing.catalogue import Topic
+from etcdtui.parsing.gotime import SECOND_US
 
+_REPLAY_US = 5 * SECOND_US  # a start replays the members that were added long ago
 _MEMBER_RECORDS_READ = 300  # from each end: restarts only repeat them
 # The peer that these name is surely a member of the writer's cluster.
 _NAMES_A_PEER = (
@@ -34,6 +36,7 @@ class Member:
     node: int | None = None  # None: we don't have its log
     peer_url: str = ""
     starts: list[Start] = field(default_factory=list)
+    added_us: int = 0  # when it joined a cluster that was already running
     removed: bool = False
 
 
@@ -74,6 +77,7 @@ class _View:
     member: Member
     cluster_ids: Counter[str]
     peers: dict[int, str]  # id to peer URL, where known
+    added_us: dict[int, int]
     first_us: int
     last_us: int
 
@@ -94,17 +98,28 @@ def _views(records: Records, starts: Sequence[Start], signs: Signs) -> list[_Vie
         own = [start for start in starts if start.node == number]
         member = Member(node.name, ids, number, node.latest("peer_url"), own)
         peers = dict.fromkeys(np.unique(naming.on(number)["peer"]).tolist(), "")
-        mine = rows[owners == number].tolist()
+        mine, added_us = rows[owners == number].tolist(), {}
         for row in dict.fromkeys(mine[:_MEMBER_RECORDS_READ] + mine[-_MEMBER_RECORDS_READ:]):
             values = values_of(records.record(row))
             peer = next((member_id(v) for k, v in values.items() if k.endswith("peer-id")), "")
             url = next((first_url(v) for k, v in values.items() if k.endswith("-urls")), "")
             peers[int(peer or "0", 16)] = url
+            time_us = int(records.time_us[row])
+            replayed = any(0 <= time_us - start.time_us < _REPLAY_US for start in own)
+            if "added-peer-id" in values and not replayed:
+                added_us[int(peer or "0", 16)] = time_us
         peers.pop(0, None)
         member.peer_url = member.peer_url or next(filter(None, map(peers.get, ids)), "")
         clusters = Counter(stream.cluster_id for stream in streams if stream.cluster_id)
         views.append(
-            _View(member, clusters, peers, streams[0].first_us, max(s.last_us for s in streams))
+            _View(
+                member,
+                clusters,
+                peers,
+                added_us,
+                streams[0].first_us,
+                max(s.last_us for s in streams),
+            )
         )
     return views
 
@@ -167,5 +182,7 @@ def _roster(views: list[_View], signs: Signs) -> Roster:
         else:
             roster.members.append(Member(names.get(url, f"{peer:x}"), [peer], peer_url=url))
     for member in roster.members:
+        added = [view.added_us[i] for view in views for i in member.ids if i in view.added_us]
+        member.added_us = min(added, default=0)
         member.removed = bool(member.ids) and all(removed.about(each) for each in member.ids)
     return roster

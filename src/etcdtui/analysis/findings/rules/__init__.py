@@ -15,6 +15,7 @@ from etcdtui.analysis.findings.rules import (
 )
 
 RULES = (
+    outages.membership_changes,
     storage.disk_full,
     trust.cluster_id_mismatch,
     trust.peer_tls_failure,

@@ -25,7 +25,7 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
 _QUIET_US = 10 * SECOND_US  # this long without a symptom ends an episode
-_MOST_EPISODES = 60  # judged one by one; lesser ones are judged together
+_MOST_EPISODES = 40  # judged one by one; lesser ones are judged together
 _LOCK_STEPS = (
     "compare",
     "range keys from in-memory",
@@ -74,7 +74,7 @@ def stalls(case: Case) -> Iterator[Finding]:
         key=lambda span: (not any(span[0] <= at <= span[1] for at in elected_us[:100]), -span[2])
     )
     incidents = 0
-    for start_us, end_us, _ in spans[: _MOST_EPISODES * 4]:
+    for start_us, end_us, _ in spans[: _MOST_EPISODES * 5]:
         episode = Episode(
             start_us, end_us, slow.between(start_us, end_us), signs.between(start_us, end_us)
         )
@@ -89,6 +89,9 @@ def stalls(case: Case) -> Iterator[Finding]:
     if len(rest) + len(signs) >= 3:
         times_us = np.concatenate([rest["start_us"][:1], rest.end_us[-1:], signs["time_us"]])
         finding = _judge(case, Episode(int(times_us.min()), int(times_us.max()), rest, signs))
+        if incidents == _MOST_EPISODES:  # the rest is more of the same, not hiccups
+            yield finding
+            return
         who, cause = names(finding.members), _GUESSES[finding.cause]
         finding.title = f"Brief stalls{' on ' + who if who else ''}: {cause}"
         finding.severity, finding.standing, finding.impact = Severity.INFO, True, 1 + rest.stalled_s

@@ -19,6 +19,7 @@ def _open(case: Case, *endings: Ending) -> list[Absence]:
         absence
         for absence in case.cluster.absences
         if absence.ending in endings
+        and (absence.returned or not absence.member.removed)
         and not case.explains(absence.start_us, absence.member, *_CAUSES)
     ]
 
@@ -45,6 +46,17 @@ def _why_it_died(who: str) -> list[str]:
     return [
         f"journalctl -k on {who} for an OOM kill; last reboot; the kubelet's log for a failed probe"
     ]
+
+
+def membership_changes(case: Case) -> Iterator[Finding]:
+    """No fault: a second member costs the quorum until it starts, and a leader can be removed."""
+    for member in case.roster.members:
+        span = case.signs.between(member.added_us, member.added_us + _PLANNED_US)
+        if member.added_us and (up := span.of(Topic.LINK_UP).about(*member.ids)):
+            case.claim("restart", member.added_us, up.first_us)
+    for removal in case.signs.of(Topic.MEMBER_REMOVED).bursts(5):
+        case.claim("restart", removal.first_us, removal.last_us)
+    yield from ()
 
 
 def quorum_loss(case: Case) -> Iterator[Finding]:
