@@ -148,6 +148,13 @@ def test_what_is_passed_over_may_compress_very_well():
     ) == said(0, 2)
 
 
+def test_a_zip_that_needs_a_password_says_what_to_do():
+    packed = bytearray(zip_of({"etcd.log": lines(0, 2)}))
+    packed[6] |= 1  # the flag for encryption
+    done = run("logs", stdin=bytes(packed))
+    assert done.returncode == 2 and "unzip it first" in done.stderr
+
+
 def test_nesting_has_an_end():
     data = lines(0, 2)
     for _ in range(6):

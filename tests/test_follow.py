@@ -230,7 +230,7 @@ def test_a_pod_that_is_made_anew(tmp_path):
 
 def test_printed_records_are_forgotten(tmp_path):
     """More passes through than the limit could hold."""
-    log, filler = write(tmp_path / "a.log", ""), zap(0, "filler") * 30_000
+    log, filler = write(tmp_path / "a.log", ""), zap(0, "filler") * 15_000
     with Follower(log, "--max-memory", "32M", "-q", "-filler") as follower:
         sizes = []
         for count in range(8):

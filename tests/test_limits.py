@@ -50,7 +50,7 @@ def test_a_line_under_the_limit_is_whole_and_one_over_it_keeps_its_start():
     ("how", "dated"), [("file", True), ("pipe", True), ("follow", True), ("file", False)]
 )
 def test_the_memory_limit_holds(tmp_path, how, dated):
-    data = incompressible(1000, dated) * 40  # 80 MB when compressed in pages
+    data = incompressible(1000, dated) * 30  # 60 MB when compressed in pages
     source = "-" if how == "pipe" else write(tmp_path / "a.log", data)
     words = ["-f", "-q", "absent"] if how == "follow" else ["--count"]
     done, peak = measured(
@@ -58,13 +58,13 @@ def test_the_memory_limit_holds(tmp_path, how, dated):
     )
     (tmp_path / "a.log").unlink(missing_ok=True)
     assert done.returncode == 2 and b"memory limit" in done.stderr and b"--since" in done.stderr
-    assert peak < 120 * MIB
+    assert peak < 110 * MIB
 
 
 def test_since_keeps_what_it_excludes_out_of_memory():
-    data = incompressible(1000) * 20 + lines(2000, 2003).encode()
-    assert run("logs", "--count", "--max-memory", "64M", stdin=data).returncode == 2
-    done = run("logs", "--count", "--max-memory", "64M", "--since", ts(2000), stdin=data)
+    data = incompressible(6000) + lines(7000, 7003).encode()
+    assert run("logs", "--count", "--max-memory", "32M", stdin=data).returncode == 2
+    done = run("logs", "--count", "--max-memory", "32M", "--since", ts(7000), stdin=data)
     assert (done.returncode, done.stdout) == (0, "3\n")
 
 

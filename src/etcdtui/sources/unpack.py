@@ -6,6 +6,7 @@ all take this one path, and whatever precedes a cut is kept.
 
 import codecs
 import contextlib
+import errno
 import io
 import re
 import sys
@@ -207,13 +208,17 @@ class Unpacker:
             yield from self._unpack(member, content, picking=True, depth=depth + 1)
 
     def _zip(self, chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
-        from stream_unzip import stream_unzip
+        from stream_unzip import MissingPasswordError, UnsupportedFeatureError, stream_unzip
 
-        for name, _, stored in stream_unzip(chunks):
-            content = _UntilFailure(self._count_expanded(iter(stored)))
-            if not name.endswith(b"/"):
-                yield name.decode(errors="replace"), 0, content
-            content.finish()  # the next member starts where this one ends
+        try:
+            for name, _, stored in stream_unzip(chunks):
+                content = _UntilFailure(self._count_expanded(iter(stored)))
+                if not name.endswith(b"/"):
+                    yield name.decode(errors="replace"), 0, content
+                content.finish()  # the next member starts where this one ends
+        except (MissingPasswordError, UnsupportedFeatureError):
+            cause = "this zip is encrypted, or can't be read as a stream; unzip it first"
+            raise OSError(errno.ENOTSUP, cause) from None
 
 
 def _tar(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
