@@ -48,15 +48,28 @@ def test_a_bare_message_is_etcds_inside_the_journal(journal):
         assert (record.level, record.msg) == (Level.UNKNOWN, MESSAGE), outer
 
 
+def test_other_programs_lines_are_kept_whole_as_theirs():
+    for line in (
+        f"Mar 01 12:00:00 cp-1 kube-apiserver[1]: {RECORDS['zap']}",
+        'I0301 12:00:00.000000 1 a.go:1] got {"replicas":1,"generation":20} want {"replicas":2}',
+    ):
+        assert [level for level, *_ in essence(line)] == [Level.OTHER]
+
+
+def test_records_run_together_come_apart_but_not_into_crumbs():
+    assert essence(RECORDS["cut off"] + RECORDS["zap"] * 2)[1:] == essence(RECORDS["zap"]) * 2
+    assert len(essence('{"level":' + '}{"' * 3000)) < 400
+
+
 def test_prefixes_separate_nodes():
     for names in nestings(100):
         if NAMING.keys() & names:
             lines = [
-                wrap(text, names, node) for text in RECORDS.values() for node in ("a-1.lan", "b")
+                wrap(text, names, node) for text in RECORDS.values() for node in ("a-1.lan", "b-2")
             ]
             records = load({"all.log": "\n".join(lines)})
             found = [records.nodes[node].name for node in records.node_of(slice(None))]
-            assert found == ["a-1.lan", "b"] * len(RECORDS), names
+            assert found == ["a-1.lan", "b-2"] * len(RECORDS), names
 
 
 @pytest.mark.parametrize(

@@ -98,12 +98,15 @@ NAMING = JOURNALS | {
     "compose": _prefix("{}  | "),
     "coloured compose": _prefix("\x1b[36m{}  |\x1b[0m "),
     "goreman": _prefix("\x1b[32m12:00:00 {} | \x1b[m"),
+    "swarm": _prefix("db_etcd.1.x7f3@{}    | "),
+    "kubetail": _prefix("[{}] "),
     "Talos": _prefix("{}: "),
 }
 PLAIN = {
     "CRI": _prefix(f"{AT} stderr F "),
     "CRI-O": _prefix("2026-03-01T12:00:00.123456789+00:00 stdout F "),
     "kubectl --timestamps": _prefix(f"{AT} "),
+    "--no-hostname": _prefix("Mar 01 12:00:00 etcd[812]: "),
     "docker": lambda line, node: _docker(line + "\n"),
     "k0s": lambda line, node: (
         f'time="2026-03-01 12:00:00" level=info msg={json.dumps(line, ensure_ascii=False)} component=etcd'

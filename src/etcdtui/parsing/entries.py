@@ -95,7 +95,7 @@ def other_record(text: str) -> Record:
 
 
 def _record(line: Line, starts_panic: bool) -> Record:
-    if line.foreign:
+    if line.foreign or line.program.startswith("kube"):  # its etcd client logs as etcd does
         record = other_record(line.text)
     elif line.record:
         record = line.record

@@ -42,7 +42,7 @@ _GO_LETTERS = {b"n": b"\n", b"t": b"\t", b"r": b"\r"}
 
 # Where a record could start in a line whose prefix no wrapper knows.
 RECORD_START = re.compile(
-    r'\{"(?:level|caller)":|raft\d{4}/|\d{4}-\d\d-\d\d(?: [\d:.]+ [A-Z] \||T[\w:.+-]+[\t ])'
+    r'\{"(?:level|caller|log)":|raft\d{4}/|\d{4}-\d\d-\d\d(?: [\d:.]+ [A-Z] \||T[\w:.+-]+[\t ])'
 )
 
 

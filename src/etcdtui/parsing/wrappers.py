@@ -29,10 +29,11 @@ _OTHER_TIME = re.compile(  # journalctl -o short-full, -unix, -monotonic and -de
     r"(?:\w{2,4} (\d{4}-\d\d-\d\d [\d:.]+) [\w+-]+|(\d{10}\.\d+)|\[ *\d+\.\d+[ <>\d.*]{0,24}\]) "
 )
 _CRI = re.compile(r"std(?:out|err) ([FP])(?: |$)")
-_JOURNAL = re.compile(rf"({_NAME}) ([\w./@()-]+)(?:\[\d+\])?:(?: |$)")
+_JOURNAL = re.compile(rf"(?:({_NAME}) |(?=(?:etcd|k3s)\[))([\w./@()-]+)(?:\[\d+\])?:(?: |$)")
 _RFC_5424 = re.compile(r"<\d+>1 (\S+) (\S+) (\S+) \S+ \S+ (?:-|(?:\[[^]]*+\])++)(?: |$)")
 _KUBECTL = re.compile(r"\[pod/([^/\s]+)/([^\]\s]+)\](?: |$)")
-_COMPOSE = re.compile(rf"(?:\d\d:\d\d:\d\d +)?({_NAME}) +\|(?: |$)")
+_COMPOSE = re.compile(rf"(?:\d\d:\d\d:\d\d +)?(?:{_NAME}@)?({_NAME}) +\|(?: |$)")  # and swarm
+_KUBETAIL = re.compile(r"\[([a-z][a-z\d.]*-[\w.-]+)(?: [\w-]+)?\](?: |$)")
 _STERN = re.compile(rf"(?:{_NAME} )??({_NAME}) (?:› )?(etcd[\w-]*)(?: |$)")
 _TALOS = re.compile(rf"({_NAME}|[0-9a-f:]{{3,39}}):(?: |$)")
 _GREP = re.compile(r'([^{"]{0,300}?(?:\.(?:log|txt)[\w.-]*(?=:)|[^\d\s:"](?=:\d+:))):(?:\d+:)?')
@@ -87,7 +88,7 @@ def _cri(line: Line) -> bool:
 def _journal(line: Line) -> bool:
     if line.layers[-1:] != ["timestamp"] or not (match := _JOURNAL.match(line.text)):
         return False
-    line.label, line.program = match[1], match[2].removesuffix(".service")
+    line.label, line.program = match[1] or line.label, match[2].removesuffix(".service")
     return line.take("journal", match)
 
 
@@ -173,6 +174,7 @@ WRAPPERS = (_time, _cri, _kubectl, _json, _journal, _syslog, _labelled("compose"
 LOOSE_WRAPPERS = (
     _logrus,
     _labelled("stern", _STERN),
+    _labelled("kubetail", _KUBETAIL),
     _labelled("Talos", _TALOS),
     _labelled("grep", _GREP),
     _unknown_prefix,
