@@ -115,6 +115,8 @@ class Explorer(App[None], inherit_bindings=False):
         self._lines[0].clicked = lambda x, _: self._click_tab(x)
         self._lines[1].clicked = lambda x, y: self.action_query()
         self.session.changed = lambda: self.post_message(Changed())
+        # After ctrl+z the screen is blank, but Textual believes it is still drawn.
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())
         self._show()
         self.post_message(Changed())
 

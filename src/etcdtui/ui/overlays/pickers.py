@@ -14,6 +14,12 @@ from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Prompt
 
 
+def _abbreviates(typed: str, caller: str) -> bool:
+    """`utl` abbreviates util.go."""
+    letters = iter(caller.rpartition("/")[2].lower())
+    return all(letter in letters for letter in typed.lower())
+
+
 class CallersOverlay(Listing):
     TITLE = "Callers"
     _typed = ""
@@ -43,7 +49,8 @@ class CallersOverlay(Listing):
     def update(self) -> None:
         facets = self.session.selection.facets("caller") if self.session.selection else []
         self._counts = {facet.value: facet.matches for facet in facets}
-        self._names = ranked(self._typed, list(self._counts))
+        abbreviated = (name for name in self._counts if _abbreviates(self._typed, name))
+        self._names = list(dict.fromkeys([*ranked(self._typed, list(self._counts)), *abbreviated]))
         self._names.sort(key=lambda name: not self._counts[name])
         self.list.show(len(self._names))
 

@@ -166,7 +166,7 @@ class ConfigPane(Pane):
         if isinstance(item, str):
             arrow = "▾" if self._is_open(item) else "▸"
             if len(self._diff.columns) == 1 and item == "same":
-                return [[(f" {arrow} {len(self._diff.having(item))} other settings", "")]]
+                return [[(f" {arrow} {len(self._diff.having(item))} settings", "")]]
             fold: Line = [(f" {arrow} {len(self._diff.having(item))} settings {_FOLDS[item]}", "")]
             return [fold]
         name, cell, shown = self._widths(width)

@@ -210,7 +210,7 @@ class LogsPane(Pane):
                 (look.fit(names[node], look.name_width(names)) + " ", look.node_style(node))
             )
         head += [(letter, style), (" ", "")]
-        if width >= 120:
+        if width >= 110:
             head.append((look.fit(record.caller.rpartition("/")[2], 20) + " ", "dim"))
         msg, fields = summarize(record, self.voice)
         took = "" if record.took_ms is None else units.duration(record.took_ms) + " "

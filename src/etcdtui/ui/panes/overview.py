@@ -153,8 +153,9 @@ class OverviewPane(Pane):
         first_us, last_us = self._report.records.span_us
         days, wide = last_us - first_us > DAY_US, width >= 120
         when = self.voice.window(finding.start_us, finding.end_us, date=days or wide)
-        when_cells = 31 if wide else 16 if days else 20
-        when = when if len(when) <= when_cells else when[:16]
+        when_cells = 31 if wide else 11 if days else 20
+        if len(when) > when_cells:
+            when = self.voice.clock(finding.start_us, date=True)[0 if wide else 5 : 16]
         title, title_cells = self._briefly(finding.title), min(width - when_cells - 12, 70)
         heading = [
             self.mark(_name(finding)),
@@ -213,7 +214,7 @@ class OverviewPane(Pane):
         if len(shown) < len(lanes):
             title = f"Timeline: {len(lanes) - len(shown)} more nodes need a taller window, or node:"
         elif len(self._eras) > 1:
-            title = f"Timeline of {self.voice.clock(first_us, date=True)[:10]}, as for the finding"
+            title = f"Timeline of this finding's logs, {self.voice.clock(first_us, True)[:10]}"
         else:
             title = "Timeline"
         lines = [look.rule(f"{title} (Tab picks a range)", width), self._lanes.axis(self.voice)]
@@ -225,7 +226,7 @@ class OverviewPane(Pane):
                     *self._lanes.marked(cells),
                 ]
             )
-        if self._has_sizes:
+        if self._has_sizes and drawn.db_bytes.any():
             largest = float(drawn.db_bytes.max())
             cells = [(look.bar(size, largest, 4), "dim") for size in drawn.db_bytes.tolist()]
             lines.append([(" " + look.fit("DB", margin - 1), ""), *self._lanes.marked(cells)])
