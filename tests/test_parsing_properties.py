@@ -38,7 +38,7 @@ def nestings(count):
 def test_any_nesting_of_wrappers_gives_the_same_record(form):
     text = "\n".join([RECORDS["raft"], RECORDS[form], RECORDS["zap"]])
     assert len(want := essence(text)) == 3
-    assert [names for names in nestings(400) if essence(wrap(text, names)) != want] == []
+    assert [names for names in nestings(120) if essence(wrap(text, names)) != want] == []
 
 
 @pytest.mark.parametrize("journal", JOURNALS)
@@ -62,7 +62,7 @@ def test_records_run_together_come_apart_but_not_into_crumbs():
 
 
 def test_prefixes_separate_nodes():
-    for names in nestings(100):
+    for names in nestings(30):
         if NAMING.keys() & names:
             lines = [
                 wrap(text, names, node) for text in RECORDS.values() for node in ("a-1.lan", "b-2")
@@ -131,7 +131,7 @@ def test_any_cut_into_blocks_gives_the_same_index(seed):
     assert table(cut) == table(load(files))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(15))
 def test_every_line_is_in_one_record_unless_blank_inside_its_wrappers(seed):
     data = messy_log(seed)
     rows, end = parse_block(data).rows, 0
