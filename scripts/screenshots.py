@@ -1,6 +1,7 @@
 """Remake screenshots/ from the real app on the demo. Needs rsvg-convert and Fira Code."""
 
 import asyncio
+import html
 import os
 import re
 import shutil
@@ -18,12 +19,17 @@ SIZE = (120, 30)
 # Each picture, and the keys that lead to it from the first screen.
 PICTURES = {
     "overview": [],
-    "logs": ["2", "w", "t", *"12:14:03", "enter"],
-    "traces": ["3", *["j"] * 11],
-    "config": ["4"],
+    "logs": ["2", "w", "t", *"12:14:03.8", "enter"],
+    "traces": ["3", *["j"] * 13],
+    "config": ["4", "G", "k", "enter", "g"],
     "compare": ["5", *["j"] * 4],
-    "record": ["2", "slash", *"fdatasync", "enter", "enter"],
+    "record": ["2", "slash", *"compare took>3s", "enter", "enter"],
 }
+
+
+_TEXT_RUN = re.compile(
+    r'<text class="([^"]+)" x="([^"]+)" y="([^"]+)" textLength="([^"]+)"[^>]*>([^<]*)</text>'
+)
 
 
 async def picture(keys: list[str], words: list[str], size: tuple[int, int]) -> str:
@@ -45,11 +51,20 @@ async def picture(keys: list[str], words: list[str], size: tuple[int, int]) -> s
     return svg
 
 
+def _by_the_cell(run: re.Match[str]) -> str:
+    """Left to the font, a run of text drifts off the grid, and >= becomes a ligature."""
+    style, x, y, length, text = run[1], float(run[2]), run[3], float(run[4]), html.unescape(run[5])
+    return "".join(
+        f'<text class="{style}" x="{x + at * length / len(text):.1f}" y="{y}">'
+        f"{html.escape(letter)}</text>"
+        for at, letter in enumerate(text)
+        if not letter.isspace()
+    )
+
+
 def write_png(svg: str, path: Path) -> None:
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.S)  # the installed font, not the web's
-    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or leading spaces vanish
-    # A joiner of no width stops the ligature that would draw >= as a sign nobody can type.
-    svg = svg.replace("&gt;=", "&gt;\u200c=")
+    svg = _TEXT_RUN.sub(_by_the_cell, svg)
     subprocess.run(["rsvg-convert", "--output", path], input=svg.encode(), check=True)
 
 

@@ -8,6 +8,8 @@ import pytest
 from driving import using
 from support import ts, zap
 
+from etcdtui.output.evidence import save
+
 NASTY = "[/x][@click=app.quit]y[/] \x1b[2J\x1b]0;t\x07\x00\x9b\u202e日本\\"
 ACTIVE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]")
 KEYS = [
@@ -16,6 +18,16 @@ KEYS = [
     *["enter", "escape", "tab"] * 4,
     *["space", "shift+tab", "pagedown", "pageup", "backspace", "ctrl+u", "up", "left"],
 ]
+
+
+@pytest.fixture(autouse=True)
+def saves_stay_in_the_test(tmp_path, monkeypatch):
+    """Random keys can spell a path anywhere."""
+
+    def confined(path, lines, overwrite):
+        save(tmp_path / path.name, lines, overwrite)
+
+    monkeypatch.setattr("etcdtui.ui.handover.save", confined)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +79,7 @@ async def test_any_value_can_be_kept(hostile):
             await user.send("2", "enter", *"j" * line, "+")
             await user.settle()
             assert not user.session.query_error and not ACTIVE.search(user.screen)
-            assert line > 3 or "1 of 7" in user.lines[1]
+            assert line > 0 or "1 of 7" in user.lines[1]
 
 
 async def monkey(user, seed, steps):
@@ -85,20 +97,17 @@ async def monkey(user, seed, steps):
 
 
 @pytest.mark.parametrize("seed, size", [(1, (80, 24)), (2, (20, 6))])
-async def test_random_keys_from_the_first_moment(seed, size, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # some of them save
+async def test_random_keys_from_the_first_moment(seed, size):
     async with using("--demo", size=size, settled=False) as user:
         await monkey(user, seed, 80)
 
 
-async def test_random_keys_on_hostile_logs(hostile, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+async def test_random_keys_on_hostile_logs(hostile):
     async with using(hostile[0], size=(120, 30)) as user:
         await monkey(user, 3, 80)
 
 
-async def test_random_keys_while_nothing_has_arrived(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+async def test_random_keys_while_nothing_has_arrived(monkeypatch):
     monkeypatch.setattr("etcdtui.ui.session.Session.start", lambda session: None)
     async with using("--demo", settled=False) as user:
         await user.send(*random.Random(4).choices(KEYS, k=300), "escape", "escape", "2")

@@ -55,7 +55,10 @@ def test_a_move_sends_little_and_rest_sends_nothing(size):
             assert len(term.received) - before < 2048, text
         term.send("/", then="level")
         term.quiet()
+        app = term.family()[0]
+        cpu_s = sum(app.cpu_times()[:2])
         assert term.read(1) == b""
+        assert sum(app.cpu_times()[:2]) - cpu_s < 0.1
 
 
 @pytest.mark.parametrize("settings", [{"TERM": "linux"}, {"NO_COLOR": "1"}])
@@ -125,6 +128,23 @@ def test_being_ended_leaves_no_process(ending, tmp_path):
         else:
             term.hang_up()
         term.until(lambda: not any(map(is_running, family)))
+
+
+def test_partial_repaints_add_up_to_the_whole_screen():
+    with terminal("--demo") as term:
+        term.sees(CAUSE)
+        term.send("2", then="LEVEL")
+        term.quiet()
+        first = [term.cells(y) for y in range(24)]
+        for keys, text in [
+            ("G", "12:15:0"),
+            ("w", "214 of"),
+            ("W", "214 of"),
+            ("Wwg", "▶12:12:49"),
+        ]:
+            term.send(keys, then=text)
+            term.quiet(0.1)
+        term.until(lambda: [term.cells(y) for y in range(24)] == first)
 
 
 def test_without_a_terminal_it_names_the_commands():

@@ -16,6 +16,7 @@ from etcdtui.index.query import TIME_TERMS, term_text
 from etcdtui.index.selection import Selection
 from etcdtui.output import describe
 from etcdtui.output.evidence import Exhibit
+from etcdtui.parsing.messages import lookup
 from etcdtui.ui import look
 from etcdtui.ui.look import Line
 from etcdtui.ui.pane import Pane, Recipe
@@ -179,7 +180,11 @@ class ComparePane(Pane):
         if not self._table or not self._list.count:
             return []
         kind, report = self._kind(self._list.cursor), self.session.report
-        note = f"{kind.level}: {kind.template}"[: width * height] if kind else CAVEAT
+        note = CAVEAT
+        if kind:  # the whole of a message that its row cuts, else what it means
+            message = lookup(kind.template)
+            fits = len(kind.template) <= self._widths(width)[0]
+            note = message.meaning if message and fits else kind.template[: width * height]
         unrelated = describe.clusters_text(len(report.clusters)) if report else ""
         return [look.rule(unrelated, width), *look.wrapped(note, width)]
 

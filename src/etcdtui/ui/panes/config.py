@@ -31,7 +31,7 @@ from etcdtui.ui.widgets.rowlist import RowList
 
 _FOLDS = {"identity": "that only name the node (URLs, names, paths)", "same": "that agree"}
 _LEAST_CELL = 10
-_WHY_CELLS = 56
+_WHY_CELLS = 60
 
 
 class ConfigPane(Pane):
@@ -138,7 +138,7 @@ class ConfigPane(Pane):
         fitting = max(1, min(count, (width - name - 1) // _LEAST_CELL))
         self._first_column = max(0, min(self._first_column, count - fitting))
         # On a wide screen, leave room to say why a difference matters.
-        room = width - name - 1 - (_WHY_CELLS if width >= 120 + 10 * count else 0)
+        room = width - name - 1 - (_WHY_CELLS if width >= 110 + 15 * count else 0)
         cell = min(max(_LEAST_CELL, room // fitting), 60)
         return name, cell, range(self._first_column, self._first_column + fitting)
 

@@ -226,7 +226,7 @@ class OverviewPane(Pane):
                     *self._lanes.marked(cells),
                 ]
             )
-        if self._has_sizes and drawn.db_bytes.any():
+        if self._has_sizes:
             largest = float(drawn.db_bytes.max())
             cells = [(look.bar(size, largest, 4), "dim") for size in drawn.db_bytes.tolist()]
             lines.append([(" " + look.fit("DB", margin - 1), ""), *self._lanes.marked(cells)])

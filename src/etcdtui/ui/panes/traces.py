@@ -190,7 +190,9 @@ class TracesPane(Pane):
         took, when = ("TOOK", "START▼") if shown.choice.by_time else ("TOOK▼", "START")
         what = f"REQUESTS OF {shown.choice.opened}" if shown.choice.opened else "REQUEST"
         node = "NODE".ljust(look.name_width(names, 4))
-        return [[(f" {took:>6} {node} {when:{time}} {look.fit(what, title)} STEPS", "bold")]]
+        client = " CLIENT".ljust(23) if width >= 120 else ""
+        what = look.fit(what, title - len(client)) + client
+        return [[(f" {took:>6} {node} {when:{time}} {what} STEPS", "bold")]]
 
     def _draw_row(self, position: int, width: int) -> list[Line]:
         assert self._shown

@@ -1,12 +1,14 @@
 """The one place where text reaches the screen.
 
 Lines are plain segments, never markup, with control codes spelt out. A repaint sends only the
-lines that changed, which is what keeps a cursor move small over SSH.
+cells that changed, which is what keeps a cursor move small over SSH.
 """
 
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.events import Click
@@ -15,9 +17,24 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from etcdtui.output.safe import visible
-from etcdtui.ui.look import Line, in_ascii, width_of
+from etcdtui.ui.look import Line, in_ascii
 
 Draw = Callable[[int, int], list[Line]]
+
+
+def _differing_cells(before: Line, after: Line, width: int) -> tuple[int, int]:
+    """Where two lines begin and cease to differ."""
+    old, new = (
+        [(letter, style) for text, style in line for letter in visible(text[: 4 * width])]
+        for line in (before, after)
+    )
+    if any(cell_len(letter) != 1 for letter, _ in {*old, *new}):
+        return 0, width  # letters and cells are out of step
+    pairs = enumerate(zip_longest(old, new, fillvalue=(" ", "")))
+    differing = [min(at, width - 1) for at, (one, other) in pairs if one != other]
+    if (len(old) > width) != (len(new) > width):  # an ellipsis comes or goes
+        differing.append(width - 1)
+    return (differing[0], differing[-1] + 1) if differing else (0, 1)
 
 
 class Canvas(Widget):
@@ -42,9 +59,11 @@ class Canvas(Widget):
         old, self._lines, self._drawn_size = self._lines, self.draw(*self.size), self.size
         for y in range(min(self.size.height, max(len(old), len(self._lines)))):
             before, after = old[y : y + 1], self._lines[y : y + 1]
-            if before != after:  # blanks past the end of both needn't be sent
-                used = max(map(width_of, before + after))
-                self.refresh(Region(0, y, min(used + 1, self.size.width), 1))
+            if before != after:
+                start, stop = _differing_cells(
+                    before[0] if before else [], after[0] if after else [], self.size.width
+                )
+                self.refresh(Region(start, y, stop - start, 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_size != self.size:
