@@ -54,8 +54,8 @@ def test_a_report_narrows_to_a_time_and_a_node():
 
 def test_a_member_without_a_log_is_named_and_asked_for():
     (finding,) = findings(*capture("member-down-follower-host-off")[1:])
-    assert finding["nodes"] == ["cp-1"] and finding["confidence"] == "medium"
-    assert finding["cause"] == "member-down" and finding["alternatives"]
+    assert finding["nodes"] == ["cp-1"] and finding["confidence"] == "low"
+    assert finding["cause"] == "member-down" and "network-partition" in finding["alternatives"]
     assert finding["next_steps"][0] == "Add the log of cp-1"
 
 

@@ -97,3 +97,12 @@ def test_no_command_prints_a_secret(command):
 def test_ordinary_text_is_untouched(fields):
     for line in (text := zap(1, "invalid auth token", fields=fields), wrap(text, ["docker"])):
         assert mask_secrets(line) == line
+
+
+def test_a_secret_split_between_partial_lines_is_masked_in_raw_output():
+    line = zap(0, "Running: ", fields={"args": ["etcd", "--discovery-password=hunter2"]})
+    cut, prefix = line.index("word="), "2026-03-01T12:00:00Z stderr"
+    shown = run(
+        "logs", "-", "--raw", stdin=f"{prefix} P {line[:cut]}\n{prefix} F {line[cut:]}"
+    ).stdout
+    assert "password=***" in shown and "hunter2" not in shown

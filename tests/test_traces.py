@@ -237,3 +237,9 @@ def test_a_query_applies_to_the_joined_request():
         r["node"] == "cp-3" and r["duration_ms"] > 3000 and r["resource"] != "leases" for r in rows
     )
     assert json.loads(run("traces", "--demo", "--json", "--limit", 1).stdout)["duration_ms"] > 9900
+
+
+def test_a_log_with_no_slow_request_says_so():
+    for flags in ([], ["--limit", "3"], ["--by", "step"], ["--json"]):
+        done = run("traces", "-", *flags, stdin=zap(0, "compact tree index"))
+        assert (done.returncode, done.stdout) == (0, "") and "no slow request" in done.stderr

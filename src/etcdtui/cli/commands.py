@@ -40,8 +40,8 @@ class Command:
         else:
             records = self._setup.loader.load()
             self._refuse_if_empty()
-            self._tell()
             Vocabulary(records).check(self._query, all_nodes_known=not self._failed)
+            self._tell()
             self._print(getattr(self, f"_{self._arguments.command}")(records))
         return 2 if self._failed else 0
 

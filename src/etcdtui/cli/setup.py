@@ -87,7 +87,7 @@ def set_up(arguments: Namespace) -> Setup:
     specs = _specs(arguments)
     opened = open_demo(reading) if arguments.demo else open_sources(specs, reading)
     loader = Loader(opened, workers, memory_bytes, arguments.timezone, window)
-    words = ["--demo"] if arguments.demo else [*arguments.sources, *["--sudo"] * arguments.sudo]
+    words = ["--demo"] if arguments.demo else [*specs, *["--sudo"] * arguments.sudo]
 
     if arguments.redact:
         from etcdtui.output.redact import Redactor

@@ -95,9 +95,12 @@ class Records:
 
     def raw(self, row: int) -> str:
         """The record's lines as they stand in the file, secrets masked."""
-        return mask_secrets(
-            self._bytes(row).decode(errors="replace").replace("\r\n", "\n").rstrip("\r")
-        )
+        if self.flags[row] & ENCODED:  # a wrapper can split a secret, or spell it as numbers
+            text = self.record(row, masked=False).text
+            if (masked := mask_secrets(text)) != text:
+                return masked
+        raw = self._bytes(row).decode(errors="replace")
+        return mask_secrets(raw.replace("\r\n", "\n").rstrip("\r"))
 
     def record(self, row: int, masked: bool = True) -> Record:
         record = read_record(self._bytes(row), self.zone)

@@ -172,7 +172,7 @@ def find_absences(
                 )
             )
     for absence in [*own, *seen]:
-        _sharpen(absence, signs, records.span_us[1])
+        _sharpen(absence, signs, records)
     return sorted([*own, *seen], key=lambda absence: absence.start_us), links
 
 
@@ -202,10 +202,11 @@ def _was_logging(records: Records, member: Member, time_us: int) -> bool:
     return began and max(stream.last_us for stream in streams) > time_us + 2 * SECOND_US
 
 
-def _sharpen(absence: Absence, signs: Signs, logs_end_us: int) -> None:
+def _sharpen(absence: Absence, signs: Signs, records: Records) -> None:
     """A quiet member's last record can be minutes before its death; its peers know better."""
-    absence.end_us = min(absence.end_us, max(logs_end_us, absence.start_us))
-    if absence.ending in (Ending.CLEAN, Ending.CRASH):
+    absence.end_us = min(absence.end_us, max(records.span_us[1], absence.start_us))
+    timed = absence.rows and records.own_time_us(absence.rows[0])  # a bare Go panic is not
+    if absence.ending == Ending.CLEAN or (absence.ending == Ending.CRASH and timed):
         return
     since_us = absence.start_us - (SECOND_US if absence.own_log else STALE_US)
     missed = (

@@ -81,7 +81,7 @@ def _starts_us(records: Fields, name: str) -> Column:
         seconds = list(map(datetime.timestamp, map(datetime.fromisoformat, values)))
     except (TypeError, ValueError, OverflowError):
         return np.array([parse_stamp(value).time_us for value in values])
-    return (np.array(seconds) * 1e6).round()
+    return np.array(np.rint(np.multiply(seconds, 1e6)), np.int64)
 
 
 @lru_cache(maxsize=2048)

@@ -155,7 +155,7 @@ def slowest(
     took_ms = records.took_ms[rows]
     sample = len(rows) if limit is None else 4 * limit + 1
     while True:
-        everything = sample * 200 > len(rows)
+        everything = sample * 200 >= len(rows)
         least_ms = -1 if everything else np.partition(took_ms, -sample)[-sample]
         near = (
             rows

@@ -231,6 +231,8 @@ class OverviewPane(Pane):
             cells = [(look.bar(size, largest, 4), "dim") for size in drawn.db_bytes.tolist()]
             lines.append([(" " + look.fit("DB", margin - 1), ""), *self._lanes.marked(cells)])
         more = "  D defrag  A alarm" * (width >= 100)
+        if self._has_sizes and width >= 120:
+            more += f"  DB up to {units.size(float(drawn.db_bytes.max()))}"
         return [*lines, [(f" {_LEGEND}{more}", "dim")]]
 
     def _draw_nodes(self, width: int, height: int) -> list[Line]:

@@ -6,6 +6,7 @@ to circumstantial, because slow requests and elections follow from nearly every 
 
 from etcdtui.analysis.findings.rules import (
     advisories,
+    clocks,
     latency,
     network,
     outages,
@@ -32,7 +33,7 @@ RULES = (
     outages.planned_restarts,
     workload.expensive_request,
     latency.stalls,
-    network.clock_drift,
+    clocks.clock_drift,
     trust.client_tls_failure,
     storage.nearing_quota,
     advisories.config_drift,

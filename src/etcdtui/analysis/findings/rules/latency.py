@@ -20,7 +20,7 @@ from etcdtui.analysis.findings.rules.network import network_steps
 from etcdtui.analysis.findings.rules.storage import disk_steps
 from etcdtui.analysis.findings.slow import Slow
 from etcdtui.analysis.requests.parts import Mark
-from etcdtui.index.columns import runs
+from etcdtui.index.columns import Times, runs
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
@@ -49,12 +49,18 @@ class Episode:
         late = self.signs.of(Topic.LATE_HEARTBEAT)
         return bool(
             self.signs.of(Topic.LEADER, Topic.READ_TIMEOUT)
-            or len(late.bursts(0.1)) >= 3
+            or len(late.where(late["amount"] >= 50).bursts(0.1)) >= 3
             or self.slow.has(Mark.FAILED).sum() >= 3
             or (self.slow.stalled_s >= 2.5 and self.slow.stalls >= 3)
             or (self.slow.stalled_s >= 5 and len(self.slow) >= 3)
             or self.slow.stalls >= 8
         )
+
+
+def _onset_us(times_us: Times) -> int:
+    """When it began in earnest: a stray hiccup a few seconds earlier is not the beginning."""
+    early = times_us[: len(times_us) // 10 + 1]
+    return int(early[runs(early, _QUIET_US // 2)[-1].start])
 
 
 def stalls(case: Case) -> Iterator[Finding]:
@@ -83,7 +89,11 @@ def stalls(case: Case) -> Iterator[Finding]:
         elif incidents < _MOST_EPISODES and episode.is_incident:
             incidents += 1
             case.claim_exactly("stalls", start_us, end_us)
-            yield _judge(case, episode)
+            finding = _judge(case, episode)
+            finding.start_us = _onset_us(
+                times_us[slice(*np.searchsorted(times_us, [start_us, end_us + 1]))]
+            )
+            yield finding
 
     rest, signs = case.unexplained_slow(), case.unexplained(signs)
     if len(rest) + len(signs) >= 3:
@@ -186,6 +196,10 @@ def _disk(case: Case, episode: Episode) -> Finding | None:
 
 def _stalled_leader(case: Case, episode: Episode) -> Finding | None:
     if not (late := episode.signs.of(Topic.LATE_HEARTBEAT)):
+        return None
+    # One heartbeat a little late doesn't explain seconds of waiting. Each follower gets a record.
+    stalled_ms = sum(float(moment["amount"].max()) + 200 for moment in late.bursts(0.1)[:1000])
+    if stalled_ms < episode.slow.stalled_s * 100 and len(late) < 1000:
         return None
     members = _main(case, late.per_node())
     worst = units.duration(float(late["amount"].max()))
