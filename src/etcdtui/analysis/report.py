@@ -8,15 +8,16 @@ import numpy as np
 
 from etcdtui.analysis.cluster.history import Cluster, find_clusters, latest_setting, quota_bytes
 from etcdtui.analysis.cluster.members import Member
-from etcdtui.analysis.cluster.signs import SIGN, Signs, read_signs
+from etcdtui.analysis.cluster.signs import SIGN, UNSIGNED, Signs, read_signs
 from etcdtui.analysis.config.starts import Start, find_starts
 from etcdtui.analysis.findings.diagnose import diagnose
 from etcdtui.analysis.findings.finding import Finding
-from etcdtui.analysis.requests.parts import Mark
+from etcdtui.analysis.requests.parts import Mark, Parts, read_parts
 from etcdtui.analysis.requests.table import RequestBuilder, Requests, request_rows
-from etcdtui.index.columns import Growing, Mask, Rows
-from etcdtui.index.records import Records
-from etcdtui.index.workers import Workers
+from etcdtui.index.columns import Column, Growing, Mask, Rows
+from etcdtui.index.records import Records, Slab
+from etcdtui.index.store import expand
+from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.parsing.record import Level
 
 
@@ -68,6 +69,11 @@ class Report:
         ]
 
 
+def _read_block(slab: Slab, topics: Column) -> tuple[Parts, Column]:
+    text = expand(slab.pages)
+    return read_parts(slab, topics, text), read_signs(slab, topics, text)
+
+
 class Analyst:
     """Reads each record once: an update parses only what is new."""
 
@@ -79,18 +85,27 @@ class Analyst:
         """Take in new records, yielding the share that is done."""
         if records.epoch != self._epoch:
             self._epoch, self._done = records.epoch, 0
-            self._requests, self._signs = RequestBuilder(self._workers), Growing(SIGN)
+            self._requests, self._signs = RequestBuilder(), Growing(SIGN)
         start, self._done = self._done, records.size
-        yield from self._requests.add(records, request_rows(records, start))
-        for signs in read_signs(records, start, self._workers):
+        wanted = ~np.isin(records.topic_of_kind, UNSIGNED)[records.kind[start:]]
+        wanted[request_rows(records, start) - start] = True
+        rows, done = records.new_rows(start, wanted), 0
+        self._requests.expect(len(rows))
+        here = len(rows) < ROWS_WORTH_A_WORKER
+        for parts, signs in self._workers.map(_read_block, records.jobs(rows), here):
+            self._requests.add(parts, records)
+            signs["time_us"] = records.time_us[signs["row"]]
+            signs["node"] = records.node_of(signs["row"])
             self._signs.extend(signs)
+            done += len(parts.parts) + len(signs)
+            yield done / len(rows)
         self.requests = self._requests.result(records)
 
     def report(self, oldest_first: Rows) -> Report:
         requests, records, table = self.requests, self.requests.records, self._signs.view()
         starts = find_starts(records)
         clusters = find_clusters(
-            records, starts, Signs(table[np.argsort(table["time_us"], kind="stable")])
+            records, starts, Signs(table[np.lexsort((table["row"], table["time_us"]))])
         )
         findings = diagnose(clusters, requests, oldest_first)
         nodes = [_summary(requests, c, member) for c in clusters for member in c.roster.logged]

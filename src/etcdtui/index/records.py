@@ -38,6 +38,12 @@ class Slab(NamedTuple):
     length: Column
     encoded: Mask
 
+    def entries(self, text: bytes, positions: Column) -> list[bytes]:
+        """The bytes of some of its rows. `text` is the pages, expanded."""
+        starts = self.offset[positions]
+        spans = map(slice, starts.tolist(), (starts + self.length[positions]).tolist())
+        return list(map(text.__getitem__, spans))
+
 
 @dataclass(frozen=True)
 class Records:
@@ -126,11 +132,12 @@ class Records:
         pages = self.store.blocks[block].pages
         return Slab(pages, rows, self.offset[rows], self.length[rows], encoded)
 
-    def slabs(self, rows: Rows) -> Iterator[Slab]:
-        """`rows` are ascending."""
+    def jobs(self, rows: Rows) -> Iterator[tuple[Slab, Column]]:
+        """Ascending rows a block at a time, with their topics."""
         start = 0
         while start < len(rows):
             block = self.store.block_of(int(rows[start]))
             stop = int(np.searchsorted(rows, np.uint32(self.store.blocks[block].rows.stop)))
-            yield self.slab(block, rows[start:stop])
+            own = rows[start:stop]
+            yield self.slab(block, own), self.topic_of_kind[self.kind[own]]
             start = stop

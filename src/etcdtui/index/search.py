@@ -25,8 +25,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _Find = Callable[[bytes, int], int]
 
 
-def search(job: tuple[Slab, Term]) -> Mask:
-    slab, term = job
+def search(slab: Slab, term: Term) -> Mask:
     data = expand(slab.pages)
     spans = list(zip(slab.offset.tolist(), (slab.offset + slab.length).tolist(), strict=True))
     if term.name in ("text", "re"):

@@ -54,11 +54,13 @@ class Workers:
             self._calls.put((future, function, arguments))
         return future
 
-    def map(self, function: Callable[[Any], T], jobs: Iterable[Any], here: bool) -> Iterator[T]:
+    def map(
+        self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], here: bool
+    ) -> Iterator[T]:
         """Results in order. Few calls are ever in flight, so abandoning this cancels it."""
         pending: deque[Future[T]] = deque()
         for job in jobs:
-            pending.append(self.submit(function, job, here=here))
+            pending.append(self.submit(function, *job, here=here))
             while pending and (pending[0].done() or len(pending) > 2 * self.jobs):
                 yield pending.popleft().result()
         for future in pending:

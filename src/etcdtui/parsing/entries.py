@@ -5,10 +5,13 @@ one (two files joined without a newline). Every byte that isn't blank ends up in
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
+from operator import itemgetter
 from typing import Any
+
+import orjson
 
 from etcdtui.parsing.formats import load_object, read_message
 from etcdtui.parsing.gotime import NO_STAMP, Clock
@@ -183,3 +186,19 @@ def read_fields(raw: bytes) -> dict[str, Any]:
         return fields
     record = read_record(raw)
     return {"msg": record.msg, "caller": record.caller, **record.fields}
+
+
+def read_columns(entries: list[bytes], *wanted: tuple[str, object]) -> list[Sequence[Any]]:
+    """Several fields of many entries, with the default for a missing or mistyped value."""
+    names = [name for name, _ in wanted]
+    try:  # all in C, when every entry is a whole zap record
+        bare = entries if entries[0][:1] == b"{" else [raw[raw.find(b"{") :] for raw in entries]
+        rows = list(map(itemgetter(*names), map(orjson.loads, bare)))
+    except (orjson.JSONDecodeError, LookupError, TypeError):
+        rows = [tuple(map(read_fields(raw).get, names)) for raw in entries]
+    return [
+        column
+        if default is None or set(map(type, column)) == {type(default)}
+        else [value if type(value) is type(default) else default for value in column]
+        for column, (_, default) in zip(zip(*rows, strict=True), wanted, strict=True)
+    ]

@@ -27,7 +27,22 @@ from etcdtui.index.workers import Workers
 from etcdtui.output.describe import Voice
 
 T = TypeVar("T")
-_REST = 4  # while following, the diagnosis rests this many times as long as it ran
+
+
+class _Pace:
+    """Keeps repeated work to a twentieth of a core, however large the log has grown."""
+
+    _due = 0.0
+
+    def __enter__(self) -> None:
+        self._began_s = time.thread_time()
+
+    def __exit__(self, *_: object) -> None:
+        self._due = time.monotonic() + max(0.5, 19 * (time.thread_time() - self._began_s))
+
+    @property
+    def wait_s(self) -> float:
+        return max(0.0, self._due - time.monotonic())
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,27 +223,44 @@ class Session:
         return True
 
     def _analyse(self) -> None:
-        analyst, rest_s = Analyst(self._workers), 0.0
-        while self._to_analyse.wait() and not self._closed and self.progress:
+        """Only new records are read. Sorting and diagnosing look at all, so they are paced."""
+        analyst, sorting, diagnosing = Analyst(self._workers), _Pace(), _Pace()
+        while not self._closed:
+            is_stale = bool(
+                self.ranked and self.report and self.report.requests is not self.ranked.requests
+            )
+            has_news = self._to_analyse.wait(diagnosing.wait_s if is_stale else None)
+            if self._closed or not self.progress:
+                return
             self._analysing = True
-            if self.is_following:
-                time.sleep(rest_s)
-            self._to_analyse.clear()
-            for share in analyst.read(self.progress.records):
-                if self._closed:
-                    return
-                if not self.report and share - self.analysed >= 0.05:
-                    self.analysed = share
-                    self.changed()
-            started, requests = time.monotonic(), analyst.requests
-            self.ranked = Ranked(requests, requests.slowest_first(), requests.oldest_first())
-            self.changed()
-            self.report = analyst.report(self.ranked.oldest_first)
-            self.voice.member_names = self.report.member_names
-            if vocabulary := self.vocabulary:
-                for name in ("resource", "namespace", "client"):
-                    used = np.flatnonzero(np.bincount(requests.table[name])).tolist()
-                    vocabulary.known_values[name] = sorted(requests.labels[n] for n in used if n)
-            rest_s = max(0.5, _REST * (time.monotonic() - started))
-            self._analysing = False
-            self.changed()
+            if has_news:
+                time.sleep(sorting.wait_s if self.is_following else 0)
+                self._to_analyse.clear()
+                self._read_news(analyst, self.progress.records)
+                with sorting:
+                    requests = analyst.requests
+                    self.ranked = Ranked(
+                        requests, requests.slowest_first(), requests.oldest_first()
+                    )
+                self.changed()
+            if self.ranked and not (self.is_following and diagnosing.wait_s):
+                with diagnosing:
+                    self._diagnose(analyst, self.ranked)
+                self._analysing = False
+                self.changed()
+
+    def _read_news(self, analyst: Analyst, records: Records) -> None:
+        for share in analyst.read(records):
+            if self._closed:
+                raise SystemExit  # ends this thread only
+            if not self.report and share - self.analysed >= 0.05:
+                self.analysed = share
+                self.changed()
+
+    def _diagnose(self, analyst: Analyst, ranked: Ranked) -> None:
+        self.report, requests = analyst.report(ranked.oldest_first), ranked.requests
+        self.voice.member_names = self.report.member_names
+        if vocabulary := self.vocabulary:
+            for name in ("resource", "namespace", "client"):
+                used = np.flatnonzero(np.bincount(requests.table[name])).tolist()
+                vocabulary.known_values[name] = sorted(requests.labels[n] for n in used if n)

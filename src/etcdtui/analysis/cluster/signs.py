@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import Any
@@ -12,13 +11,11 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from etcdtui.index.columns import Column, Mask, Rows, runs
-from etcdtui.index.records import Records, Slab
-from etcdtui.index.store import expand
+from etcdtui.index.columns import Column, Mask, runs
+from etcdtui.index.records import Slab
 from etcdtui.index.streams import member_id
-from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.parsing.catalogue import OPENING, REQUEST, Topic
-from etcdtui.parsing.entries import read_fields
+from etcdtui.parsing.entries import read_columns, read_fields
 from etcdtui.parsing.gotime import SECOND_US, parse_duration_ms
 from etcdtui.parsing.messages import text_fields
 from etcdtui.parsing.requests import text_of
@@ -67,7 +64,7 @@ _PEER_FIELDS = (
     "transferee-member-id",
     "from",
 )
-_UNSIGNED = (Topic.NONE, *OPENING, *REQUEST, Topic.SETTING, Topic.IDENTITY, Topic.MEMBER)
+UNSIGNED = (Topic.NONE, *OPENING, *REQUEST, Topic.SETTING, Topic.IDENTITY, Topic.MEMBER)
 _ROUTINE = {Topic.COMPACTION, Topic.HASH}
 _SIZES = ("", "current-db-size-bytes", "current-db-size-in-use-bytes")
 # The fields that a sign's number, amount and extra come from.
@@ -117,30 +114,25 @@ def _about(topic: int, values: dict[str, Any]) -> tuple[Problem, int, int]:
     return problem, int(peer, 16), address_code(text_of(values, "remote-addr"))
 
 
-def _read_signs(job: tuple[Slab, Column]) -> NDArray[np.void]:
-    slab, topics = job
-    data, signs = expand(slab.pages), []
-    columns = (slab.rows, slab.offset, slab.offset + slab.length, topics)
-    for row, start, end, topic in zip(*(column.tolist() for column in columns), strict=True):
-        fields = read_fields(data[start:end])
-        values = text_fields(text_of(fields, "msg")) | fields
-        about = (0, 0, 0) if topic in _ROUTINE else _about(topic, values)
-        numbers = map(_number, map(values.get, _NUMBERS.get(topic, ("term", "", ""))))
-        signs.append((row, *about, *numbers, 0, 0, topic))
-    return np.array(signs, SIGN)
-
-
-def read_signs(records: Records, start: int, workers: Workers) -> Iterator[NDArray[np.void]]:
-    """The signs among the rows from `start` on, in row order."""
-    wanted = ~np.isin(records.topic_of_kind, _UNSIGNED)
-    rows: Rows = records.new_rows(start, wanted[records.kind[start:]])
-    jobs = ((slab, records.topic_of_kind[records.kind[slab.rows]]) for slab in records.slabs(rows))
-    for signs in workers.map(_read_signs, jobs, here=len(rows) < ROWS_WORTH_A_WORKER):
-        signs["time_us"], signs["node"] = (
-            records.time_us[signs["row"]],
-            records.node_of(signs["row"]),
-        )
-        yield signs
+def read_signs(slab: Slab, topics: Column, text: bytes) -> NDArray[np.void]:
+    """Without their time and node, which the caller has."""
+    tables = [np.empty(0, SIGN)]
+    for topic in set(topics.tolist()) - set(UNSIGNED):
+        mine, names = np.flatnonzero(topics == topic), _NUMBERS.get(topic, ("term",))
+        tables.append(signs := np.zeros(len(mine), SIGN))
+        signs["row"], signs["topic"], entries = slab.rows[mine], topic, slab.entries(text, mine)
+        if topic in _ROUTINE:  # there are many, and only their numbers matter
+            numbers = read_columns(entries, *((name or "msg", 0) for name in names))
+        else:
+            records = [text_fields(text_of(f, "msg")) | f for f in map(read_fields, entries)]
+            about = zip(*(_about(topic, values) for values in records), strict=True)
+            signs["problem"], signs["peer"], signs["address"] = (
+                np.array(c, np.uint64) for c in about
+            )
+            numbers = [[_number(values.get(name)) for values in records] for name in names]
+        for name, column in zip(("number", "amount", "extra"), numbers, strict=False):
+            signs[name] = column
+    return np.concatenate(tables)
 
 
 @dataclass(frozen=True)

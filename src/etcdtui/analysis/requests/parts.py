@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntFlag
 from functools import lru_cache
+from itertools import chain, count
+from operator import mul
 from typing import Any
 from zlib import crc32
 
@@ -18,9 +20,8 @@ from numpy.typing import NDArray
 
 from etcdtui.index.columns import Column, Names
 from etcdtui.index.records import Slab
-from etcdtui.index.store import expand
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.entries import read_fields
+from etcdtui.parsing.entries import read_columns
 from etcdtui.parsing.gotime import parse_stamp
 from etcdtui.parsing.requests import entry_of, place_of, steps_of, target_of, write_verb
 
@@ -51,11 +52,12 @@ _WAITS = ("process raft request", "agreement among raft nodes before linearized 
 _RESPONSE = re.compile(r"(?:range_response_count:(\d{1,9}) )?size:(\d{1,9})$")
 _USUAL_STEP = re.compile(r"'([^'\n]*+)'  \(duration: (\d{1,9}+\.?\d{0,9}+)(ms|s|µs|ns)\)\n")
 _REVISION = re.compile(r"response_revision:\d+; ")
+_READ_ONLY = ("read_only:false", "read_only:true")
 _UNIT_MS = {"ms": 1, "s": 1e3, "µs": 1e-3, "ns": 1e-6}
 _REMEMBERED_CHARS = 1000
 
 Table = NDArray[np.void]
-Fields = Sequence[dict[str, Any]]
+Lines = list[bytes]
 # Operation, verb, resource, namespace, marks and the key's hash.
 Subject = tuple[str, str, str, str, int, int]
 
@@ -67,16 +69,11 @@ class Parts:
     labels: list[str]
 
 
-def _texts(records: Fields, name: str) -> list[str]:
-    return [text if type(text := fields.get(name)) is str else "" for fields in records]
-
-
 def _numbered(texts: Sequence[str], names: Names) -> list[int]:
     return list(map({text: names.number(text) for text in set(texts)}.__getitem__, texts))
 
 
-def _starts_us(records: Fields, name: str) -> Column:
-    values: list[Any] = [fields.get(name) for fields in records]
+def _starts_us(values: Sequence[Any]) -> Column:
     try:  # four times as fast as the general way; zap always writes a zone
         seconds = list(map(datetime.timestamp, map(datetime.fromisoformat, values)))
     except (TypeError, ValueError, OverflowError):
@@ -105,83 +102,89 @@ def _subject(operation: str, field: str, text: str) -> Subject:
 def _describe(
     parts: Table, operations: Iterable[str], field: str, texts: Iterable[str], names: Names
 ) -> None:
+    firsts: dict[tuple[str, str], int] = {}
+    first = list(map(firsts.setdefault, zip(operations, texts, strict=True), count()))
     subjects = [
         (_subject if len(text) < _REMEMBERED_CHARS else _subject.__wrapped__)(
             operation, field, text
         )
-        for operation, text in zip(operations, texts, strict=True)
+        for operation, text in firsts
     ]
-    *labels, parts["marks"], parts["key_hash"] = zip(*subjects, strict=True)
-    for name, column in zip(LABELS, labels, strict=False):
-        parts[name] = _numbered(column, names)
+    *labels, marks, key_hashes = zip(*subjects, strict=True)
+    columns = np.array([*(_numbered(each, names) for each in labels), marks, key_hashes])
+    own = columns[:, np.searchsorted(list(firsts.values()), first)]
+    for name, column in zip((*LABELS[:4], "marks", "key_hash"), own, strict=True):
+        parts[name] = column
 
 
-def _steps(traces: Fields, names: Names) -> Table:
-    """Here `trace` is a position in `traces`."""
-    lists = [steps if type(steps := fields.get("steps")) is list else () for fields in traces]
+def _steps(lists: Sequence[list[Any]], names: Names) -> tuple[Table, bool]:
+    """`trace` is a position in `lists`. Also whether all steps were bare, without fields."""
     counts = list(map(len, lists))
-    found = _USUAL_STEP.findall("".join([f"{step}\n" for steps in lists for step in steps]))
-    if len(found) == sum(counts):
-        texts = [name for name, _, _ in found]
-        took_ms = [float(number) * _UNIT_MS[unit] for _, number, unit in found]
+    found = _USUAL_STEP.findall("\n".join(map(str, chain.from_iterable(lists))) + "\n")
+    if usual := bool(found) and len(found) == sum(counts):
+        texts, numbers, units = zip(*found, strict=True)
+        took_ms = list(map(mul, map(float, numbers), map(_UNIT_MS.__getitem__, units)))
     else:
-        each = list(map(steps_of, traces))
-        counts, texts = list(map(len, each)), [step.name for steps in each for step in steps]
+        each = [steps_of({"steps": steps}) for steps in lists]
+        counts, texts = list(map(len, each)), tuple(s.name for steps in each for s in steps)
         took_ms = [step.duration_ms for steps in each for step in steps]
     table = np.zeros(len(texts), STEP)
-    table["trace"] = np.repeat(np.arange(len(traces)), counts)
+    table["trace"] = np.repeat(np.arange(len(lists)), counts)
     table["step"], table["took_ms"] = _numbered(texts, names), took_ms
-    return table
+    return table, usual
 
 
-def _detail(operation: str, trace: dict[str, Any]) -> str:
-    """Without the numbers that differ every time, and would make each one more to remember."""
-    detail = str(trace.get("detail"))
-    if operation == "transaction":  # it has no key, unless a step does
-        steps = trace.get("steps")
-        inner = [step for step in steps if "req_type:" in str(step)] if type(steps) is list else []
-        reads = "read_only:true" in detail
-        return f"{inner[0] if inner else ''} read_only:{'true' if reads else 'false'}"
-    return "" if operation == READ_ROUND else _REVISION.sub("", detail)
+def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
+    named = "operation" if b'"operation":' in lines[0] else "msg"  # a field of its own from 3.7
+    msgs, operations, details, starts, lists = read_columns(
+        lines, ("msg", ""), (named, ""), ("detail", ""), ("start", None), ("steps", [])
+    )
+    operations = [m.partition("] ")[2] or o for m, o in zip(msgs, operations, strict=True)]
+    steps, bare = _steps(lists, names)
+    # Numbers that differ every time would make each detail one more to remember.
+    details = [
+        _REVISION.sub("", text)
+        if "range_begin:" in text or "key:" in text
+        else _READ_ONLY["read_only:true" in text]
+        for text in details
+    ]
+    for at in () if bare else range(len(lists)):  # a transaction has no key, unless a step does
+        if keyed := [step for step in lists[at] if "req_type:" in str(step)]:
+            details[at] = f"{keyed[0]} {details[at]}"
+    _describe(parts, operations, "detail", details, names)
+    parts["start_us"] = _starts_us(starts)
 
-
-def _read_traces(parts: Table, traces: Fields, names: Names) -> Table:
-    pairs = zip(_texts(traces, "msg"), _texts(traces, "operation"), strict=True)
-    operations = [msg.partition("] ")[2] or operation or "unknown" for msg, operation in pairs]
-    _describe(parts, operations, "detail", map(_detail, operations, traces), names)
-    parts["start_us"] = _starts_us(traces, "start")
-
-    steps = _steps(traces, names)
     by_length = steps[np.argsort(steps["took_ms"])]  # of a trace's steps, the last one set stays
     parts["step"][by_length["trace"]] = by_length["step"]
     parts["step_ms"][by_length["trace"]] = by_length["took_ms"]
-    waits = steps[np.isin(steps["step"], list(map(names.number, _WAITS)))]
+    first, second = map(names.number, _WAITS)
+    waits = steps[(steps["step"] == first) | (steps["step"] == second)]
     parts["wait_ms"][waits["trace"]] = waits["took_ms"]
     parts["wait_ms"][parts["operation"] == names.number("range")] = 0
     steps["trace"] = parts["row"][steps["trace"]]
     return steps
 
 
-def _read_warnings(parts: Table, warnings: Fields, names: Names) -> None:
-    requests, responses = _texts(warnings, "request"), _texts(warnings, "response")
+def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
+    prefixes, requests, responses = read_columns(
+        lines, ("prefix", "?"), ("request", ""), ("response", "?")
+    )
     entries = (
         prefix[10:-1] or entry_of(request) or "unknown"  # as in "read-only range "
-        for prefix, request in zip(_texts(warnings, "prefix"), requests, strict=True)
+        for prefix, request in zip(prefixes, requests, strict=True)
     )
-    _describe(
-        parts, [_OPERATIONS.get(entry, entry) for entry in entries], "request", requests, names
-    )
-    sizes = [found.groups(0) if found else (0, 0) for found in map(_RESPONSE.search, responses)]
-    parts["keys"], parts["response_bytes"] = (
-        list(map(int, column)) for column in zip(*sizes, strict=True)
-    )
-    failed = [
-        "error" in fields or text.startswith("error:")
-        for fields, text in zip(warnings, responses, strict=True)
-    ]
-    parts["marks"][failed] |= int(Mark.FAILED)
-    parts["marks"][[fields.get("prefix") == "" for fields in warnings]] |= int(
-        Mark.SLOW_WRITE_APPLY
+    _describe(parts, [_OPERATIONS.get(each, each) for each in entries], "request", requests, names)
+    parts["keys"], parts["response_bytes"], failed = zip(*map(_response, responses), strict=True)
+    parts["marks"][list(failed)] |= int(Mark.FAILED)
+    parts["marks"][[not prefix for prefix in prefixes]] |= int(Mark.SLOW_WRITE_APPLY)
+
+
+@lru_cache(maxsize=1024)
+def _response(text: str) -> tuple[int, int, bool]:
+    """Keys, bytes, and whether it failed: zap then leaves the response empty."""
+    sizes = _RESPONSE.search(text[-80:])
+    return (
+        (int(sizes[1] or 0), int(sizes[2]), False) if sizes else (0, 0, text[:6] in ("", "error:"))
     )
 
 
@@ -191,37 +194,36 @@ def _method_operation(method: str) -> str:
     return _OPERATIONS.get(name, name) or "unknown"
 
 
-def _read_stats(parts: Table, stats: Fields, names: Names) -> None:
-    operations = map(_method_operation, _texts(stats, "response type"))
-    _describe(parts, operations, "request", _texts(stats, "request content"), names)
-    parts["start_us"] = _starts_us(stats, "start time")
-    parts["client"] = _numbered(
-        [remote.rpartition(":")[0] for remote in _texts(stats, "remote")], names
+def _read_stats(parts: Table, lines: Lines, names: Names) -> None:
+    methods, requests, starts, remotes, sizes = read_columns(
+        lines,
+        ("response type", ""),
+        ("request content", ""),
+        ("start time", None),
+        ("remote", ""),
+        ("response size", -1),
     )
-    sizes = [fields.get("response size") for fields in stats]
-    parts["response_bytes"] = [
-        size if type(size) is int and 0 <= size < 2**32 else 0 for size in sizes
-    ]
+    _describe(parts, map(_method_operation, methods), "request", requests, names)
+    parts["start_us"] = _starts_us(starts)
+    parts["client"] = _numbered([remote.rpartition(":")[0] for remote in remotes], names)
+    parts["response_bytes"] = np.array(sizes, float).clip(0, 2**32 - 1)
     parts["marks"][[size == 0 for size in sizes]] |= int(Mark.FAILED)
 
 
-_READERS: dict[Topic, Callable[[Table, Fields, Names], Table | None]] = {
+_READERS: dict[Topic, Callable[[Table, Lines, Names], Table | None]] = {
     Topic.TRACE: _read_traces,
     Topic.SLOW_APPLY: _read_warnings,
     Topic.REQUEST_STATS: _read_stats,
 }
 
 
-def read_parts(job: tuple[Slab, Column]) -> Parts:
+def read_parts(slab: Slab, topics: Column, text: bytes) -> Parts:
     """A start of 0 is unknown; the caller has each record's time and duration."""
-    slab, topics = job
-    data, names = expand(slab.pages), Names()
-    tables, steps = [np.empty(0, PART)], [np.empty(0, STEP)]
+    names, tables, steps = Names(), [np.empty(0, PART)], [np.empty(0, STEP)]
     for topic, read in _READERS.items():
         if len(mine := np.flatnonzero(topics == topic)):
-            spans = zip(slab.offset[mine].tolist(), slab.length[mine].tolist(), strict=True)
             tables.append(parts := np.zeros(len(mine), PART))
             parts["row"] = slab.rows[mine]
-            found = read(parts, [read_fields(data[at : at + size]) for at, size in spans], names)
+            found = read(parts, slab.entries(text, mine), names)
             steps += [] if found is None else [found]
     return Parts(np.concatenate(tables), np.concatenate(steps), names.texts)

@@ -1,6 +1,6 @@
 """All slow requests as a table that grows with the index."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,8 @@ from etcdtui.analysis.requests.parts import LABELS, PART, STEP, Parts, read_part
 from etcdtui.index.columns import Column, Growing, Mask, Names, Rows, position_at
 from etcdtui.index.matching import Matcher, took_matching
 from etcdtui.index.query import Query
-from etcdtui.index.records import Records
+from etcdtui.index.records import Records, Slab
+from etcdtui.index.store import expand
 from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.parsing.catalogue import REQUEST as REQUEST_TOPICS
 from etcdtui.parsing.gotime import DAY_US, SECOND_US
@@ -75,30 +76,24 @@ def request_rows(records: Records, start: int = 0) -> Rows:
 class RequestBuilder:
     """Joins in batches. Parts near the edge of a batch or a file stay open for the next one."""
 
-    def __init__(self, workers: Workers) -> None:
-        self._workers = workers
+    def __init__(self) -> None:
         self._table, self._steps = Growing(REQUEST), Growing(STEP)
         self._labels = Names()
         self._open: Table = np.empty(0, PART)
+        self._batch: list[Table] = []
         self._settled = 0
 
-    def add(self, records: Records, rows: Rows) -> Iterator[float]:
-        """Take these new rows in, yielding the share that is done."""
-        self._table.reserve(self._settled + len(rows))
-        self._steps.reserve(self._steps.size + len(rows))
-        jobs = (
-            (slab, records.topic_of_kind[records.kind[slab.rows]]) for slab in records.slabs(rows)
-        )
-        batch, done = [], 0
-        for parts in self._workers.map(read_parts, jobs, here=len(rows) < ROWS_WORTH_A_WORKER):
-            batch.append(self._adopt(parts, records))
-            done += len(parts.parts)
-            if done == len(rows) or sum(map(len, batch)) >= _BATCH_PARTS:
-                self._join(np.concatenate([self._open, *batch]), records)
-                batch = []
-            yield done / len(rows)
+    def expect(self, parts: int) -> None:
+        self._table.reserve(self._settled + parts)
+        self._steps.reserve(self._steps.size + parts)
+
+    def add(self, parts: Parts, records: Records) -> None:
+        self._batch.append(self._adopt(parts, records))
+        if sum(map(len, self._batch)) >= _BATCH_PARTS:
+            self._join(records)
 
     def result(self, records: Records) -> Requests:
+        self._join(records)
         return Requests(records, self._table.view(), self._steps.view(), self._labels.texts)
 
     def _adopt(self, found: Parts, records: Records) -> Table:
@@ -118,7 +113,10 @@ class RequestBuilder:
         parts["start_us"][unknown] = implied_us[unknown]
         return parts
 
-    def _join(self, parts: Table, records: Records) -> None:
+    def _join(self, records: Records) -> None:
+        parts, self._batch = np.concatenate([self._open, *self._batch]), []
+        if not len(parts):
+            return
         rows = parts["row"]
         nodes, topics = records.node_of(rows), records.topic_of_kind[records.kind[rows]]
         joined = []
@@ -140,10 +138,15 @@ class RequestBuilder:
         self._table.extend(requests[is_open])
 
 
-def build_requests(records: Records, workers: Workers, rows: Rows | None = None) -> Requests:
-    builder = RequestBuilder(workers)
-    for _ in builder.add(records, request_rows(records) if rows is None else rows):
-        pass
+def _read_block(slab: Slab, topics: Column) -> Parts:
+    return read_parts(slab, topics, expand(slab.pages))
+
+
+def _build(records: Records, workers: Workers, rows: Rows) -> Requests:
+    builder = RequestBuilder()
+    builder.expect(len(rows))
+    for parts in workers.map(_read_block, records.jobs(rows), len(rows) < ROWS_WORTH_A_WORKER):
+        builder.add(parts, records)
     return builder.result(records)
 
 
@@ -162,7 +165,7 @@ def slowest(
             if everything
             else np.intersect1d(rows, _around(records, rows[took_ms > least_ms]), True)
         )
-        requests = build_requests(records, workers, near)
+        requests = _build(records, workers, near)
         order = requests.slowest_first()
         order = order[
             (requests.matching(query, matcher) & (requests.table["took_ms"] > least_ms))[order]

@@ -35,6 +35,7 @@ _MARKS = {
 }
 _ERA_GAP_US = DAY_US // 24
 _MAX_CHARS = 1000
+_PREVIEW_RECORDS = 8
 # The columns of the nodes table that give way on a narrow screen, in that order.
 _SPARE_COLUMNS = ("TO", "FROM", "RECORDS", "STARTS", "SPAN", "DB")
 _LEGEND = "━ leader  E elected  S start  o stop  × crash  / link down  ▁▇ slowest request"
@@ -103,7 +104,9 @@ class OverviewPane(Pane):
         )
 
     def _verdicts(self) -> list[Line]:
-        if not (report := self._report) or not report.nodes:
+        if not (report := self._report):
+            return self._latest_records()
+        if not report.nodes:
             return []
         # A query that hides an incident must not make the logs look calm.
         said = text.verdicts(report, report.findings)
@@ -111,6 +114,19 @@ class OverviewPane(Pane):
         if len(" ".join(said)) < width:
             said = [" ".join(said)]
         return [line for each in said if each for line in look.wrapped(each, width, "bold")]
+
+    def _latest_records(self) -> list[Line]:
+        """Something to read until there is a diagnosis: warnings, if there are any yet."""
+        if not (selection := self.session.selection) or not len(selection.rows):
+            return []
+        warned = len(selection.warnings) > 0
+        rows = (selection.warnings if warned else selection.rows)[-_PREVIEW_RECORDS:].tolist()
+        title = f"The latest {'warnings' if warned else 'records'} read so far"
+        lines = text.record_lines(selection.records, rows, self.voice)
+        return [
+            look.rule(title, self.screen.size.width),
+            *([(f" {line[11:]}", "")] for line in lines),
+        ]
 
     def _draw_verdict(self, width: int, height: int) -> list[Line]:
         return self._verdicts()
