@@ -31,7 +31,7 @@ ACTIONS = {
     "sort traces": ("3", "o", "o"),
     "change tab": ("2", "3", "2"),
 }
-SEARCHES = {"text search": "kube-node-lease", "field search": "resource:leases"}
+SEARCHES = {"text search": "kube-system", "field search": "resource:leases"}
 
 
 def _is_ready(screen: list[str]) -> bool:

@@ -34,6 +34,8 @@ def test_records_merge_by_real_time_not_by_text(tmp_path):
         ("logs --demo --since soon", "not a time"),
         ("logs --demo --node cp-9", "no node 'cp-9'"),
         ("traces --demo --by colour", "invalid choice"),
+        ("trace --demo", "did you mean etcdtui traces"),
+        ("logs --demo -q levle>=warn", "did you mean level?"),
         ("--demo --json", "goes after one of these commands"),
         ("--demo", "needs a terminal; use etcdtui report"),
     ],
@@ -123,3 +125,13 @@ def test_every_flag_in_the_docs_exists():
                 command,
             )
     assert known - set(re.findall(r"--[\w-]+", (ROOT / "docs/reference.md").read_text())) == set()
+
+
+def test_evidence_lines_can_be_asked_for_by_place():
+    found = as_json("logs", "--demo", "-q", "at:cp-3.log:269,cp-1.log:2")
+    assert [(r["file"], r["line"]) for r in found] == [("demo/cp-1.log", 2), ("demo/cp-3.log", 269)]
+
+
+def test_a_caller_that_never_wrote_gets_a_hint_and_no_error():
+    done = run("logs", "--demo", "--caller", "utl.go", "--count")
+    assert (done.returncode, done.stdout) == (0, "0\n") and "did you mean util.go?" in done.stderr

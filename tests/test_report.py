@@ -198,3 +198,8 @@ def test_log_text_stays_text_in_markdown(tmp_path):
         and "# heading" not in prose
     )
     assert "## Warning: Slow disk on \\<b\\>" in prose and "etcdtui report " in text
+
+
+def test_a_filter_that_hides_an_incident_says_so():
+    text = run("report", "--demo", "--node", "cp-1").stdout
+    assert "The filter hides 2 incidents" in text and "No incident" not in text

@@ -8,15 +8,16 @@ import numpy as np
 
 from etcdtui.analysis.cluster.history import Cluster, find_clusters, latest_setting, quota_bytes
 from etcdtui.analysis.cluster.members import Member
-from etcdtui.analysis.cluster.signs import SIGN, UNSIGNED, Signs, read_signs
+from etcdtui.analysis.cluster.signs import SIGN, UNSIGNED, Signs
 from etcdtui.analysis.config.starts import Start, find_starts
+from etcdtui.analysis.findings.case import WAKE_US
 from etcdtui.analysis.findings.diagnose import diagnose
 from etcdtui.analysis.findings.finding import Finding
-from etcdtui.analysis.requests.parts import Mark, Parts, read_parts
+from etcdtui.analysis.reading import read_block
+from etcdtui.analysis.requests.parts import Mark
 from etcdtui.analysis.requests.table import RequestBuilder, Requests, request_rows
-from etcdtui.index.columns import Column, Growing, Mask, Rows
-from etcdtui.index.records import Records, Slab
-from etcdtui.index.store import expand
+from etcdtui.index.columns import Growing, Mask, Rows
+from etcdtui.index.records import Records
 from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.parsing.record import Level
 
@@ -62,16 +63,14 @@ class Report:
         return [
             finding
             for finding in self.findings
-            if any(a <= until_us and (since_us <= b or a == b) for a, b in finding.windows)
+            if any(
+                a <= until_us and (since_us <= b + WAKE_US or (finding.standing and a == b))
+                for a, b in finding.windows
+            )
             and nodes[
                 [m.node for m in finding.members if m.node is not None] or finding.cluster_nodes
             ].any()
         ]
-
-
-def _read_block(slab: Slab, topics: Column) -> tuple[Parts, Column]:
-    text = expand(slab.pages)
-    return read_parts(slab, topics, text), read_signs(slab, topics, text)
 
 
 class Analyst:
@@ -92,13 +91,14 @@ class Analyst:
         rows, done = records.new_rows(start, wanted), 0
         self._requests.expect(len(rows))
         here = len(rows) < ROWS_WORTH_A_WORKER
-        for parts, signs in self._workers.map(_read_block, records.jobs(rows), here):
+        for parts, signs in self._workers.map(read_block, records.jobs(rows), here):
             self._requests.add(parts, records)
             signs["time_us"] = records.time_us[signs["row"]]
             signs["node"] = records.node_of(signs["row"])
             self._signs.extend(signs)
             done += len(parts.parts) + len(signs)
             yield done / len(rows)
+        self._workers.rest()  # their memory makes room for the diagnosis
         self.requests = self._requests.result(records)
 
     def report(self, oldest_first: Rows) -> Report:

@@ -48,13 +48,12 @@ def _events_of(cluster: Cluster, report: Report) -> list[Event]:
         events.append(Event(absence.start_us, absence.member, kind, text, row))
     for outage in cluster.link_outages:
         if broke := outage.complaints.saying(Problem.TIMEOUT, Problem.REFUSED):
+            writers = units.listed([roster.on_node(node).name for node in broke.per_node()])
             row, length = (
                 broke.sample(1)[0],
                 units.duration((outage.end_us - broke.first_us) / 1000),
             )
-            text = (
-                f"links to it were down for {length}" if outage.mended else "links to it went down"
-            )
+            text = f"{writers} noticed that it was unreachable" + f", for {length}" * outage.mended
             events.append(Event(broke.first_us, outage.member, "link", text, row))
     for topic, kind in ((Topic.ALARM, "raised"), (Topic.ALARM_CLEARED, "disarmed")):
         for burst in cluster.signs.of(topic).bursts(2):  # each member logs it

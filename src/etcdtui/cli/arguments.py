@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import argparse
+import os
 import re
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from etcdtui import __version__
 from etcdtui.analysis.requests import GROUPINGS
-from etcdtui.errors import UserError
+from etcdtui.errors import UserError, closest
 
 APP = ""
 COMMANDS = {
@@ -35,7 +36,7 @@ _EXAMPLES = {
         "--demo                      a bundled three-node incident",
         "cp-1: cp-2: cp-3: --sudo    a whole cluster, over ssh",
         "-f                          this host's etcd, live",
-        "report must-gather.tar.gz   what happened, as text",
+        "report --markdown logs.tgz  what happened, for a postmortem",
     ),
     "logs": (
         "logs --demo --level warn --caller util.go",
@@ -78,8 +79,9 @@ def _zone(text: str) -> tzinfo | None:
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
-    commands = "".join(f"  {name:8}{text}\n" for name, text in COMMANDS.items())
-    about = f"Explore etcd's logs: which node, since when, and why.\n\ncommands:\n{commands}"
+    commands = "commands, each with --json and its own --help:\n"
+    commands += "".join(f"  {name:8}{text}\n" for name, text in COMMANDS.items())
+    about = f"Explore etcd's logs: which node, since when, and why.\n\n{commands}"
     examples = "".join(f"  etcdtui {example}\n" for example in _EXAMPLES[command])
     parser = _Parser(
         prog=f"etcdtui {command}".strip(),
@@ -153,11 +155,13 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         joined.append(word if value is None else f"{'--query' if word == '-q' else word}={value}")
     arguments, unknown = parser.parse_known_intermixed_args(joined)
     if unknown:
-        from etcdtui.index.query import closest
-
         flag = unknown[0].partition("=")[0]
         if owners := [name for name in COMMANDS if flag in flags_of(parser_for(name))]:
             raise UserError(f"{flag} goes after one of these commands: {', '.join(owners)}")
         guess = closest(flag, flags_of(parser), cutoff=75)
         parser.error(f"unknown flag {flag}" + f"; did you mean {guess}?" * bool(guess))
+    first = "".join(arguments.sources[:1])
+    is_word = command == APP and first.isalpha() and not os.path.lexists(first)
+    if is_word and (guess := closest(first, COMMANDS, cutoff=80)):
+        raise UserError(f"{first}: no such file; did you mean etcdtui {guess} ...?")
     return arguments

@@ -40,8 +40,11 @@ class Command:
         else:
             records = self._setup.loader.load()
             self._refuse_if_empty()
-            Vocabulary(records).check(self._query, all_nodes_known=not self._failed)
+            vocabulary = Vocabulary(records)
+            vocabulary.check(self._query, all_nodes_known=not self._failed)
             self._tell()
+            if hint := vocabulary.hint(self._query):
+                say(hint)
             self._print(getattr(self, f"_{self._arguments.command}")(records))
         return 2 if self._failed else 0
 

@@ -21,7 +21,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def _tune() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread per core, and use none
     sys.setswitchinterval(0.0005)  # a busy thread must not keep a key or a worker waiting
-    gc.set_threshold(20_000)
+    gc.set_threshold(200_000)  # starting up makes many objects and no garbage
     with contextlib.suppress(AttributeError):  # glibc only: reuse chunk buffers, not fault them in
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 2 << 20)

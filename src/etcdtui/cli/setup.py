@@ -8,12 +8,11 @@ from argparse import Namespace
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
-from etcdtui.cli.arguments import COMMANDS
 from etcdtui.errors import UserError
 from etcdtui.index.loader import Loader
 from etcdtui.index.memory import affordable_jobs, default_limit_bytes
 from etcdtui.index.moments import is_time_of_day, moment_us
-from etcdtui.index.query import Query, closest, parse_query, quote, term_text
+from etcdtui.index.query import Query, parse_query, quote, term_text
 from etcdtui.index.stitch import Window
 from etcdtui.index.workers import MAX_JOBS, Workers
 from etcdtui.sources.opening import Reading, open_demo, open_sources
@@ -70,9 +69,6 @@ def _specs(arguments: Namespace) -> list[str]:
         if specs:
             raise UserError("--demo reads its own logs; leave out either it or the sources")
         return []
-    unknown = not arguments.command and specs and not os.path.lexists(specs[0])
-    if unknown and (guess := closest(specs[0], COMMANDS, cutoff=80)):
-        raise UserError(f"{specs[0]}: no such file; did you mean etcdtui {guess} ...?")
     return specs or ["-"] * _is_piped()
 
 
@@ -93,7 +89,8 @@ def set_up(arguments: Namespace) -> Setup:
         from etcdtui.output.redact import Redactor
 
         redactor = Redactor(loader.load())
-        notices = [redactor.notice(notice) for notice in loader.notices()]
+        # Damaged lines are still damaged once redacted, and are reported then.
+        notices = [redactor.notice(n) for n in loader.notices() if "damaged line" not in n.text]
         opened = redactor.sources()
         loader = Loader(opened, workers, memory_bytes, arguments.timezone, earlier=notices)
         query, words = parse_query(redactor.query(query)), ["LOGS", "--redact"]

@@ -16,6 +16,7 @@ from etcdtui.parsing.block import ROW
 from etcdtui.parsing.messages import Kind
 
 MAX_KINDS = 50_000  # real logs have a few hundred
+_NARROW = {"kind": np.uint16}
 
 
 class Index:
@@ -31,7 +32,7 @@ class Index:
     def forget(self) -> None:
         """Drop the records but remember who is who: `logs --follow` prints each only once."""
         self.store = Store()
-        self._columns = {name: Growing(ROW[name]) for name in ROW.names or ()}
+        self._columns = {name: Growing(_NARROW.get(name, ROW[name])) for name in ROW.names or ()}
         self._order, self._ordered = NO_ROWS, 0
         self._kinds: list[Kind] = []
         self._kind_numbers: dict[Kind, int] = {}

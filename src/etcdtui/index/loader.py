@@ -13,10 +13,10 @@ from etcdtui.index.index import Index
 from etcdtui.index.memory import ROW_BYTES, room_for_logs_bytes
 from etcdtui.index.records import Records
 from etcdtui.index.stitch import Stitcher, Window
-from etcdtui.index.store import Pages, compress
+from etcdtui.index.store import Pages, parse_and_pack
 from etcdtui.index.streams import FileSummary
 from etcdtui.index.workers import WORTH_A_WORKER_BYTES, Workers
-from etcdtui.parsing.block import Block, parse_block
+from etcdtui.parsing.block import Block
 from etcdtui.parsing.cutter import CHUNK_BYTES, MAX_LINE_BYTES, Cutter
 from etcdtui.sources.events import End, LogFile, Notice, Pause, Source, Text, Trouble
 from etcdtui.sources.opening import Opened
@@ -33,10 +33,6 @@ class Progress:
     records: Records
     settled: bool  # every source has given all it has for now
     finished: bool
-
-
-def _parse(chunk: bytes, zone: tzinfo) -> tuple[Block, Pages]:
-    return parse_block(chunk, zone), compress(chunk)
 
 
 class Loader:
@@ -61,6 +57,8 @@ class Loader:
         self._busy_bytes = 0  # since a source last paused
         self._waiting_bytes = 0
         self._stopped = False
+        self.may_hurry = threading.Event()  # cleared while the app needs the CPU to appear
+        self.may_hurry.set()
 
     @property
     def fraction(self) -> float | None:
@@ -78,7 +76,8 @@ class Loader:
 
     def run(self, live: bool) -> Iterator[Progress]:
         """If `live`, yield snapshots on the way, and whenever the sources have paused."""
-        if sum(origin.total_bytes for origin in self._opened.origins) > 2 * WORTH_A_WORKER_BYTES:
+        total_bytes = sum(origin.total_bytes for origin in self._opened.origins)
+        if total_bytes > 2 * WORTH_A_WORKER_BYTES and self.may_hurry.is_set():
             self._workers.start()
         reading = set(range(len(self._opened.sources)))
         for number, source in enumerate(self._opened.sources):
@@ -114,10 +113,13 @@ class Loader:
 
         def submit(log: LogFile, chunks: Iterator[bytes]) -> None:
             for chunk in chunks:
-                self._busy_bytes += len(chunk)
                 large = log.origin.total_bytes > 2 * WORTH_A_WORKER_BYTES
-                here = self._busy_bytes <= (CHUNK_BYTES // 2 if large else WORTH_A_WORKER_BYTES)
-                parsed = self._workers.submit(_parse, chunk, self.index.zone, here=here)
+                # The first chunk is on screen before a worker could have started.
+                here = self._busy_bytes < (CHUNK_BYTES // 2 if large else WORTH_A_WORKER_BYTES)
+                self._busy_bytes += len(chunk)
+                if not here:
+                    self.may_hurry.wait()
+                parsed = self._workers.submit(parse_and_pack, chunk, self.index.zone, here=here)
                 self._queue.put((number, (log, parsed)))
 
         def finish(log: LogFile) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from etcdtui.index.columns import Column, Growing, Mask, Rows
 from etcdtui.index.moments import moment_us
-from etcdtui.index.query import COLUMN_TERMS, Query, Term
+from etcdtui.index.query import COLUMN_TERMS, Query, Term, term_text
 from etcdtui.index.records import Records
 from etcdtui.index.search import COMPARISONS, search
 from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
@@ -94,6 +94,24 @@ def took_matching(term: Term, took_ms: Column) -> Mask:
     return found
 
 
+def _at_places(term: Term, records: Records, rows: Rows | slice) -> Mask:
+    lines, streams = records.line[rows], records.stream[rows]
+    paths = [f"/{stream.file.log.path}" for stream in records.streams]
+    found = np.zeros(len(lines), bool)
+    for file, _, line in (value.rpartition(":") for value in term.values):
+        there = np.flatnonzero(lines == int(line))
+        found[there] |= np.array([path.endswith(f"/{file}") for path in paths])[streams[there]]
+    return found
+
+
+def places_term(records: Records, rows: Rows) -> str:
+    """The term that matches just these rows, with file names as short as stay distinct."""
+    paths = {stream.file.log.path for stream in records.streams}
+    distinct = len({path.rpartition("/")[2] for path in paths}) == len(paths)
+    places = map(records.place, rows.tolist())
+    return term_text("at", (f"{f.rpartition('/')[2] if distinct else f}:{n}" for f, n in places))
+
+
 @dataclass
 class _Scan:
     found: Growing = field(default_factory=lambda: Growing(bool))
@@ -158,6 +176,8 @@ class Matcher:
         found: Mask
         if term.name == "took":
             found = took_matching(term, records.took_ms[rows])
+        elif term.name == "at":
+            found = _at_places(term, records, rows)
         elif term.name == "node":
             found = nodes_matching(term, records)[records.node_of(rows)]
         elif term.name in COLUMN_TERMS:

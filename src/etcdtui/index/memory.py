@@ -1,5 +1,7 @@
 """How much memory we may take: the kernel's answer to too much is to kill something."""
 
+import contextlib
+import ctypes
 from pathlib import Path
 
 ROW_BYTES = 128  # the columns, a view, and a share of the slow requests
@@ -24,6 +26,12 @@ def _cgroup_free_bytes(root: Path = Path("/sys/fs/cgroup")) -> list[int]:
             except (OSError, ValueError):  # no limit here
                 continue
     return free
+
+
+def release_free_memory() -> None:
+    """glibc keeps freed holes in its heap: tens of megabytes after a pass over every row."""
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def default_limit_bytes() -> int:

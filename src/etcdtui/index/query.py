@@ -1,11 +1,11 @@
 """The query language: its terms, and how text becomes them. `selection` gives them meaning."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC
 
-from etcdtui.errors import UserError
+from etcdtui.errors import UserError, closest, did_you_mean
 from etcdtui.index.moments import moment_us
 from etcdtui.parsing.gotime import parse_duration_ms
 from etcdtui.parsing.record import LEVELS, Level
@@ -14,7 +14,7 @@ MAX_TERMS = 64
 MAX_CHARS = 8192
 
 # Terms that the columns answer, then those that need the text. Any other name is a field.
-COLUMN_TERMS = ("level", "caller", "node", "took", "since", "until", "kind", "fuzzy")
+COLUMN_TERMS = ("level", "caller", "node", "took", "since", "until", "kind", "fuzzy", "at")
 TEXT_TERMS = ("text", "re", "key", "resource", "namespace", "client")
 TIME_TERMS = ("since", "until")
 
@@ -66,19 +66,6 @@ def field_key(name: str) -> str:
     return name.lower().replace(" ", "-").replace("_", "-")
 
 
-def closest(word: str, choices: Collection[str], cutoff: int = 60) -> str:
-    from rapidfuzz import fuzz, process
-
-    found = process.extractOne(word, list(choices), scorer=fuzz.ratio, score_cutoff=cutoff)
-    return found[0] if found else ""
-
-
-def did_you_mean(word: str, choices: Collection[str]) -> str:
-    if guess := closest(word, choices):
-        return f"did you mean {guess}?"
-    return f"choose from {', '.join(list(choices)[:8])}"
-
-
 def _unquote(text: str) -> str:
     return re.sub(_QUOTED, lambda quoted: re.sub(r'\\(["\\])', r"\1", quoted[0][1:-1]), text)
 
@@ -124,7 +111,11 @@ def _checked(term: Term) -> Term:
         if name == "re":
             compile_pattern(value)
         if compares and name not in COLUMN_TERMS and as_number(value) is None:
+            if guess := closest(name, COLUMN_TERMS, cutoff=75):
+                raise UserError(f"no field '{name}'; did you mean {guess}?")
             raise UserError(f"{term.source}: '{value}' is not a number or a duration")
+        if name == "at" and not re.fullmatch(r".+:[0-9]{1,9}", value):
+            raise UserError(f"{term.source}: give a file and a line, as in at:cp-1.log:73")
     return term
 
 

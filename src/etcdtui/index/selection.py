@@ -120,7 +120,7 @@ def _select(
             keep[:] = False
 
     shape = (len(records.kinds), len(records.nodes))
-    cell = records.kind[new] * np.uint32(shape[1]) + records.node_of(new)
+    cell = records.kind[new].astype(np.uint32) * np.uint32(shape[1]) + records.node_of(new)
     counts = counts_any_time = _counted(cell, keep, shape)
     since_us, until_us = time_range_us = matcher.time_range_us(query, records)
     if query.only("since", "until").terms:

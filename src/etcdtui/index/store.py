@@ -6,7 +6,10 @@ Keeping them makes files, pipes and hosts alike, and no rotation can change a li
 import sys
 from bisect import bisect_right
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import lru_cache
+
+from etcdtui.parsing.block import Block, parse_block
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -28,6 +31,11 @@ def compress(chunk: bytes) -> Pages:
     view, packer = memoryview(chunk), zstd.ZstdCompressor(options=_QUICK)
     pages = (view[start : start + PAGE_BYTES] for start in range(0, len(chunk), PAGE_BYTES))
     return tuple(packer.compress(page, packer.FLUSH_FRAME) for page in pages)
+
+
+def parse_and_pack(chunk: bytes, zone: tzinfo) -> tuple[Block, Pages]:
+    """A worker's whole job while loading."""
+    return parse_block(chunk, zone), compress(chunk)
 
 
 def _expand(page: bytes) -> bytes:

@@ -4,15 +4,13 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from etcdtui.errors import UserError
-from etcdtui.index.matching import caller_file, nodes_matching
+from etcdtui.errors import UserError, closest, did_you_mean
+from etcdtui.index.matching import caller_file, kinds_matching, nodes_matching
 from etcdtui.index.query import (
     COLUMN_TERMS,
     TEXT_TERMS,
     Query,
     Term,
-    closest,
-    did_you_mean,
     field_key,
     quote,
 )
@@ -61,6 +59,17 @@ class Vocabulary:
             guess = closest(term.name, [*_OWN_NAMES, *self._fields], cutoff=75)
             if guess and f"{{{term.name}}}" not in patterns:
                 raise UserError(f"no field '{term.name}'; did you mean {guess}?")
+
+    def hint(self, query: Query) -> str:
+        """Why a query that is valid may have matched nothing."""
+        for term in query.only("caller").terms:
+            if not term.negated and not kinds_matching(term, self.records).any():
+                files = [caller.rpartition("/")[2] for caller in self.values("caller")]
+                guess = closest(term.values[0], files, cutoff=75)
+                return f"no record is from {term.values[0]}" + f"; did you mean {guess}?" * bool(
+                    guess
+                )
+        return ""
 
     def values(self, name: str) -> list[str]:
         kinds = self.records.kinds

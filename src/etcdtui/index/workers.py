@@ -25,33 +25,37 @@ ROWS_WORTH_A_WORKER = 15_000
 T = TypeVar("T")
 _Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
 # Otherwise glibc hands every chunk's buffers back to the kernel, and page faults take a third.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2 << 20), "MALLOC_TRIM_THRESHOLD_": str(10 << 20)}
 
 
 class Workers:
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
         self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
-        self._started = False
-        self._lock = threading.Lock()
+        self._running = 0
+        self._lock = threading.RLock()
 
     def start(self) -> None:
         with self._lock:
-            for _ in range(0 if self._started else self.jobs):
+            for _ in range(self.jobs - self._running):
                 threading.Thread(target=self._drive, daemon=True).start()
-            self._started = True
+            self._running = self.jobs
 
-    def close(self) -> None:
-        for _ in range(self.jobs):
-            self._calls.put(None)
+    def rest(self) -> None:
+        """End the workers once they finish what they have. More work starts new ones."""
+        with self._lock:
+            for _ in range(self._running):
+                self._calls.put(None)
+            self._running = 0
 
     def submit(self, function: Callable[..., T], *arguments: Any, here: bool) -> Future[T]:
         future: Future[T] = Future()
         if here or not self.jobs:
             future.set_result(function(*arguments))
         else:
-            self.start()
-            self._calls.put((future, function, arguments))
+            with self._lock:
+                self.start()
+                self._calls.put((future, function, arguments))
         return future
 
     def map(
@@ -73,7 +77,7 @@ class Workers:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | _ALLOCATOR,
-            start_new_session=True,  # ctrl+c is ours to handle
+            process_group=0,  # ctrl+c is ours; a new session would be scheduled as our equal
             pipesize=1 << 20 if sys.platform == "linux" else -1,
         )
         assert worker.stdin and worker.stdout

@@ -11,9 +11,7 @@ from etcdtui.output.describe import Voice
 from etcdtui.output.safe import visible
 
 # Punctuation that could start structure, a link, an emoji or a mention.
-_ACTIVE = re.compile(
-    r"[\\`*_\[\]<>|#&~!@$]|:(?=[/a-zA-Z+])|(?<=www)\.|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]"
-)
+_ACTIVE = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=[/a-zA-Z+])|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
 _MAX_LINE_CHARS = 1500
 
 

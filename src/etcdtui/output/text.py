@@ -92,6 +92,7 @@ def config_notes(diff: ConfigDiff, records: Records) -> list[str]:
 def config_lines(
     diff: ConfigDiff, records: Records, voice: Voice, everything: bool
 ) -> Iterator[str]:
+    everything = everything or len(diff.columns) == 1  # one start has nothing to differ from
     rows = config_rows(diff, records, voice, everything)
     yield from [*table(rows), ""] if rows[1:] else ()
     differs, identity, same = (len(diff.having(status)) for status in STATUSES)
@@ -103,8 +104,19 @@ def config_lines(
 
 
 def verdicts(report: Report, findings: Sequence[Finding]) -> list[str]:
-    calm = all(finding.severity == Severity.INFO for finding in findings)
-    return list(filter(None, [describe.clusters_text(len(report.clusters)), NO_FAULT * calm]))
+    """`findings` are those that a query leaves, which must not make the logs look calm."""
+    shown, found = (
+        sum(f.severity > Severity.INFO for f in fs) for fs in (findings, report.findings)
+    )
+    said = [describe.clusters_text(len(report.clusters))]
+    if found > shown:
+        said.append(f"The filter hides {units.count(found - shown, 'incident')}.")
+    elif not found:
+        narrowed = any(stream.file.excluded for stream in report.records.streams)
+        said.append(
+            NO_FAULT.replace("these logs", "the time that was read") if narrowed else NO_FAULT
+        )
+    return list(filter(None, said))
 
 
 def finding_lines(finding: Finding, records: Records, voice: Voice) -> Iterator[str]:

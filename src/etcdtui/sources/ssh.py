@@ -8,7 +8,6 @@ written there, and the shell ends when its input does.
 import errno
 import os
 import re
-import secrets
 import shlex
 import subprocess
 import threading
@@ -45,7 +44,7 @@ class SshDisk:
     def __init__(self, host: str, sudo: bool) -> None:
         """Connect, letting ssh prompt on the terminal."""
         self.host = host
-        self._mark = secrets.token_hex(16).encode()
+        self._mark = os.urandom(16).hex().encode()
         self._complaints: deque[bytes] = deque(maxlen=3)
         self._rest = b""
         self._answer: Iterator[bytes] = iter(())

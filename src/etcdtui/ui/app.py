@@ -40,6 +40,7 @@ OVERLAYS = (
     SourcesOverlay,
     HelpOverlay,
 )
+_FIRST_FRAME_S = 0.1
 _TITLES = [tab.TITLE for tab in TABS]
 
 
@@ -92,9 +93,7 @@ class Explorer(App[None], inherit_bindings=False):
         self.failure: Exception | None = None
         self._handover = Handover(self, self, session)
         self.marks = self._handover.marks
-        self._panes: dict[str, Pane] = {
-            kind.TITLE.lower(): kind(session) for kind in (*TABS, *OVERLAYS)
-        }
+        self._panes: dict[str, Pane] = {"overview": OverviewPane(session)}
         self._tab = "overview"
         self._covers: list[str] = []
         self._trail: list[Callable[[], object]] = []  # how to undo each jump between panes
@@ -118,7 +117,17 @@ class Explorer(App[None], inherit_bindings=False):
         # After ctrl+z the screen is blank, but Textual believes it is still drawn.
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())
         self._show()
+        self.repaint()
         self.post_message(Changed())
+        self.set_timer(_FIRST_FRAME_S, self._finish_starting)
+
+    async def _finish_starting(self) -> None:
+        """What the first frame needn't wait for: the other panes, and loading at full speed."""
+        if len(self._panes) == 1 and self.screen_stack:
+            rest = [kind(self.session) for kind in (*TABS[1:], *OVERLAYS)]
+            self._panes |= {pane.TITLE.lower(): pane for pane in rest}
+            self.session.loader.may_hurry.set()
+            await self.screen.mount(*rest, before=self._lines[2])
 
     @property
     def pane(self) -> Pane:
@@ -159,6 +168,8 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         fresh = not event.is_forwarded
+        if isinstance(event, events.InputEvent):
+            await self._finish_starting()
         if fresh and isinstance(event, events.Key):
             self._message = []
         if fresh and self._prompt and isinstance(event, events.Key) and event.key != "ctrl+z":

@@ -36,7 +36,8 @@ def launch(
         except OSError:
             raise UserError("the app needs a keyboard; use etcdtui report or logs") from None
     session = Session(loader, workers, query, zone, sources)
-    session.start()  # reading begins while Textual is imported
+    loader.may_hurry.clear()
+    session.start()  # the first records are read while Textual is imported
 
     os.environ["TEXTUAL_ANIMATIONS"] = "none"
     from etcdtui.ui.app import Explorer

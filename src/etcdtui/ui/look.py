@@ -125,3 +125,10 @@ def wrapped(
         lines.append([(prefix + head, style)])
         rest = rest[len(head) :].removeprefix(" ")
     return lines
+
+
+def clipped(lines: list[Line], most: int) -> list[Line]:
+    """The first lines, with a mark if there were more."""
+    if len(lines) <= most:
+        return lines
+    return [*lines[: most - 1], [*lines[most - 1], ("…", "dim")]] if most > 0 else []

@@ -19,6 +19,7 @@ from etcdtui.errors import UserError
 from etcdtui.index.columns import Rows
 from etcdtui.index.loader import Loader, Progress
 from etcdtui.index.matching import Matcher
+from etcdtui.index.memory import release_free_memory
 from etcdtui.index.query import Query, Term, parse_query
 from etcdtui.index.records import Records
 from etcdtui.index.selection import Selection, select
@@ -195,6 +196,7 @@ class Session:
                     if self._jobs[name] is job:
                         del self._jobs[name]
                     self.changed()
+                    release_free_memory()
             self._selecting = False
 
     def _selected(self, progress: Progress) -> bool:
@@ -248,6 +250,7 @@ class Session:
                     self._diagnose(analyst, self.ranked)
                 self._analysing = False
                 self.changed()
+                release_free_memory()
 
     def _read_news(self, analyst: Analyst, records: Records) -> None:
         for share in analyst.read(records):

@@ -112,8 +112,9 @@ class Case:
         missing = members or self.roster.unlogged
         if not missing:
             return "Add the other members' logs, if it has any"
-        then = " for that time" * any(member.node is not None for member in missing)
-        return f"Add the log of {names(missing)}{then}"
+        if any(member.node is not None for member in missing):
+            return f"Add the rest of the log of {names(missing)}, such as its previous container's"
+        return f"Add the log of {names(missing)}"
 
 
 def common_member(links: set[frozenset[Member]]) -> list[Member]:

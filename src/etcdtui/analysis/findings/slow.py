@@ -43,7 +43,7 @@ class Slow:
     def led_by(self, *steps: str) -> Mask:
         """Whether one of these steps took most of each request's time."""
         wanted = np.array([label.startswith(steps) for label in self.requests.labels])
-        led: Mask = wanted[self["step"]] & (self["step_ms"] * 2 > self["took_ms"])
+        led: Mask = wanted[self["step"]]
         return led
 
     def per_node(self) -> Counter[int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from etcdtui.analysis.requests.join import SOURCES
-from etcdtui.analysis.requests.parts import Mark
+from etcdtui.analysis.requests.parts import Mark, response_of
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.records import Place
 from etcdtui.parsing.requests import Step, steps_of, target_of, text_of
@@ -97,6 +97,7 @@ def request_at(requests: Requests, position: int) -> Request:
     trace, warning, stats = (found[name].fields if name in found else {} for name in SOURCES)
     target = target_of(stats) or target_of(warning) or target_of(trace)
     response = text_of(warning, "response")
+    keys, response_bytes, _ = response_of(response)
     return Request(
         start_us=int(request["start_us"]),
         node=int(request["node"]),
@@ -113,8 +114,8 @@ def request_at(requests: Requests, position: int) -> Request:
         namespace=labels[request["namespace"]],
         client=text_of(stats, "remote"),
         request_bytes=_size(stats.get("request size")),
-        response_bytes=int(request["response_bytes"]) or None,
-        keys=int(request["keys"]) if "range_response_count" in response else None,
+        response_bytes=_size(stats.get("response size")) or response_bytes or None,
+        keys=keys if "range_response_count" in response else None,
         rows=list(rows.values()),
         places=[records.place(row) for row in rows.values()],
     )

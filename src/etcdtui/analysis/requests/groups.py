@@ -27,7 +27,7 @@ class Group:
 
 
 class Groups(Sequence[Group]):
-    """Most total time first. A week can hold 100,000 stalls, so each is made when it is shown."""
+    """Largest first. A week can hold 100,000 stalls, so each is made when it is shown."""
 
     def __init__(
         self,
@@ -36,6 +36,7 @@ class Groups(Sequence[Group]):
         took_ms: Column,
         members: Column,
         name: Callable[[int], str],
+        by_count: bool = False,
     ) -> None:
         order = np.lexsort((-took_ms, keys))
         keys, self._took_ms, self._members = keys[order], took_ms[order], members[order]
@@ -43,7 +44,9 @@ class Groups(Sequence[Group]):
         self._edges, self._keys = np.append(firsts, len(keys)), keys[firsts]
         self._totals = np.add.reduceat(self._took_ms, firsts, dtype=float) if len(keys) else keys
         self._ranking = np.argsort(-self._totals, kind="stable")
-        self._requests, self._name = requests, name
+        if by_count:  # key 0 is "not logged", which answers no question
+            self._ranking = np.lexsort((-self._totals, -np.diff(self._edges), self._keys == 0))
+        self._requests, self._name, self.by_count = requests, name, by_count
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -102,7 +105,7 @@ def group_requests(requests: Requests, chosen: Rows, by: str) -> Groups:
             mine = np.flatnonzero(owners == node)
             mine = mine[np.argsort(start_us[mine], kind="stable")]
             keys[mine] = node << 32 | stall_numbers(start_us[mine], took_ms[mine])
-    return Groups(requests, keys, took_ms, chosen, name)
+    return Groups(requests, keys, took_ms, chosen, name, by in ("resource", "namespace", "client"))
 
 
 def _by_step(requests: Requests, chosen: Rows) -> Groups:

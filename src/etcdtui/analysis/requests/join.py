@@ -117,7 +117,7 @@ def join(parts: Table, topics: Column) -> Table:
     ):
         requests[name][at] = more["row"]
         requests["marks"][at] |= more["marks"]
-        for fact in ("verb", "resource", "namespace", "client", "keys", "response_bytes"):
+        for fact in ("verb", "resource", "namespace", "client", "keys", "response_kb"):
             known = more[fact] != 0
             requests[fact][at[known]] = more[fact][known]
     return requests

@@ -30,13 +30,13 @@ LABELS = ("operation", "verb", "resource", "namespace", "client", "step")  # num
 FACTS = [
     ("start_us", np.int64),
     ("took_ms", np.float32),
-    *((name, np.uint16) for name in LABELS),  # `step` is the longest one
-    ("step_ms", np.float32),
-    ("keys", np.uint32),  # returned
-    ("response_bytes", np.uint32),
+    *((name, np.uint16) for name in LABELS),  # `step`: the one that took most of the time
+    ("keys", np.uint16),  # returned, up to 65,535
+    ("response_kb", np.uint16),
     ("marks", np.uint8),
 ]
-PART = np.dtype([*FACTS, ("row", np.uint32), ("key_hash", np.uint32), ("wait_ms", np.float32)])
+_FOR_JOINING = [("row", np.uint32), ("key_hash", np.uint32), ("wait_ms", np.float32)]
+PART = np.dtype([*FACTS, *_FOR_JOINING, ("step_ms", np.float32)])
 STEP = np.dtype([("trace", np.uint32), ("step", np.uint16), ("took_ms", np.float32)])
 
 
@@ -174,13 +174,14 @@ def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
         for prefix, request in zip(prefixes, requests, strict=True)
     )
     _describe(parts, [_OPERATIONS.get(each, each) for each in entries], "request", requests, names)
-    parts["keys"], parts["response_bytes"], failed = zip(*map(_response, responses), strict=True)
+    keys, sizes, failed = zip(*map(response_of, responses), strict=True)
+    parts["keys"], parts["response_kb"] = np.clip([keys, np.divide(sizes, 1000)], 0, 2**16 - 1)
     parts["marks"][list(failed)] |= int(Mark.FAILED)
     parts["marks"][[not prefix for prefix in prefixes]] |= int(Mark.SLOW_WRITE_APPLY)
 
 
 @lru_cache(maxsize=1024)
-def _response(text: str) -> tuple[int, int, bool]:
+def response_of(text: str) -> tuple[int, int, bool]:
     """Keys, bytes, and whether it failed: zap then leaves the response empty."""
     sizes = _RESPONSE.search(text[-80:])
     return (
@@ -206,7 +207,7 @@ def _read_stats(parts: Table, lines: Lines, names: Names) -> None:
     _describe(parts, map(_method_operation, methods), "request", requests, names)
     parts["start_us"] = _starts_us(starts)
     parts["client"] = _numbered([remote.rpartition(":")[0] for remote in remotes], names)
-    parts["response_bytes"] = np.array(sizes, float).clip(0, 2**32 - 1)
+    parts["response_kb"] = (np.array(sizes, float) / 1000).clip(0, 2**16 - 1)
     parts["marks"][[size == 0 for size in sizes]] |= int(Mark.FAILED)
 
 

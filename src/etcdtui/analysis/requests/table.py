@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from etcdtui.analysis.requests.join import REQUEST, SOURCES, Table, join
-from etcdtui.analysis.requests.parts import LABELS, PART, STEP, Parts, read_parts
+from etcdtui.analysis.requests.parts import LABELS, PART, STEP, Mark, Parts, read_parts
 from etcdtui.index.columns import Column, Growing, Mask, Names, Rows, position_at
 from etcdtui.index.matching import Matcher, took_matching
+from etcdtui.index.memory import release_free_memory
 from etcdtui.index.query import Query
 from etcdtui.index.records import Records, Slab
 from etcdtui.index.store import expand
@@ -52,6 +53,10 @@ class Requests:
                 found = np.logical_or.reduce([hits.take(table[name]) for name in SOURCES])
             keep &= found != term.negated
         return keep
+
+    def rounds_among(self, positions: Rows) -> int:
+        """How many are read-index rounds."""
+        return int(np.count_nonzero((self.table["marks"] & Mark.ROUND).take(positions)))
 
     def slowest_first(self) -> Rows:
         # Positive floats sort as their bits do; with the position beside them, one plain sort does.
@@ -108,6 +113,7 @@ class RequestBuilder:
         steps["step"] = numbers[steps["step"]]
         self._steps.extend(steps)
         parts["took_ms"] = records.took_ms[parts["row"]]
+        parts["step"][parts["step_ms"] * 2 <= parts["took_ms"]] = 0
         implied_us = records.time_us[parts["row"]] - (parts["took_ms"] * 1000.0).astype(np.int64)
         unknown = np.abs(parts["start_us"] - implied_us) > DAY_US
         parts["start_us"][unknown] = implied_us[unknown]
@@ -136,6 +142,7 @@ class RequestBuilder:
         self._table.extend(requests[~is_open])
         self._settled = self._table.size
         self._table.extend(requests[is_open])
+        release_free_memory()
 
 
 def _read_block(slab: Slab, topics: Column) -> Parts:

@@ -228,7 +228,7 @@ class ConfigPane(Pane):
             for node in sorted({s.node for s in starts})
         ]
         if not (choices := [frozenset(pair) for pair in pairs if len(pair) == 2]):
-            self.shell.say("No node restarts in these logs.")
+            self.shell.say("No node has two starts in these logs to compare.")
             return
         following = choices[choices.index(self.picked) + 1 :] if self.picked in choices else choices
         self.picked = next(iter(following), frozenset())

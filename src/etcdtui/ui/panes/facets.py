@@ -55,7 +55,9 @@ class Facets(RowList):
             node = names.index(label)
             style, label = look.node_style(node), look.short_names(names, room)[node]
         elif len(label) > room:
-            label = label.rpartition("/")[2]
+            name = label.rpartition("/")[2]
+            twins = sum(each.value.endswith(f"/{name}") for each in self._facets) > 1
+            label = "…" + label[1 - room :] if twins else name
         tick = "+" if facet.chosen else " "
         style = "dim" if facet.chosen is False else style
         lines: list[Line] = [

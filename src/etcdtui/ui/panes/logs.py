@@ -14,8 +14,9 @@ from etcdtui import units
 from etcdtui.analysis.timeline import edges_us
 from etcdtui.errors import UserError
 from etcdtui.index.columns import NO_ROWS, Rows, position_at, position_of
+from etcdtui.index.matching import places_term
 from etcdtui.index.moments import moment_us
-from etcdtui.index.query import Query, parse_query
+from etcdtui.index.query import MAX_CHARS, Query, parse_query
 from etcdtui.index.records import Records
 from etcdtui.index.selection import Selection
 from etcdtui.output.describe import summarize, value_text
@@ -33,6 +34,7 @@ from etcdtui.ui.widgets.prompt import Prompt
 from etcdtui.ui.widgets.rowlist import RowList
 from etcdtui.ui.widgets.timebar import TimeBar, time_terms
 
+_NAMED_LINES = 60
 _SCROLL_CELLS = 24
 _WRAPPED_LINES = 8
 _BELOW_LINES = 10  # a taller preview is beside the list, and has room for every field
@@ -107,6 +109,9 @@ class LogsPane(Pane):
             return
         if self._selection and selection.query != self._selection.query:
             self._detours.clear()
+        vocabulary = None if len(selection.rows) else self.session.vocabulary
+        if vocabulary and (hint := vocabulary.hint(selection.query)):
+            self._list.empty_text += f" ({hint})"
         if selection.searched < 1:
             self._list.empty_text = "Searching…"
         if self._selection and selection.records is not self._selection.records:
@@ -151,7 +156,9 @@ class LogsPane(Pane):
         rows = self._detours[-1].rows
         if rows is None or not len(rows):
             return Recipe("logs", Query())
-        # No term names lines, so give the time that holds them.
+        if len(rows) <= _NAMED_LINES and len(term := places_term(self._records, rows)) < MAX_CHARS:
+            return Recipe("logs", parse_query(term))
+        # Too many to name, so give the time that holds them.
         first_us, last_us = self._records.time_us[rows[[0, -1]]].tolist()
         return Recipe("logs", parse_query(time_terms((first_us, last_us), self._records.span_us)))
 
@@ -256,7 +263,11 @@ class LogsPane(Pane):
             record.caller,
         ]
         message = lookup(record.msg) if record.level != Level.OTHER else None
-        meaning = look.wrapped(message.meaning, width, "cyan")[: height - 2] if message else []
+        meaning = (
+            look.clipped(look.wrapped(message.meaning, width, "cyan"), height - 2)
+            if message
+            else []
+        )
         rule = look.rule(" · ".join(filter(None, title)), width)
         if height > _BELOW_LINES:
             lines = [rule, *look.wrapped(record.msg[: width * 6], width, "bold"), *meaning, []]

@@ -38,7 +38,15 @@ _MAX_CHARS = 1000
 _PREVIEW_RECORDS = 8
 # The columns of the nodes table that give way on a narrow screen, in that order.
 _SPARE_COLUMNS = ("TO", "FROM", "RECORDS", "STARTS", "SPAN", "DB")
-_LEGEND = "━ leader  E elected  S start  o stop  × crash  / link down  ▁▇ slowest request"
+_LEGEND = {
+    "election": "E elected",
+    "start": "S start",
+    "stop": "o stop",
+    "crash": "× crash",
+    "alarm": "A alarm",
+    "defrag": "D defrag",
+    "link": "/ link down",
+}
 
 
 class OverviewPane(Pane):
@@ -108,8 +116,7 @@ class OverviewPane(Pane):
             return self._latest_records()
         if not report.nodes:
             return []
-        # A query that hides an incident must not make the logs look calm.
-        said = text.verdicts(report, report.findings)
+        said = text.verdicts(report, self._findings)
         width = self.screen.size.width
         if len(" ".join(said)) < width:
             said = [" ".join(said)]
@@ -246,10 +253,11 @@ class OverviewPane(Pane):
             largest = float(drawn.db_bytes.max())
             cells = [(look.bar(size, largest, 4), "dim") for size in drawn.db_bytes.tolist()]
             lines.append([(" " + look.fit("DB", margin - 1), ""), *self._lanes.marked(cells)])
-        more = "  D defrag  A alarm" * (width >= 100)
-        if self._has_sizes and width >= 120:
-            more += f"  DB up to {units.size(float(drawn.db_bytes.max()))}"
-        return [*lines, [(f" {_LEGEND}{more}", "dim")]]
+        marks = {kind for lane in shown for kind in lane.marks.values()}
+        legend = ["━ leader", "▁▇ latency", *(_LEGEND[kind] for kind in _LEGEND if kind in marks)]
+        if self._has_sizes:
+            legend.append(f"DB to {units.size(float(drawn.db_bytes.max()))}")
+        return [*lines, [(f" {'  '.join(legend)}", "dim")]]
 
     def _draw_nodes(self, width: int, height: int) -> list[Line]:
         if not self._report:
@@ -266,7 +274,8 @@ class OverviewPane(Pane):
             rows = [row[:at] + row[at + 1 :] for row in rows]
         heading, *body = text.table(rows)
         lines = [look.rule("Nodes", width)] if height > len(rows) else []
-        lines.append([(f" {heading}", "bold")])
+        unfiltered = "  (unfiltered)" * bool(self.session.query.terms)
+        lines.append(look.ends([(f" {heading}", "bold")], [(unfiltered, "dim")], width + 1))
         for node, line in zip(self._members, body, strict=True):
             name = names[node.node]
             lines.append([(f" {name}", look.node_style(node.node)), (line[len(name) :], "")])

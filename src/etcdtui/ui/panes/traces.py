@@ -42,6 +42,7 @@ class _Listing:
     choice: _Choice
     positions: Rows
     groups: Groups | None
+    rounds: int = 0
 
 
 def _listing(
@@ -52,7 +53,7 @@ def _listing(
     if query.terms:
         positions = positions.compress(requests.matching(query, session.matcher).take(positions))
     if not choice.by:
-        return _Listing(ranked, choice, positions, None)
+        return _Listing(ranked, choice, positions, None, requests.rounds_among(positions))
     if not choice.opened:
         return _Listing(ranked, choice, positions, group_requests(requests, positions, choice.by))
     if choice.by != "stall":  # a stall is over, but other groups grow with the log and the query
@@ -131,7 +132,7 @@ class TracesPane(Pane):
             return ""
         size = look.share_of(len(shown.positions), len(shown.ranked.requests), "row")
         if shown.groups is None:
-            return size
+            return size + f", {shown.rounds:,} not requests" * bool(shown.rounds)
         return f"{units.count(len(shown.groups), 'group')} · {size}"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -180,9 +181,8 @@ class TracesPane(Pane):
         if not (shown := self._shown) or not self._list.count:
             return []
         if shown.groups is not None:
-            figures = "".join(
-                f"{name + '▼' * (name == 'TOTAL'):>9}" for name in describe.GROUP_HEADINGS
-            )
+            order = "COUNT" if shown.groups.by_count else "TOTAL"
+            figures = "".join(f"{h + '▼' * (h == order):>9}" for h in describe.GROUP_HEADINGS)
             return [
                 [(f" {look.fit(shown.choice.by.upper(), min(60, width - 47))}{figures}", "bold")]
             ]

@@ -22,7 +22,7 @@ Campaign = tuple[Member, Signs]
 def network_steps(members: list[Member]) -> list[str]:
     return [
         f"From {names(members)}, ping and curl each peer on port 2380; check firewalls and the MTU",
-        "etcd_network_peer_round_trip_time_seconds",
+        "Compare the peers in the metric etcd_network_peer_round_trip_time_seconds",
     ]
 
 
@@ -165,7 +165,7 @@ def _isolation(case: Case, campaigns: list[Campaign]) -> Finding:
     one_link = heard.span_s >= max(_LASTING_S, burst.span_s / 2) and leader is not member
     one_link = one_link and not timeouts.on(*heard.per_node()).about(*member.ids)
     if one_link:
-        text = f"{names(case.writers(heard))} heard both it and the leader throughout"
+        text = f"{names(case.writers(heard))} heard both {member.name} and the leader throughout"
         evidence.append(Evidence(text, heard.sample()))
         members += [leader] if leader and leader not in members else []
 

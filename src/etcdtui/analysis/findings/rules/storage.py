@@ -21,7 +21,7 @@ _FREE_SPACE = "etcdctl compact REVISION, then etcdctl defrag on each member in t
 def disk_steps(members: list[Member]) -> list[str]:
     return [
         f"iostat -x 1 on {names(members)}: look for high await and for other writers",
-        "etcd_disk_wal_fsync_duration_seconds: p99 should be under 10 ms",
+        "Check that the p99 of etcd_disk_wal_fsync_duration_seconds is under 10 ms",
     ]
 
 

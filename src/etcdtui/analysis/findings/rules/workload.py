@@ -14,7 +14,7 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 
 _OWN_WORK = ("range keys from bolt db", "filter and sort", "assemble the response")
-_MANY_KEYS, _MANY_BYTES = 5000, 5_000_000
+_MANY_KEYS, _MANY_KB = 5000, 5000
 
 
 def defrag_stall(case: Case) -> Iterator[Finding]:
@@ -66,12 +66,12 @@ def defrag_stall(case: Case) -> Iterator[Finding]:
 def expensive_request(case: Case) -> Iterator[Finding]:
     """A large read that spends its time reading. Under other faults, lists wait like the rest."""
     slow = case.slow
-    large = slow.where((slow["keys"] >= _MANY_KEYS) | (slow["response_bytes"] >= _MANY_BYTES))
+    large = slow.where((slow["keys"] >= _MANY_KEYS) | (slow["response_kb"] >= _MANY_KB))
     large = large.where(~case.claimed(large["start_us"], large["node"]))
     waited = large.led_by("agreement among raft nodes")
     # Without a trace: reading is seldom slower than 10 MB/s, so a longer time was spent waiting.
     untraced = large["trace"] < 0
-    waited |= untraced & (large["took_ms"] > 200 + large["response_bytes"] / 10_000)
+    waited |= untraced & (large["took_ms"] > 200 + large["response_kb"] / 10)
     large = large.where(~waited & ~large.has(Mark.FAILED))
     for start_us, end_us in zip(large["start_us"].tolist(), large.end_us.tolist(), strict=True):
         case.claim_exactly("expensive-request", start_us, end_us + SECOND_US // 2)
