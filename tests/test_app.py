@@ -187,7 +187,7 @@ async def test_traces_sort_group_drill_and_come_back():
             "soncl", ["STEP", "OPERATION", "NAMESPACE", "CLIENT", "STALL"], strict=True
         ):
             await user.press("b", letter)
-            assert user.lines[2].split()[:4] == [heading, "COUNT", "MEDIAN", "P99"]
+            assert user.lines[2].replace("▼", "").split()[:4] == [heading, "COUNT", "MEDIAN", "P99"]
             assert "slow enough to be logged" in user.screen
         await user.press("b", "h", "j")
         groups = user.screen

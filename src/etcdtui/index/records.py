@@ -80,7 +80,7 @@ class Records:
         return int(self.time_us[self.order[0]]), int(self.time_us[self.order[-1]])
 
     def node_of(self, rows: Rows | slice) -> Column:
-        nodes: Column = self.node_of_stream[self.stream[rows]]
+        nodes: Column = self.node_of_stream.take(self.stream[rows])
         return nodes
 
     def node_at(self, row: int) -> int:
@@ -94,7 +94,7 @@ class Records:
 
     def own_time_us(self, row: int) -> int | None:
         """None for a line that only stands beside its neighbour."""
-        return None if self.flags[row] & CLOCK_BITS == Clock.NONE else int(self.time_us[row])
+        return None if int(self.flags[row]) & CLOCK_BITS == Clock.NONE else int(self.time_us[row])
 
     def _bytes(self, row: int) -> bytes:
         return self.store.read(int(row), int(self.offset[row]), int(self.length[row]))

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
@@ -22,17 +23,24 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
 }
 
+_KEY_TERMS = ("key", "resource", "namespace")
+_PLAIN_KEY = re.compile(
+    rb'","(?:detail":"\{(range_begin:[^;"\\]*+; range_end:[^;"\\]*+; )res'
+    rb'|request(?: content)?":"[^"\\]*?\b'
+    rb'(key:\\"[^"\\]*+\\" (?:range_end:\\"[^"\\]*+\\"|(?! ?range))))'
+)
+
 _Find = Callable[[bytes, int], int]
 
 
 def search(slab: Slab, term: Term) -> Mask:
     data = expand(slab.pages)
-    spans = list(zip(slab.offset.tolist(), (slab.offset + slab.length).tolist(), strict=True))
     if term.name in ("text", "re"):
         fold, finders = _finders(term)
         found = _rows_with(fold(data), finders, slab)
-        for row in np.flatnonzero(slab.encoded).tolist():  # a wrapper may have split the word
-            text = fold(read_record(data[slice(*spans[row])]).text.encode())
+        encoded = np.flatnonzero(slab.encoded)  # a wrapper may have split the word
+        for row, raw in zip(encoded.tolist(), slab.entries(data, encoded), strict=True):
+            text = fold(read_record(raw).text.encode())
             found[row] |= any(find(text, 0) >= 0 for find in finders)
         return found
 
@@ -40,11 +48,21 @@ def search(slab: Slab, term: Term) -> Mask:
     needles = (
         [s for v in term.values for s in spellings(v)] if term.name == "resource" else term.values
     )
-    found = np.ones(len(spans), bool)
+    found = np.ones(len(slab.rows), bool)
     if term.operator == ":" and all(re.fullmatch(r"[\w ./:-]+", n, re.ASCII) for n in needles):
         found = _rows_with(data.lower(), list(map(_literal, needles)), slab) | slab.encoded
     rows, test = np.flatnonzero(found), _field_test(term)
-    found[rows] = [test(read_fields(data[slice(*spans[row])])) for row in rows.tolist()]
+    answers: dict[bytes, bool] = {}
+
+    def matches(raw: bytes) -> bool:
+        """Most requests are for a key that another in the block was for too."""
+        if term.name not in _KEY_TERMS or not (key := _PLAIN_KEY.search(raw)):
+            return test(read_fields(raw))
+        if (text := key[1] or key[2]) not in answers:
+            answers[text] = test(read_fields(raw))
+        return answers[text]
+
+    found[rows] = list(map(matches, slab.entries(data, rows)))
     return found
 
 
@@ -67,15 +85,12 @@ def _finders(term: Term) -> tuple[Callable[[bytes], bytes], list[_Find]]:
 
 
 def _rows_with(data: bytes, finders: list[_Find], slab: Slab) -> Mask:
-    hits = []
+    hits, starts = [], [*slab.offset.tolist(), len(data)]
     for find in finders:
         at = find(data, 0)
         while 0 <= at < len(data):
             hits.append(at)
-            # On to the next record, which can be on this line if two were run together.
-            end = data.find(b"\n", at) + 1 or len(data)
-            joint = data.find(b'{"level":', at + 1, end)
-            at = find(data, joint if joint >= 0 else end)
+            at = find(data, starts[bisect_right(starts, at)])  # on to the next record
     rows = np.searchsorted(slab.offset, hits, "right") - 1
     inside = (rows >= 0) & (np.array(hits) <= (slab.offset + slab.length)[rows])
     found = np.zeros(len(slab.rows), bool)
@@ -111,4 +126,4 @@ def _field_test(term: Term) -> Callable[[dict[str, Any]], bool]:
 
     if term.name == "client":
         return lambda fields: holds(text_of(fields, "remote"))
-    return in_key if term.name in ("key", "resource", "namespace") else in_field
+    return in_key if term.name in _KEY_TERMS else in_field

@@ -15,6 +15,7 @@ from etcdtui.index.records import REPEATED, Records
 from etcdtui.parsing.record import Level
 
 _BY_KIND_OR_NODE = ("level", "caller", "kind", "fuzzy", "node")
+_ROWS_AT_ONCE = 1 << 16
 _PARTIAL_S = 0.15
 
 
@@ -120,16 +121,20 @@ def _select(
             keep[:] = False
 
     shape = (len(records.kinds), len(records.nodes))
-    cell = records.kind[new].astype(np.uint32) * np.uint32(shape[1]) + records.node_of(new)
-    counts = counts_any_time = _counted(cell, keep, shape)
     since_us, until_us = time_range_us = matcher.time_range_us(query, records)
-    if query.only("since", "until").terms:
-        keep &= (records.time_us[new] >= since_us) & (records.time_us[new] <= until_us)
-        counts = _counted(cell, keep, shape)
-
     wanted = wanted_kinds(query, records)[:, None] & wanted_nodes(query, records)
     grade = wanted * (1 + (records.level_of_kind >= Level.WARN)[:, None]).astype(np.uint8)
-    grades = grade.ravel().take(cell) * keep  # 0 out, 1 in, 2 in and a warning
+    grades = np.empty(len(keep), np.uint8)  # 0 out, 1 in, 2 in and a warning
+    counts, counts_any_time = np.zeros((2, *shape), np.int64)
+    for part in _slices(len(keep)):
+        own = slice(start + part.start, start + part.stop)
+        cell = records.kind[own].astype(np.intp) * shape[1] + records.node_of(own)
+        counts_any_time += (counted := _counted(cell, kept := keep[part], shape))
+        if query.only("since", "until").terms:
+            kept &= (records.time_us[own] >= since_us) & (records.time_us[own] <= until_us)
+            counted = _counted(cell, kept, shape)
+        counts += counted
+        grades[part] = grade.ravel().take(cell) * kept
     if earlier:
         rows, warnings = (
             merged(old, records.new_rows(start, grades >= least), records.time_us)
@@ -138,14 +143,22 @@ def _select(
         counts = counts + _grown(earlier.counts, shape)
         counts_any_time = counts_any_time + _grown(earlier.counts_any_time, shape)
     elif records.size:
-        grades = grades.take(records.order)
-        rows = records.order if grades.all() else records.order.compress(grades >= 1)
-        warnings = records.order.compress(grades == 2)
+        ordered = [records.order[part] for part in _slices(len(records.order))]
+        graded = [(part, grades.take(part)) for part in ordered]
+        warnings = np.concatenate([part.compress(marks == 2) for part, marks in graded])
+        rows = records.order
+        if not grades.all():
+            rows = np.concatenate([part.compress(marks >= 1) for part, marks in graded])
     else:
         rows = warnings = NO_ROWS
     return Selection(
         query, records, rows, warnings, counts, counts_any_time, time_range_us, searched
     )
+
+
+def _slices(size: int) -> list[slice]:
+    """numpy indexes with 8 bytes a row; in pieces, that stays in the cache and off the peak."""
+    return [slice(at, at + _ROWS_AT_ONCE) for at in range(0, size, _ROWS_AT_ONCE)]
 
 
 def _counted(cell: Column, keep: Mask, shape: tuple[int, int]) -> Column:

@@ -164,7 +164,7 @@ class Stitcher:
         steps_us = np.diff(times[own], prepend=self._previous_us.get(label, 0))
         opening = _is_one_of(topics[own], (*OPENING, Topic.IDENTITY))
         for at in np.flatnonzero(opening | (steps_us < -_REWIND_US)).tolist():
-            topic, rewound = topics[own[at]], steps_us[at] < -_REWIND_US
+            topic, rewound = int(topics[own[at]]), steps_us[at] < -_REWIND_US
             self._rewinds += int(rewound)
             first_us = stream.first_us or times[mine[etcd[mine]][0]]
             old = stream.started or times[own[at]] - first_us > MINUTE_US
@@ -194,9 +194,11 @@ class Stitcher:
             rest = own[~naming & ~_is_one_of(topics[own], _NO_WRITER)]
             telling += sorted(rest[np.unique(rows["kind"][rest], return_index=True)[1]].tolist())
         for row in telling:
-            if topics[row] in _NAMING or not stream.member_id:
+            if stream.member_id and stream.cluster_id and stream.name:
+                break
+            if (startup := int(topics[row]) in _NAMING) or not stream.member_id:
                 raw = read_pages(pages, int(rows["offset"][row]), int(rows["length"][row]))
-                stream.learn(read_record(raw), startup=topics[row] in _NAMING)
+                stream.learn(read_record(raw), startup)
 
 
 def _carried(values: Column, known: Mask, before: int) -> Column:

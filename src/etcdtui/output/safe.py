@@ -15,9 +15,11 @@ def _escape(control: re.Match[str]) -> str:
 
 def visible(text: str) -> str:
     """One line, with every control code spelt out."""
+    if text.isprintable():
+        return text
     return _ANY.sub(lambda control: _SHORT.get(control[0]) or _escape(control), text)
 
 
 def inert(text: str) -> str:
     """The same, keeping newlines and tabs. JSON stays the same JSON."""
-    return _BUT_LAYOUT.sub(_escape, text)
+    return text if text.isprintable() else _BUT_LAYOUT.sub(_escape, text)

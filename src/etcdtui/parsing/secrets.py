@@ -13,7 +13,21 @@ _NAME = (
 _SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
 # These name a file, a kind or a lifetime, or only salt the cluster id.
 _PUBLIC_NAME = re.compile(r"auth.token|cluster.token|file$|dir$|path$|ttl$", re.IGNORECASE)
-_HINT = re.compile("|".join([*_WORDS, _KEYS, "discovery", "etcdctl_", "raftreq", "value:", "@"]))
+# Text with none of these needs no pattern run over it, and nearly all text has none.
+_HINTS = (
+    *_WORDS,
+    "_key",
+    "-key",
+    "skey",
+    "ikey",
+    "ekey",
+    "nkey",
+    "discovery",
+    "etcdctl_",
+    "raftreq",
+    "value:",
+    "@",
+)
 
 # Each wrapper escapes a quote once more. A string runs to a quote escaped as its first one was.
 QUOTE = r'\\{0,31}"'
@@ -55,6 +69,6 @@ def _mask(match: re.Match[str]) -> str:
 
 
 def mask_secrets(text: str) -> str:
-    for place in _PLACES if _HINT.search(text.lower()) else ():
+    for place in _PLACES if any(map(text.lower().__contains__, _HINTS)) else ():
         text = place.sub(_mask, text)
     return text

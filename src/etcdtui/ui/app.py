@@ -168,6 +168,8 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         fresh = not event.is_forwarded
+        if not fresh and isinstance(event, events.Key):
+            return  # no binding wanted it, and the screen may be gone by the time it bubbles back
         if isinstance(event, events.InputEvent):
             await self._finish_starting()
         if fresh and isinstance(event, events.Key):
@@ -302,6 +304,7 @@ class Explorer(App[None], inherit_bindings=False):
             vocabulary = self.session.vocabulary
             return vocabulary.completions(text) if vocabulary else (0, [])
 
+        self.session.expect_search()
         before = self._query_text
         self.ask(
             Prompt(

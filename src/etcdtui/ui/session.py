@@ -24,7 +24,7 @@ from etcdtui.index.query import Query, Term, parse_query
 from etcdtui.index.records import Records
 from etcdtui.index.selection import Selection, select
 from etcdtui.index.vocabulary import Vocabulary
-from etcdtui.index.workers import Workers
+from etcdtui.index.workers import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.output.describe import Voice
 
 T = TypeVar("T")
@@ -147,6 +147,11 @@ class Session:
         self._asked += 1
         self._to_select.set()
 
+    def expect_search(self) -> None:
+        """Workers take a quarter of a second to start, which can pass while the user types."""
+        if self.records and self.records.size > ROWS_WORTH_A_WORKER:
+            self._workers.start()
+
     def set_zone(self, zone: tzinfo | None) -> None:
         self.voice.zone = self.matcher.zone = zone
         self._to_select.set()
@@ -221,6 +226,8 @@ class Session:
             if selection:
                 self.selection = selection
                 self.changed()
+                if not self.is_following:
+                    release_free_memory()
         self._answered = inputs
         return True
 
