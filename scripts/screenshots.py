@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from etcdtui.cli.arguments import parse_arguments
+from etcdtui.cli.budget import budget_for
 from etcdtui.cli.setup import set_up
 from etcdtui.ui.app import Explorer
 from etcdtui.ui.session import Session
@@ -33,7 +34,8 @@ _TEXT_RUN = re.compile(
 
 
 async def picture(keys: list[str], words: list[str], size: tuple[int, int]) -> str:
-    setup = set_up(parse_arguments(words))
+    arguments = parse_arguments(words)
+    setup = set_up(arguments, budget_for(arguments))
     session = Session(setup.loader, setup.workers, setup.query, setup.zone, setup.sources)
     session.start()
     app = Explorer(session)

@@ -8,6 +8,7 @@ from textual import events
 from textual.keys import _character_to_key
 
 from etcdtui.cli.arguments import parse_arguments
+from etcdtui.cli.budget import budget_for
 from etcdtui.cli.setup import set_up
 from etcdtui.ui.app import Explorer
 from etcdtui.ui.session import Session
@@ -98,7 +99,8 @@ class User:
 
 @contextlib.asynccontextmanager
 async def using(*words, size=(80, 24), settled=True):
-    setup = set_up(parse_arguments([*map(str, words), "--jobs", "0"]))
+    arguments = parse_arguments([*map(str, words), "--jobs", "0"])
+    setup = set_up(arguments, budget_for(arguments))
     session = Session(setup.loader, setup.workers, setup.query, setup.zone, setup.sources)
     session.start()
     app = Explorer(session)

@@ -12,6 +12,7 @@ from argparse import Namespace
 from typing import NoReturn
 
 from etcdtui.cli.arguments import APP, parse_arguments
+from etcdtui.cli.budget import budget_for
 from etcdtui.errors import UserError
 from etcdtui.output.safe import visible
 
@@ -20,12 +21,11 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 def _tune() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread per core, and use none
-    sys.setswitchinterval(0.0005)  # a busy thread must not keep a key or a worker waiting
     gc.set_threshold(200_000)  # starting up makes many objects and no garbage
     with contextlib.suppress(AttributeError):  # glibc only: reuse chunk buffers, not fault them in
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 3 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 16 << 20)
         mallopt(_M_ARENA_MAX, 1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -45,9 +45,10 @@ def _run(arguments: Namespace) -> int:
             "the app needs a terminal; use etcdtui report, logs, traces or config (or ssh -t)"
         )
 
+    budget = budget_for(arguments)
     from etcdtui.cli.setup import set_up
 
-    setup = set_up(arguments)
+    setup = set_up(arguments, budget)
     if arguments.command == APP:
         from etcdtui.ui.launch import launch
 

@@ -8,13 +8,13 @@ from argparse import Namespace
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
+from etcdtui.cli.budget import Budget
 from etcdtui.errors import UserError
 from etcdtui.index.loader import Loader
-from etcdtui.index.memory import affordable_jobs, default_limit_bytes
 from etcdtui.index.moments import is_time_of_day, moment_us
 from etcdtui.index.query import Query, parse_query, quote, term_text
 from etcdtui.index.stitch import Window
-from etcdtui.index.workers import MAX_JOBS, Workers
+from etcdtui.index.workers import Workers
 from etcdtui.sources.opening import Reading, open_demo, open_sources
 
 
@@ -72,13 +72,11 @@ def _specs(arguments: Namespace) -> list[str]:
     return specs or ["-"] * _is_piped()
 
 
-def set_up(arguments: Namespace) -> Setup:
+def set_up(arguments: Namespace, budget: Budget) -> Setup:
     query, zone = _query(arguments), None if arguments.local else UTC
     if arguments.redact and arguments.follow:
         raise UserError("--redact must see every name first, so it can't be used with --follow")
-    window, memory_bytes = _window(arguments, zone), arguments.max_memory or default_limit_bytes()
-    jobs = min(MAX_JOBS, os.cpu_count() or 1) if arguments.jobs is None else arguments.jobs
-    workers = Workers(affordable_jobs(memory_bytes, jobs))
+    window, (memory_bytes, workers) = _window(arguments, zone), budget
     reading = Reading(memory_bytes, arguments.follow, arguments.sudo, window.since_us / 1e6)
     specs = _specs(arguments)
     opened = open_demo(reading) if arguments.demo else open_sources(specs, reading)

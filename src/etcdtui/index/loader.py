@@ -115,7 +115,7 @@ class Loader:
             for chunk in chunks:
                 large = log.origin.total_bytes > 2 * WORTH_A_WORKER_BYTES
                 # The first chunk is on screen before a worker could have started.
-                here = self._busy_bytes < (CHUNK_BYTES // 2 if large else WORTH_A_WORKER_BYTES)
+                here = self._busy_bytes < (CHUNK_BYTES // 4 if large else WORTH_A_WORKER_BYTES)
                 self._busy_bytes += len(chunk)
                 if not here:
                     self.may_hurry.wait()

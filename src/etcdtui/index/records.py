@@ -9,7 +9,7 @@ import numpy as np
 
 from etcdtui.index.columns import Column, Mask, Rows, Times
 from etcdtui.index.nodes import Node
-from etcdtui.index.store import Pages, Store
+from etcdtui.index.store import PAGE_BYTES, Pages, Store
 from etcdtui.index.streams import Stream
 from etcdtui.parsing.block import CLOCK_BITS, ENCODED
 from etcdtui.parsing.entries import other_record, read_record
@@ -19,6 +19,7 @@ from etcdtui.parsing.record import Level, Record
 from etcdtui.parsing.secrets import mask_secrets
 
 REPEATED = 0b1000  # of `flags`: another file has the same record
+_ROWS_A_JOB = 3000  # parsed, each takes two kilobytes
 
 
 class Place(NamedTuple):
@@ -129,15 +130,18 @@ class Records:
 
     def slab(self, block: int, rows: Rows) -> Slab:
         encoded = self.flags[rows] & ENCODED != 0
-        pages = self.store.blocks[block].pages
-        return Slab(pages, rows, self.offset[rows], self.length[rows], encoded)
+        offset, length = self.offset[rows], self.length[rows]
+        first, last = int(offset[0]) // PAGE_BYTES, int(offset[-1] + length[-1]) // PAGE_BYTES
+        pages = self.store.blocks[block].pages[first : last + 1]
+        return Slab(pages, rows, offset - first * PAGE_BYTES, length, encoded)
 
     def jobs(self, rows: Rows) -> Iterator[tuple[Slab, Column]]:
-        """Ascending rows a block at a time, with their topics."""
+        """Ascending rows in slabs, with their topics."""
         start = 0
         while start < len(rows):
             block = self.store.block_of(int(rows[start]))
             stop = int(np.searchsorted(rows, np.uint32(self.store.blocks[block].rows.stop)))
+            stop = min(stop, start + _ROWS_A_JOB)
             own = rows[start:stop]
             yield self.slab(block, own), self.topic_of_kind[self.kind[own]]
             start = stop

@@ -24,6 +24,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 _KEY_TERMS = ("key", "resource", "namespace")
+# A key with no escape in it, in a trace or in a request.
 _PLAIN_KEY = re.compile(
     rb'","(?:detail":"\{(range_begin:[^;"\\]*+; range_end:[^;"\\]*+; )res'
     rb'|request(?: content)?":"[^"\\]*?\b'

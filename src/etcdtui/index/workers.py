@@ -5,6 +5,7 @@ process however that dies. None is started until there is enough work to pay for
 """
 
 import contextlib
+import mmap
 import os
 import pickle
 import queue
@@ -14,18 +15,22 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from importlib import import_module
 from typing import Any, TypeVar
 
 from etcdtui.errors import UserError
+from etcdtui.index.memory import release_free_memory
 
 MAX_JOBS = 4
 WORTH_A_WORKER_BYTES = 6 << 20  # a worker takes as long to start as this takes to parse
 ROWS_WORTH_A_WORKER = 15_000
 
+_SHARED_BYTES = 3 << 20
+
 T = TypeVar("T")
 _Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
 # Otherwise glibc hands every chunk's buffers back to the kernel, and page faults take a third.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2 << 20), "MALLOC_TRIM_THRESHOLD_": str(10 << 20)}
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(3 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 
 
 class Workers:
@@ -71,26 +76,47 @@ class Workers:
             yield future.result()
 
     def _drive(self) -> None:
+        memory = _shared_memory()
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-B", "-m", __name__],
+            [sys.executable, "-P", "-B", "-m", __name__, *map(str, memory)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            pass_fds=memory,
             env=os.environ | _ALLOCATOR,
             process_group=0,  # ctrl+c is ours; a new session would be scheduled as our equal
-            pipesize=1 << 20 if sys.platform == "linux" else -1,
+            pipesize=1 << 18 if sys.platform == "linux" else -1,
         )
         assert worker.stdin and worker.stdout
+        shared = _mapped(memory)
         with contextlib.suppress(BrokenPipeError), worker:
-            for future, function, arguments in iter(self._calls.get, None):
+            for future, function, (first, *rest) in iter(self._calls.get, None):
+                if isinstance(first, bytes) and len(first) <= len(shared):
+                    shared[: len(first)], first = first, slice(len(first))
                 try:
-                    pickle.dump((function, arguments), worker.stdin, protocol=5)
+                    pickle.dump((function, first, rest), worker.stdin, protocol=5)
                     worker.stdin.flush()
                     failed, result = pickle.load(worker.stdout)
                 except (OSError, EOFError, pickle.UnpicklingError):
                     failed = True
                     result = UserError("a worker was killed, perhaps for memory; try --jobs 0")
                 (future.set_exception if failed else future.set_result)(result)
+
+
+def _shared_memory() -> list[int]:
+    """A chunk goes through memory where it can: a pipe takes a fifth as long as parsing it."""
+    if sys.platform != "linux":
+        return []
+    descriptor = os.memfd_create("etcdtui")
+    os.ftruncate(descriptor, _SHARED_BYTES)
+    return [descriptor]
+
+
+def _mapped(descriptors: list[int]) -> mmap.mmap | bytearray:
+    for descriptor in descriptors:
+        with open(descriptor, "r+b") as file:
+            return mmap.mmap(file.fileno(), _SHARED_BYTES)
+    return bytearray()
 
 
 def _lower_priority() -> None:
@@ -108,17 +134,22 @@ def _serve() -> None:
 
     _lower_priority()
     gc.set_threshold(100_000)  # a chunk makes many objects and no cycles
+    import_module("etcdtui.index.store")  # numpy and the parsers, before the first job waits
+    shared = _mapped(list(map(int, sys.argv[1:])))
+    loading = True
     while True:
         try:
-            function, arguments = pickle.load(sys.stdin.buffer)
+            function, first, rest = pickle.load(sys.stdin.buffer)
         except (EOFError, pickle.UnpicklingError):
             return
         try:
-            answer = False, function(*arguments)
+            answer = False, function(shared[first] if isinstance(first, slice) else first, *rest)
         except Exception as error:
             answer = True, error
         pickle.dump(answer, sys.stdout.buffer, protocol=5)
         sys.stdout.buffer.flush()
+        if loading and not (loading := isinstance(first, slice)):
+            release_free_memory()  # the chunks' buffers, before the analysis needs the room
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from etcdtui.parsing.entries import can_cut, is_partial
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 2 << 20  # numpy's cost per call makes 1 MiB a tenth slower
 MAX_LINE_BYTES = 16 << 20
 _KEPT_BYTES = 1 << 12  # of a line over the limit: enough for its level, time and message
 _LOOK_BACK_LINES = 64
@@ -25,7 +25,7 @@ class Cutter:
         self._fresh = True
         # Many short lines cost more than their bytes, so they make smaller chunks.
         dense = data.count(b"\n", 0, 2048) > 64
-        step = max(1, self._chunk_bytes // 16) if dense else self._chunk_bytes
+        step = max(1, self._chunk_bytes // 32) if dense else self._chunk_bytes
         for start in range(0, len(data), step):
             self._add(data[start : start + step])
             if self._size >= step // 2 and not self._line_bytes > step:
@@ -69,7 +69,7 @@ class Cutter:
                 return
             end = start - 1
         self._uncuttable = max(whole, 0)
-        if whole > CHUNK_BYTES * 4 or held.count(b"\n") > CHUNK_BYTES // 16:  # an endless stack
+        if whole > CHUNK_BYTES * 2 or held.count(b"\n") > CHUNK_BYTES // 32:  # an endless stack
             yield from self._give(whole + 1)
 
     def pause(self, quiet: bool = False) -> Iterator[bytes]:

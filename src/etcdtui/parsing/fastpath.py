@@ -31,6 +31,8 @@ _WRAPPER_TIME = re.compile(rb"(\d{4}-\d\d-\d\dT|\w{3} [ \d]\d )\d\d:\d\d:\d\d(\.
 _WIDEST = 256  # bytes in one part of a shape
 _FIRST_BYTES = (np.arange(_WIDEST) < np.arange(_WIDEST + 1)[:, None]).astype(np.uint8) * 255
 _MIXERS = np.cumprod(np.full(_WIDEST, 0x9E3779B97F4A7C15, np.uint64))
+_POWERS = 10 ** np.arange(14)
+_TO_MICROS = np.maximum([10**6 // _POWERS, _POWERS // 10**6], 1)  # multiply, then divide
 _MAX_SHAPES = 20_000
 
 
@@ -147,11 +149,9 @@ def scan_lines(text: bytes) -> Lines:
 def _times_us(chunk: _Chunk, start: Ints, stop: Ints) -> Ints:
     """The general parser reads each new minute; only the seconds are added here. 0 if odd."""
     digits, decimals, zone = chunk.decimal(start + 17)
-    seconds_us = digits * 10 ** np.maximum(6 - decimals, 0) // 10 ** np.maximum(decimals - 6, 0)
+    seconds_us = digits * _TO_MICROS[0].take(decimals) // _TO_MICROS[1].take(decimals)
     usual = (zone - start == 19 + decimals + (decimals > 0)) & (chunk.bytes[start + 16] == ord(":"))
-    usual &= (
-        (digits < 60 * 10**decimals) & (chunk.bytes[start + 18] != ord(".")) & (stop - zone < 8)
-    )
+    usual &= (seconds_us < 60_000_000) & (chunk.bytes[start + 18] != ord(".")) & (stop - zone < 8)
     minute = np.hstack([chunk.window(start, 16), chunk.span(zone, np.where(usual, stop, zone))])
     words = minute.view(np.uint64)
     changed = np.concatenate(([True], (words[1:] != words[:-1]).any(axis=1)))
@@ -223,7 +223,7 @@ def _tooks_ms(chunk: _Chunk, start: Ints, end: Ints, odd: Flags, keys: Ints) -> 
     seconds, millis = chunk.holds(unit, b's"', b'ms"')
     plain = (chunk.bytes[values] == ord('"')) & (seconds | millis) & (digits > 0)
     took_ms = np.full(len(end), np.nan)
-    took_ms[lines] = digits / 10.0**decimals * np.where(seconds, 1e3, 1)
+    took_ms[lines] = digits / _POWERS.take(decimals) * np.where(seconds, 1e3, 1)
     for line in lines[~plain & ~odd[lines]].tolist():
         found = took_in(chunk.text[start[line] : end[line]].decode(errors="replace"))
         took_ms[line] = np.nan if found is None else found

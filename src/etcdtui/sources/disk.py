@@ -52,13 +52,13 @@ class Disk(Protocol):
 
 
 def contents(disk: Disk, entry: Entry, offset: int = 0) -> Iterator[bytes]:
-    size = READ_BYTES // 4  # a small first read: the file may be passed over
+    size = READ_BYTES // 2  # a small first read: the file may be passed over
     while chunk := disk.read(entry, offset, size):
         yield chunk
         offset += len(chunk)
         if len(chunk) < size:
             return
-        size = READ_BYTES * (8 if disk.host else 1)
+        size = READ_BYTES * (4 if disk.host else 1)
 
 
 def _matches(pattern: str) -> list[str]:

@@ -31,7 +31,7 @@ def read_pipe(descriptor: int, log: LogFile, memory_bytes: int) -> Source:
             size, idle_ticks = size + len(data), 0
             yield Text(log, data)
         if time.monotonic() >= deadline:
-            if size < 4 * READ_BYTES:
+            if size < 2 * READ_BYTES:
                 yield Pause()
             deadline, idle_ticks, size = time.monotonic() + _TICK_S, idle_ticks + (not size), 0
     yield End(log)

@@ -21,7 +21,7 @@ from typing import Any
 from etcdtui.sources.events import End, LogFile, Notice, Source, Text, Trouble
 from etcdtui.sources.picking import has_server_record, search_bytes
 
-READ_BYTES = 1 << 20
+READ_BYTES = 2 << 20
 MAX_ARCHIVE_DEPTH = 4
 MAX_EXPANSION = 100  # etcd's logs compress 8 to 40 times
 MAX_EXCESS_BYTES = 256 << 20

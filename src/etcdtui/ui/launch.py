@@ -36,6 +36,7 @@ def launch(
         except OSError:
             raise UserError("the app needs a keyboard; use etcdtui report or logs") from None
     session = Session(loader, workers, query, zone, sources)
+    sys.setswitchinterval(0.0005)  # a busy thread must not keep a key waiting
     loader.may_hurry.clear()
     session.start()  # the first records are read while Textual is imported
 

@@ -167,11 +167,7 @@ def slowest(
     while True:
         everything = sample * 200 >= len(rows)
         least_ms = -1 if everything else np.partition(took_ms, -sample)[-sample]
-        near = (
-            rows
-            if everything
-            else np.intersect1d(rows, _around(records, rows[took_ms > least_ms]), True)
-        )
+        near = rows if everything else rows[_around(records, rows[took_ms > least_ms])[rows]]
         requests = _build(records, workers, near)
         order = requests.slowest_first()
         order = order[
@@ -182,8 +178,9 @@ def slowest(
         sample *= 8
 
 
-def _around(records: Records, rows: Rows) -> Column:
-    near = np.zeros(len(records.order), bool)
+def _around(records: Records, rows: Rows) -> Mask:
+    """Which rows were written near one of these."""
+    near = np.zeros(records.size, bool)
     for time_us, took_ms in zip(
         records.time_us[rows].tolist(), records.took_ms[rows].tolist(), strict=True
     ):
@@ -191,5 +188,5 @@ def _around(records: Records, rows: Rows) -> Column:
         edges = (
             position_at(records.order, records.time_us, time_us + n * reach_us) for n in (-1, 1)
         )
-        near[slice(*edges)] = True
-    return records.order[near]
+        near[records.order[slice(*edges)]] = True
+    return near
