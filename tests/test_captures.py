@@ -51,8 +51,6 @@ def test_the_fault_is_named_and_a_missing_log_never_makes_it_confidently_wrong(c
         assert [finding["cause"] for finding in found] == KNOWN[case.name]
     else:
         assert is_right(found, faults), found
-    if case.name.startswith("325"):  # that it crashed is so, and is said with confidence
-        return
     for missing in logs:
         assert not confidently_wrong(alarms([log for log in logs if log != missing]), faults)
     for alone in logs:

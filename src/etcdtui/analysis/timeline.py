@@ -14,6 +14,9 @@ from etcdtui.analysis.report import Report
 from etcdtui.index.columns import Column
 from etcdtui.parsing.catalogue import Topic
 
+# Of several events in one cell of a lane, the last of these is shown.
+_PROMINENCE = ("link", "defrag", "start", "stop", "election", "alarm", "crash")
+
 
 class Event(NamedTuple):
     time_us: int
@@ -110,14 +113,7 @@ def timeline(report: Report, span_us: tuple[int, int], cells: int) -> Timeline:
     np.maximum.at(
         worst_ms.ravel(), table["node"].astype(np.intp) * (cells + 2) + cell, table["took_ms"]
     )
-    history = sorted(
-        events(report),
-        key=lambda e: (
-            ("start", "stop", "election", "crash").index(e.kind)
-            if e.kind in ("start", "stop", "election", "crash")
-            else -1
-        ),
-    )
+    history = sorted(events(report), key=lambda event: _PROMINENCE.index(event.kind))
     lanes, db_bytes = [], np.zeros(cells)
     for cluster in report.clusters:
         leaders = [cluster.leader_at(edge) for edge in edges[1:].tolist()]

@@ -17,7 +17,7 @@ from etcdtui.parsing.gotime import parse_duration_ms
 from etcdtui.parsing.record import LEVELS, Level
 
 _FUZZY_CUTOFF = 72
-_SCANS_KEPT = 6
+_SCANS_KEPT = 3
 
 
 def caller_file(caller: str) -> str:

@@ -42,7 +42,7 @@ def _expand(page: bytes) -> bytes:
     return zstd.decompress(page) if page else b"\n" * PAGE_BYTES  # dropped by --since
 
 
-_expand_recent = lru_cache(maxsize=16)(_expand)
+_expand_recent = lru_cache(maxsize=8)(_expand)
 
 
 def expand(pages: Pages) -> bytes:

@@ -40,22 +40,19 @@ _STRING = rf"{OPENING_QUOTE}(?P<value>{IN_QUOTES})"
 _NOT_CLOSING = rf'(?!{QUOTE}(?:\]?, ?{QUOTE}|\]?\}}(?:$|[\\"\r])))'
 _WORD = r'(?P<value>(?:[^\s"\\]|\\++[^"\\n])++)'
 _REST = rf"(?P<value>.+?)(?=(?:\\{{1,16}}n)?{QUOTE}(?:[,}}]| \w+=)|\r?$)"
-_PLACES = [
-    re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    for pattern in (
-        rf"-name{QUOTE}: ?{QUOTE}{_NAMED}{QUOTE}, ?{QUOTE}variable-value{QUOTE}: ?{_STRING}",
-        rf"environment variable:? {_NAMED}={_REST}",
-        rf'"--?{_NAMED}{QUOTE}, ?(?!{QUOTE}-){_STRING}',
-        rf"(?<!\\){OPENING_QUOTE}-{{0,2}}{_NAMED}=(?P<value>{IN_QUOTES})",
-        rf'(?<![\w/"-]){_NAMED}={_WORD}',
-        rf"(?<![\w/-])--{_NAMED} (?!-){_WORD}",
-        rf"(?<![\w/-]){_NAMED}(?:{QUOTE}: ?|[:=] ?{_NOT_CLOSING}){_STRING}",
-        rf"(?:(?:invalid auth|jwt) token:|deleting token|discovery URL ?=) {_WORD}",
-        r"discovery\.etcd\.io/(?P<value>\w+)",
-        r'://[^/\s:@"]*+:(?P<value>[^/\s"]+)(?=@)',
-        rf"(?<![\w-])value:{_NOT_CLOSING}{_STRING}",  # at debug level, what a client stored
-    )
-]
+_PLACES = (
+    rf"-name{QUOTE}: ?{QUOTE}{_NAMED}{QUOTE}, ?{QUOTE}variable-value{QUOTE}: ?{_STRING}",
+    rf"environment variable:? {_NAMED}={_REST}",
+    rf'"--?{_NAMED}{QUOTE}, ?(?!{QUOTE}-){_STRING}',
+    rf"(?<!\\){OPENING_QUOTE}-{{0,2}}{_NAMED}=(?P<value>{IN_QUOTES})",
+    rf'(?<![\w/"-]){_NAMED}={_WORD}',
+    rf"(?<![\w/-])--{_NAMED} (?!-){_WORD}",
+    rf"(?<![\w/-]){_NAMED}(?:{QUOTE}: ?|[:=] ?{_NOT_CLOSING}){_STRING}",
+    rf"(?:(?:invalid auth|jwt) token:|deleting token|discovery URL ?=) {_WORD}",
+    r"discovery\.etcd\.io/(?P<value>\w+)",
+    r'://[^/\s:@"]*+:(?P<value>[^/\s"]+)(?=@)',
+    rf"(?<![\w-])value:{_NOT_CLOSING}{_STRING}",  # at debug level, what a client stored
+)
 
 
 def is_secret(name: str) -> bool:
@@ -70,5 +67,5 @@ def _mask(match: re.Match[str]) -> str:
 
 def mask_secrets(text: str) -> str:
     for place in _PLACES if any(map(text.lower().__contains__, _HINTS)) else ():
-        text = place.sub(_mask, text)
+        text = re.sub(place, _mask, text, flags=re.IGNORECASE | re.MULTILINE)
     return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -14,34 +14,19 @@ from etcdtui.sources.events import Trouble
 from etcdtui.ui import chrome
 from etcdtui.ui.handover import Handover
 from etcdtui.ui.look import Line
-from etcdtui.ui.overlays.help import HelpOverlay
-from etcdtui.ui.overlays.history import HistoryOverlay
-from etcdtui.ui.overlays.pickers import CallersOverlay, StartsOverlay
-from etcdtui.ui.overlays.record import RecordOverlay
-from etcdtui.ui.overlays.sources import SourcesOverlay
 from etcdtui.ui.pane import Pane
-from etcdtui.ui.panes.compare import ComparePane
-from etcdtui.ui.panes.config import ConfigPane
-from etcdtui.ui.panes.logs import LogsPane
 from etcdtui.ui.panes.overview import OverviewPane
-from etcdtui.ui.panes.traces import TracesPane
 from etcdtui.ui.session import Session
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Completions, Prompt
 from etcdtui.ui.widgets.timebar import time_terms
 
-TABS = (OverviewPane, LogsPane, TracesPane, ConfigPane, ComparePane)
-OVERLAYS = (
-    RecordOverlay,
-    CallersOverlay,
-    StartsOverlay,
-    HistoryOverlay,
-    SourcesOverlay,
-    HelpOverlay,
-)
+if TYPE_CHECKING:
+    from etcdtui.ui.panes.logs import LogsPane
+
 _FIRST_FRAME_S = 0.1
-_TITLES = [tab.TITLE for tab in TABS]
+_TITLES = ("Overview", "Logs", "Traces", "Config", "Compare")
 
 
 class Changed(Message):
@@ -124,7 +109,9 @@ class Explorer(App[None], inherit_bindings=False):
     async def _finish_starting(self) -> None:
         """What the first frame needn't wait for: the other panes, and loading at full speed."""
         if len(self._panes) == 1 and self.screen_stack:
-            rest = [kind(self.session) for kind in (*TABS[1:], *OVERLAYS)]
+            from etcdtui.ui.other_panes import OTHER_PANES
+
+            rest = [kind(self.session) for kind in OTHER_PANES]
             self._panes |= {pane.TITLE.lower(): pane for pane in rest}
             self.session.loader.may_hurry.set()
             await self.screen.mount(*rest, before=self._lines[2])
@@ -134,8 +121,8 @@ class Explorer(App[None], inherit_bindings=False):
         return self._panes[self._covers[-1] if self._covers else self._tab]
 
     @property
-    def _logs(self) -> LogsPane:
-        return self.query_one(LogsPane)
+    def _logs(self) -> "LogsPane":
+        return cast("LogsPane", self._panes["logs"])
 
     def _show(self) -> None:
         for pane in self._panes.values():
@@ -260,7 +247,7 @@ class Explorer(App[None], inherit_bindings=False):
         if action == "mark":
             return self.pane.selected() is not None
         if action in ("copy", "save"):
-            return not isinstance(self.pane, HelpOverlay | StartsOverlay)
+            return self.pane.TITLE not in ("Help", "Starts")
         return True
 
     def action_tab(self, tab: str) -> None:

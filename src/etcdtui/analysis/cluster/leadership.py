@@ -6,6 +6,7 @@ from typing import Literal
 
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.signs import Signs
+from etcdtui.analysis.config.starts import Start
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
@@ -30,6 +31,13 @@ def _cluster_id_at(roster: Roster, node: int, time_us: int) -> str:
     return (starts[latest - 1].cluster_id if latest else "") or roster.cluster_id
 
 
+def _first_term(starts: list[Start], could_be_new: bool, elected: bool) -> How:
+    """The first term in the logs, when members have just started."""
+    if could_be_new and not all(start.is_restart for start in starts):
+        return "bootstrap"
+    return "restart" if elected else "already leading"
+
+
 def find_terms(roster: Roster, signs: Signs) -> list[Term]:
     """Every member logs its own view, so a term counts once, from its first mention."""
     raft = signs.of(
@@ -39,10 +47,8 @@ def find_terms(roster: Roster, signs: Signs) -> list[Term]:
     terms: dict[tuple[str, int], Term] = {}
     for sign in raft.of(Topic.LEADER).table:
         time_us, node, number = int(sign["time_us"]), int(sign["node"]), int(sign["number"])
-        cluster_id, leader = (
-            _cluster_id_at(roster, node, time_us),
-            roster.with_id(int(sign["peer"])),
-        )
+        cluster_id = _cluster_id_at(roster, node, time_us)
+        leader = roster.with_id(int(sign["peer"]))
         if (cluster_id, number) in terms or not leader:
             continue
         previous = next((t for t in reversed(terms.values()) if t.cluster_id == cluster_id), None)
@@ -53,17 +59,12 @@ def find_terms(roster: Roster, signs: Signs) -> list[Term]:
         unrest = winners.of(Topic.LOST_LEADER, Topic.CAMPAIGN, Topic.STEPPED_DOWN).bursts(12)
         unrest_us = min(time_us, unrest[-1].first_us) if unrest else time_us
         fresh = [s for s in starts if unrest_us - 30 * SECOND_US < s.time_us <= time_us + SECOND_US]
-        how: How = "failover"
+        restarted = {start.node for start in fresh if start.time_us > after_us}
+        how: How = "restart" if len(restarted) >= roster.size else "failover"
         if before.between(time_us - 3 * SECOND_US, 2**62).of(Topic.HANDOVER):
             how = "handover"
-        elif not previous and not before.of(Topic.LOST_LEADER):
-            new = (
-                fresh and not all(start.is_restart for start in fresh) and number <= 2 + len(before)
-            )
-            how = "bootstrap" if new else "restart" if fresh and unrest else how
-            how = "already leading" if how == "failover" and not unrest and fresh else how
-        elif len({start.node for start in fresh if start.time_us > after_us}) >= roster.size:
-            how = "restart"
+        elif not previous and not before.of(Topic.LOST_LEADER) and fresh:
+            how = _first_term(fresh, could_be_new=number <= 2 + len(before), elected=bool(unrest))
         terms[cluster_id, number] = Term(
             cluster_id, number, leader, time_us, how, time_us - unrest_us, int(sign["row"])
         )

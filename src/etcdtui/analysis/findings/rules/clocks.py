@@ -37,8 +37,6 @@ def clock_drift(case: Case) -> Iterator[Finding]:
         ],
         standing=True,
     )
-    yield (
-        finding
-        if len(case.links(drifts)) > 1
-        else finding.doubt(Confidence.MEDIUM, decide=case.add_logs() * bool(case.roster.unlogged))
-    )
+    if len(case.links(drifts)) < 2:  # either end of one link could be the wrong one
+        finding.doubt(Confidence.MEDIUM, decide=case.add_logs() if case.roster.unlogged else "")
+    yield finding

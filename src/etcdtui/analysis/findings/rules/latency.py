@@ -7,25 +7,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
+from itertools import islice
 
 from etcdtui import units
 from etcdtui.analysis.cluster.members import Member
-from etcdtui.analysis.cluster.signs import Signs
 from etcdtui.analysis.findings.case import Case, names
+from etcdtui.analysis.findings.episodes import Episode, all_that_is_left, unexplained_episodes
 from etcdtui.analysis.findings.finding import Confidence, Evidence, Finding, Severity
 from etcdtui.analysis.findings.rules.network import network_steps
 from etcdtui.analysis.findings.rules.storage import disk_steps
-from etcdtui.analysis.findings.slow import Slow
 from etcdtui.analysis.requests.parts import Mark
-from etcdtui.index.columns import Times, runs
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
-_QUIET_US = 10 * SECOND_US  # this long without a symptom ends an episode
-_MOST_EPISODES = 40  # judged one by one; lesser ones are judged together
+_MOST_INCIDENTS = 40  # past this many, the rest is more of the same
 _LOCK_STEPS = (
     "compare",
     "range keys from in-memory",
@@ -33,91 +28,36 @@ _LOCK_STEPS = (
     "get previous",
     "marshal",
 )
-_SYMPTOMS = (Topic.LATE_HEARTBEAT, Topic.READ_WAITING, Topic.READ_TIMEOUT)
-
-
-@dataclass(frozen=True)
-class Episode:
-    start_us: int
-    end_us: int
-    slow: Slow
-    signs: Signs  # symptoms, and the first record of each unplanned election
-
-    @property
-    def is_incident(self) -> bool:
-        """More than the odd hiccup that every cluster has."""
-        late = self.signs.of(Topic.LATE_HEARTBEAT)
-        return bool(
-            self.signs.of(Topic.LEADER, Topic.READ_TIMEOUT)
-            or len(late.where(late["amount"] >= 50).bursts(0.1)) >= 3
-            or self.slow.has(Mark.FAILED).sum() >= 3
-            or (self.slow.stalled_s >= 2.5 and self.slow.stalls >= 3)
-            or (self.slow.stalled_s >= 5 and len(self.slow) >= 3)
-            or self.slow.stalls >= 8
-        )
-
-
-def _onset_us(times_us: Times) -> int:
-    """When it began in earnest: a stray hiccup a few seconds earlier is not the beginning."""
-    early = times_us[: len(times_us) // 10 + 1]
-    return int(early[runs(early, _QUIET_US // 2)[-1].start])
-
-
-def stalls(case: Case) -> Iterator[Finding]:
-    slow = case.unexplained_slow()
-    failovers = [term.row for term in case.cluster.terms if term.how == "failover"]
-    signs = case.unexplained(
-        case.signs.of(*_SYMPTOMS) + case.signs.where(np.isin(case.signs["row"], failovers))
-    )
-    times_us = np.sort(np.concatenate([slow["start_us"], slow.end_us, signs["time_us"]]))
-    spans = [
-        (int(times_us[run.start]), int(times_us[run.stop - 1]), run.stop - run.start)
-        for run in runs(times_us, _QUIET_US)
-    ]
-    # Elections first, then by how much happened.
-    elected_us = signs.of(Topic.LEADER)["time_us"].tolist()
-    spans.sort(
-        key=lambda span: (not any(span[0] <= at <= span[1] for at in elected_us[:100]), -span[2])
-    )
-    incidents = 0
-    for start_us, end_us, _ in spans[: _MOST_EPISODES * 5]:
-        episode = Episode(
-            start_us, end_us, slow.between(start_us, end_us), signs.between(start_us, end_us)
-        )
-        if end_us - start_us < _QUIET_US and case.is_claimed(start_us - 2 * SECOND_US, start_us):
-            case.claim_exactly("stalls", start_us, end_us)  # the tail of a fault already found
-        elif incidents < _MOST_EPISODES and episode.is_incident:
-            incidents += 1
-            case.claim_exactly("stalls", start_us, end_us)
-            finding = _judge(case, episode)
-            finding.start_us = _onset_us(
-                times_us[slice(*np.searchsorted(times_us, [start_us, end_us + 1]))]
-            )
-            yield finding
-
-    rest, signs = case.unexplained_slow(), case.unexplained(signs)
-    if len(rest) + len(signs) >= 3:
-        times_us = np.concatenate([rest["start_us"][:1], rest.end_us[-1:], signs["time_us"]])
-        finding = _judge(case, Episode(int(times_us.min()), int(times_us.max()), rest, signs))
-        if incidents == _MOST_EPISODES:  # the rest is more of the same, not hiccups
-            yield finding
-            return
-        who, cause = names(finding.members), _GUESSES[finding.cause]
-        finding.title = f"Brief stalls{' on ' + who if who else ''}: {cause}"
-        finding.severity, finding.standing, finding.impact = Severity.INFO, True, 1 + rest.stalled_s
-        yield finding.doubt(
-            Confidence.MEDIUM if finding.cause == "slow-disk" else Confidence.LOW,
-            "slow-disk",
-            "process-stall",
-        )
-
-
 _GUESSES = {
     "slow-disk": "probably the disk, not proven",
     "process-stall": "perhaps CPU or the disk",
     "slow-network": "perhaps the network",
     "unexplained": "cause unknown",
 }
+
+
+def stalls(case: Case) -> Iterator[Finding]:
+    """Each incident is judged alone. The hiccups between them are judged together, as a note."""
+    incidents = 0
+    for episode in islice(unexplained_episodes(case), _MOST_INCIDENTS * 5):
+        if episode.is_a_tail(case):
+            case.claim_exactly("stalls", episode.start_us, episode.end_us)
+        elif incidents < _MOST_INCIDENTS and episode.is_incident:
+            incidents += 1
+            case.claim_exactly("stalls", episode.start_us, episode.end_us)
+            yield _judge(case, episode)
+    if rest := all_that_is_left(case):
+        finding = _judge(case, rest)
+        yield finding if incidents == _MOST_INCIDENTS else _as_hiccups(finding, rest)
+
+
+def _as_hiccups(finding: Finding, rest: Episode) -> Finding:
+    who, guess = names(finding.members), _GUESSES[finding.cause]
+    finding.title = f"Brief stalls{' on ' + who if who else ''}: {guess}"
+    finding.severity, finding.standing = Severity.INFO, True
+    finding.start_us, finding.impact = rest.start_us, 1 + rest.slow.stalled_s
+    confidence = Confidence.MEDIUM if finding.cause == "slow-disk" else Confidence.LOW
+    return finding.doubt(confidence, "slow-disk", "process-stall")
 
 
 def _judge(case: Case, episode: Episode) -> Finding:
@@ -159,7 +99,7 @@ def _finding(
         cause=cause,
         title=title,
         members=members,
-        start_us=episode.start_us,
+        start_us=episode.onset_us,
         end_us=episode.end_us,
         severity=Severity.WARNING,
         evidence=found,
@@ -212,46 +152,35 @@ def _stalled_leader(case: Case, episode: Episode) -> Finding | None:
 
 
 def _waiting(case: Case, episode: Episode) -> Finding:
+    """Only waiting for raft is left: who waited, and whether the leader did, must tell."""
     slow, roster = episode.slow, case.roster
     waiters = _main(case, slow.per_node() + episode.signs.of(Topic.READ_WAITING).per_node())
     leader = case.cluster.leader_at(episode.start_us - SECOND_US)
     quiet = [member for member in roster.logged if member not in waiters]
-    everything = ("slow-disk", "process-stall", "slow-network")
-    if roster.size == 1 and roster.logged[0].starts:  # no network in it
-        return _finding(case, episode, "slow-disk", roster.logged).doubt(
-            Confidence.LOW, "process-stall"
-        )
 
+    def guess(cause: str, members: list[Member], *others: str, decide: str = "") -> Finding:
+        others = others or ("slow-disk", "process-stall", "slow-network")
+        return _finding(case, episode, cause, members).doubt(Confidence.LOW, *others, decide=decide)
+
+    if roster.size == 1 and roster.logged[0].starts:  # no network in it
+        return guess("slow-disk", roster.logged, "process-stall")
     if leader and leader.node is None and not quiet:
-        finding = _finding(case, episode, "unexplained", [leader])
+        finding = guess("unexplained", [leader], decide=case.add_logs([leader]))
         finding.title = f"Followers waited for the leader, {leader.name}"
-        return finding.doubt(Confidence.LOW, *everything, decide=case.add_logs([leader]))
+        return finding
     if leader and episode.signs.of(Topic.LEADER):
         # A paused leader takes no requests; one that kept taking them was running.
-        cause = "slow-network" if len(slow.on(leader.node)) >= 10 else "process-stall"
-        return _finding(case, episode, cause, [leader]).doubt(Confidence.LOW, *everything)
+        was_running = len(slow.on(leader.node)) >= 10
+        return guess("slow-network" if was_running else "process-stall", [leader])
     if len(waiters) == 1 and quiet and waiters[0] is not leader:
         # A slow link holds up every request; a pause, only the few that it catches.
-        steady = (
-            slow.stalled_s * SECOND_US > (episode.end_us - episode.start_us) / 4
-            and slow.stalls >= 3
-        )
-        cause, other = (
-            ("slow-network", "process-stall")
-            if steady or len(slow) >= 20
-            else ("process-stall", "slow-network")
-        )
-        return _finding(case, episode, cause, waiters).doubt(
-            Confidence.MEDIUM if steady and not roster.unlogged else Confidence.LOW, other
-        )
+        share = slow.stalled_s * SECOND_US / max(1, episode.end_us - episode.start_us)
+        steady = share > 0.25 and slow.stalls >= 3
+        cause = "slow-network" if steady or len(slow) >= 20 else "process-stall"
+        finding = guess(cause, waiters, "process-stall", "slow-network")
+        finding.confidence = Confidence.MEDIUM if steady and not roster.unlogged else Confidence.LOW
+        return finding
     if leader and len(waiters) > 1:  # all that they share is the leader
-        cause, other = (
-            ("slow-network", "process-stall")
-            if leader in waiters
-            else ("process-stall", "slow-network")
-        )
-        return _finding(case, episode, cause, [leader]).doubt(Confidence.LOW, other, "slow-disk")
-    decide = case.add_logs() if roster.unlogged or len(roster.logged) == 1 else ""
-    return _finding(case, episode, "unexplained", []).doubt(
-        Confidence.LOW, *everything, decide=decide
-    )
+        return guess("slow-network" if leader in waiters else "process-stall", [leader])
+    alone = roster.unlogged or len(roster.logged) == 1
+    return guess("unexplained", [], decide=case.add_logs() if alone else "")

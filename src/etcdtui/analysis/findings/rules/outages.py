@@ -129,10 +129,12 @@ def member_down(case: Case) -> Iterator[Finding]:
     for absence in _open(case, Ending.CRASH, Ending.KILLED, Ending.CLEAN):
         if absence.ending == Ending.CRASH:
             finding = _down(case, absence, "crashed")
-            finding.severity, finding.next_steps = (
-                Severity.CRITICAL,
-                ["Read the error in its last record"],
-            )
+            finding.severity = Severity.CRITICAL
+            finding.next_steps = ["Read the error in its last record"]
+            if "runtime error" in case.records.kind_at(absence.rows[0]).template:
+                # Go's own panic names no cause; 3.3 dies so when its disk is full.
+                step = f"df -h on {absence.member.name}, since the panic gives no reason"
+                finding.doubt(Confidence.MEDIUM, "disk-full", "data-corruption", decide=step)
             yield finding
         elif absence.ending == Ending.CLEAN:
             missed_us = absence.complaints.last_us - absence.start_us if absence.complaints else 0
