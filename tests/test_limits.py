@@ -113,3 +113,12 @@ def test_workers_are_niced_and_end_with_us(tmp_path, end):
         wait_for(lambda: all(worker.nice() >= 15 for worker in workers))
         getattr(follower.process, end)()
         wait_for(lambda: all(map(has_ended, workers)))
+
+
+def test_work_goes_on_when_no_worker_can_start(monkeypatch):
+    from etcdtui.index.workers import Workers
+
+    monkeypatch.setattr("sys.executable", "/nonexistent")
+    workers = Workers(1)
+    assert workers.submit(len, b"abc", here=False).result(timeout=30) == 3
+    workers.rest()

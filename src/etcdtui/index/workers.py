@@ -5,6 +5,7 @@ process however that dies. None is started until there is enough work to pay for
 """
 
 import contextlib
+import ctypes
 import mmap
 import os
 import pickle
@@ -76,6 +77,16 @@ class Workers:
             yield future.result()
 
     def _drive(self) -> None:
+        try:
+            self._relay()
+        except (OSError, AttributeError):  # no worker could start, so do its work here
+            for future, function, arguments in iter(self._calls.get, None):
+                try:
+                    future.set_result(function(*arguments))
+                except Exception as error:
+                    future.set_exception(error)
+
+    def _relay(self) -> None:
         memory = _shared_memory()
         worker = subprocess.Popen(
             [sys.executable, "-P", "-B", "-m", __name__, *map(str, memory)],
@@ -107,7 +118,8 @@ def _shared_memory() -> list[int]:
     """A chunk goes through memory where it can: a pipe takes a fifth as long as parsing it."""
     if sys.platform != "linux":
         return []
-    descriptor = os.memfd_create("etcdtui")
+    # Through libc: a Python built for an old glibc, like the bundle's, has no os.memfd_create.
+    descriptor: int = ctypes.CDLL(None).memfd_create(b"etcdtui", 1)  # 1: close on exec
     os.ftruncate(descriptor, _SHARED_BYTES)
     return [descriptor]
 

@@ -275,7 +275,7 @@ class OverviewPane(Pane):
         heading, *body = text.table(rows)
         lines = [look.rule("Nodes", width)] if height > len(rows) else []
         unfiltered = "  (unfiltered)" * bool(self.session.query.terms)
-        lines.append(look.ends([(f" {heading}", "bold")], [(unfiltered, "dim")], width + 1))
+        lines.append(look.ends([(f" {heading}", "bold")], [(unfiltered, "dim")], width))
         for node, line in zip(self._members, body, strict=True):
             name = names[node.node]
             lines.append([(f" {name}", look.node_style(node.node)), (line[len(name) :], "")])
