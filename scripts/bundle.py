@@ -102,7 +102,7 @@ def add_python(prefix: Path, bundle: Path) -> None:
     interpreter.parent.mkdir()
     shutil.copy(prefix / f"bin/python{PYTHON}", interpreter)
     # A ._pth file is the whole of sys.path, whatever PYTHONPATH, PYTHONHOME and the user's
-    # site-packages say. Unlike the launcher's -I, it also holds for worker processes.
+    # site-packages say.
     folders = (STDLIB, f"{STDLIB}/lib-dynload", PACKAGES)
     interpreter.with_suffix("._pth").write_text("".join(f"../{name}\n" for name in folders))
     # zoneinfo looks under the prefix, which must not be a temporary folder that anyone can

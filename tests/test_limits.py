@@ -5,8 +5,10 @@ import json
 import os
 import pty
 import random
+import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -156,10 +158,21 @@ def test_a_closed_pipe_ends_quietly(follow):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def workers_of(follower):
+    (starter,) = psutil.Process(follower.process.pid).children()
+    return starter, starter.children()
+
+
+@pytest.fixture
+def one_worker():
+    with closing(Workers(1)) as workers:
+        yield workers
+
+
 def test_a_small_log_starts_no_worker(tmp_path):
     with Follower(write(tmp_path / "a.log", lines(0, 100))) as follower:
         follower.expect(100)
-        assert not psutil.Process(follower.process.pid).children()
+        assert not workers_of(follower)[1]
 
 
 @pytest.mark.parametrize("end", ["terminate", "kill"])
@@ -169,7 +182,7 @@ def test_workers_are_niced_and_end_with_us(tmp_path, end):
     )
     with Follower(log, "-q", "-filler", "--jobs", "2", "--max-memory", "1G") as follower:
         follower.expect(1)
-        workers = psutil.Process(follower.process.pid).children()
+        starter, workers = workers_of(follower)
         assert len(workers) == 2
         wait_for(lambda: all(worker.nice() >= 15 for worker in workers))
         if sys.platform == "linux":
@@ -177,30 +190,40 @@ def test_workers_are_niced_and_end_with_us(tmp_path, end):
             wait_for(lambda: all(score.read_text() == "1000\n" for score in scores))
             assert {worker.ionice().ioclass for worker in workers} == {psutil.IOPRIO_CLASS_IDLE}
         getattr(follower.process, end)()
-        wait_for(lambda: all(map(has_ended, workers)))
+        wait_for(lambda: all(map(has_ended, [starter, *workers])))
 
 
-def test_work_goes_on_when_no_worker_can_start(monkeypatch):
-    monkeypatch.setattr("sys.executable", "/nonexistent")
-    workers = Workers(1)
-    assert workers.submit(len, b"abc", in_process=False).result(timeout=30) == 3
-    workers.stop_workers()
+def test_work_goes_on_at_the_limit_of_processes(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr("os.fork", refuse)
+    assert Workers(1).submit(os.getpid, in_process=False).result(timeout=30) == os.getpid()
 
 
-def test_work_goes_on_without_a_worker_that_was_killed():
-    workers = Workers(1)
-    worker = workers.submit(os.getpid, in_process=False).result(timeout=30)
+def test_work_goes_on_when_the_starter_was_killed(one_worker):
+    starter = one_worker.submit(os.getppid, in_process=False).result(timeout=30)
+    one_worker.stop_workers()
+    os.kill(starter, signal.SIGKILL)
+    wait_for(lambda: one_worker.submit(os.getpid, in_process=False).result(30) == os.getpid())
+
+
+def test_work_goes_on_without_a_worker_that_was_killed(one_worker):
+    worker = one_worker.submit(os.getpid, in_process=False).result(timeout=30)
     assert worker != os.getpid()
     psutil.Process(worker).kill()
-    assert [workers.submit(len, b"abc", in_process=False).result(30) for _ in "123"] == [3, 3, 3]
-    workers.stop_workers()
+    assert [one_worker.submit(len, b"abc", in_process=False).result(30) for _ in "123"] == [3, 3, 3]
 
 
-def test_a_job_that_cannot_be_sent_fails_and_costs_no_other():
-    workers = Workers(1)
-    assert workers.submit(len, lambda: 0, in_process=False).exception(timeout=30)
-    assert workers.submit(len, b"abc", in_process=False).result(timeout=30) == 3
-    workers.stop_workers()
+def test_a_job_that_cannot_be_sent_fails_and_costs_no_other(one_worker):
+    assert one_worker.submit(len, lambda: 0, in_process=False).exception(timeout=30)
+    assert one_worker.submit(len, b"abc", in_process=False).result(timeout=30) == 3
+
+
+def test_a_closed_standard_input_reads_as_an_empty_one():
+    command = ["sh", "-c", '"$@" <&-', "sh", *ETCDTUI, "logs", "-"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2 and "empty" in done.stderr
 
 
 @pytest.mark.parametrize(("written", "said"), [("", "</dev/null"), (lines(0, 1), "still open")])
@@ -231,7 +254,7 @@ def test_the_app_ends_with_its_terminal_though_no_signal_comes():
 
 @pytest.mark.parametrize("wanted", ["", "1"])
 def test_a_traceback_is_shown_only_on_request(wanted):
-    script = "import etcdtui.cli.main as m; m.budget_for = lambda _: {}['log text']; m.main()"
+    script = "import etcdtui.cli.main as m; m.parse_arguments = lambda _: {}['log text']; m.main()"
     done = subprocess.run(
         [sys.executable, "-c", script, "logs", "--demo"],
         env=os.environ | {"ETCDTUI_TRACEBACK": wanted},

@@ -15,7 +15,6 @@ from argparse import Namespace
 from typing import NoReturn
 
 from etcdtui.cli.arguments import APP, parse_arguments
-from etcdtui.cli.budget import budget_for
 from etcdtui.cli.messages import say
 from etcdtui.errors import UserError
 
@@ -32,6 +31,8 @@ def _tune() -> None:
         mallopt(_M_MMAP_THRESHOLD, 3 << 20)
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
         mallopt(_M_ARENA_MAX, 1)
+    if sys.stdin is None:  # closed, so the first socket that we open would pass for it
+        os.open(os.devnull, os.O_RDONLY)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", write_through=False)
@@ -70,22 +71,22 @@ def _run(arguments: Namespace) -> int:
             "the app needs a terminal; use etcdtui report, logs, traces or config (or ssh -t)"
         )
 
-    if arguments.command == APP or arguments.follow:
-        _end_with_the_reader()
-    budget = budget_for(arguments)
+    from etcdtui.cli.budget import budget_for
+    from etcdtui.cli.commands import Command
     from etcdtui.cli.setup import set_up
 
-    setup = set_up(arguments, budget)
-    if arguments.command == APP:
-        from etcdtui.ui.launch import launch
+    budget = budget_for(arguments)
+    with contextlib.closing(budget.workers):
+        if arguments.command == APP or arguments.follow:
+            _end_with_the_reader()
+        setup = set_up(arguments, budget)
+        if arguments.command == APP:
+            from etcdtui.ui.launch import launch
 
-        return launch(setup, arguments.ascii, not arguments.no_mouse)
-
-    from etcdtui.cli.commands import Command
-
-    if arguments.json and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    return Command(arguments, setup).run()
+            return launch(setup, arguments.ascii, not arguments.no_mouse)
+        if arguments.json and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        return Command(arguments, setup).run()
 
 
 def _internal_error(error: BaseException) -> str:

@@ -54,7 +54,6 @@ class QueryBox:
             for count in range(kept + 1, len(terms)) if terms[:kept] == before.terms else ():
                 self._remember(partial(self._return_to, Query(terms[:count])))
 
-        self._session.expect_search()
         return Prompt(
             "/",
             f"{before_text.rstrip()} ".lstrip(),

@@ -17,7 +17,7 @@ from etcdtui.index.storage.index import Index
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import FileSummary
 from etcdtui.index.workers.memory import ROW_BYTES, release_free_memory, room_for_logs_bytes
-from etcdtui.index.workers.pool import WORTH_A_WORKER_BYTES, Workers
+from etcdtui.index.workers.pool import Workers
 from etcdtui.parsing.catalogue import WITNESS
 from etcdtui.parsing.chunker import CHUNK_BYTES
 from etcdtui.sources.events import End, LogFile, Notice, Pause, Trouble
@@ -80,9 +80,6 @@ class Loader:
 
     def run(self, live: bool) -> Iterator[Progress]:
         """If `live`, yield snapshots on the way, and whenever the sources have paused."""
-        total_bytes = sum(origin.total_bytes for origin in self._opened.origins)
-        if total_bytes > 2 * WORTH_A_WORKER_BYTES and self.workers_allowed.is_set():
-            self._workers.start()
         reading = set(range(len(self._opened.sources)))
         for number, source in enumerate(self._opened.sources):
             reader = Reader(self._parsing, partial(self._put, number))

@@ -41,7 +41,7 @@ class Selector:
         self.vocabulary: Vocabulary | None = None
         self.matcher = Matcher(workers, zone, self._in_requests)
         self.jobs = Jobs(self.wake)
-        self._latest, self._good, self._asked = latest, query, 0
+        self._latest, self._workers, self._good, self._asked = latest, workers, query, 0
         self._answered: object = None
         self._is_due, self._is_running = threading.Event(), False
 
@@ -67,6 +67,8 @@ class Selector:
             self._is_due.clear()
             if progress := self._latest.moment.progress:
                 self._answer(progress, self._asked)
+            if self._latest.moment.report and not self._is_due.is_set():
+                self._workers.stop_workers()  # those of a search; the next starts its own
             self._is_running = False
 
     def _answer(self, progress: Progress, asked: int) -> None:

@@ -8,7 +8,6 @@ from datetime import tzinfo
 from etcdtui.analysis.scope import scope_of
 from etcdtui.index.queries.query import Query
 from etcdtui.index.setup import Setup
-from etcdtui.index.workers.pool import ROWS_WORTH_A_WORKER
 from etcdtui.output.naming import DisplayNames
 from etcdtui.report.analyst import Digest, Report
 from etcdtui.ui.session.analyser import Analyser
@@ -79,11 +78,6 @@ class Session:
         self._analyser.wake()
         for errand in self._errands:  # a save in progress finishes, or removes its draft
             errand.join()
-
-    def expect_search(self) -> None:
-        """Workers take a quarter of a second to start, which can pass while the user types."""
-        if self.moment.progress and self.moment.progress.records.size > ROWS_WORTH_A_WORKER:
-            self.setup.workers.start()
 
     def set_zone(self, zone: tzinfo | None) -> None:
         self.naming.zone = self.selector.matcher.zone = zone

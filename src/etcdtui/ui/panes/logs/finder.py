@@ -26,7 +26,6 @@ class Finder:
             self._steps = [0]
             self._pane.shell.remember(self._end)
 
-        self._pane.session.expect_search()
         seek("")
         hint = "Enter goes to the first match; then n and N go on and back"
         return Prompt("Find", "", hint, submitted, edited=seek, cancelled=lambda: seek(before))
