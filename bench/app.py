@@ -107,6 +107,7 @@ def interactions(logs: list[Path]) -> dict[str, float]:
             for _ in range(3):
                 terminal.settle_s(before)
                 times.append(terminal.settle_s(key))
+                memory.append(pss_mb(terminal.pid))
                 terminal.settle_s(after)
             found[name] = median(times)
         for name, text in SEARCHES.items():

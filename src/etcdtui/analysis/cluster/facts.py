@@ -24,7 +24,7 @@ from etcdtui.analysis.metrics import MemberMetrics, tied_to_members
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.analysis.scope import Scope
 from etcdtui.index.loading.window import MARGIN_US
-from etcdtui.index.storage.columns import Column, positions_by_value
+from etcdtui.index.storage.columns import Column
 from etcdtui.parsing.block import FILE_TIME
 from etcdtui.parsing.catalogue import WITNESS, Topic
 
@@ -148,7 +148,7 @@ def find_clusters(
         witnessed.split(cluster_of_node),
     )
     slow = slow.between(window.since_us - MARGIN_US // 2, window.until_us + MARGIN_US // 2)
-    slow_by_cluster = positions_by_value(cluster_of_node[slow["node"]])
+    slow_by_cluster = slow.split(cluster_of_node)
     return [
         Facts(
             roster,
@@ -156,7 +156,7 @@ def find_clusters(
             seen_by_cluster.get(number, NOTHING_SEEN),
             witnessed_by_cluster.get(number, NOTHING_SEEN),
             metrics,
-            slow.where(slow_by_cluster.get(number, slice(0))),
+            slow_by_cluster.get(number, slow.where(slice(0))),
             scope,
         )
         for number, roster in enumerate(rosters)

@@ -9,7 +9,7 @@ from etcdtui.analysis.requests.groups import stall_numbers
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
-from etcdtui.index.storage.columns import Column, Mask, Rows, Times
+from etcdtui.index.storage.columns import Column, Mask, Rows, Times, positions_by_value
 from etcdtui.parsing.steps import Wait, step_info
 
 # etcd's own threshold. With --warning-apply-duration lowered, it logs requests that aren't slow.
@@ -37,6 +37,12 @@ class SlowRequests:
 
     def where(self, which: Column | slice) -> "SlowRequests":
         return SlowRequests(self.requests, self.positions[which], self.start_us[which])
+
+    def split(self, group_of_node: Column) -> dict[int, "SlowRequests"]:
+        groups = group_of_node[self["node"]]
+        if len(self) and groups.min() == groups.max():  # as a rule, and it spares a copy
+            return {int(groups[0]): self}
+        return {group: self.where(at) for group, at in positions_by_value(groups).items()}
 
     def on(self, *nodes: int | None) -> "SlowRequests":
         return self.where(np.isin(self["node"], [node for node in nodes if node is not None]))

@@ -151,7 +151,9 @@ def _select(
         graded = [(part, grades.take(part)) for part in ordered]
         warnings = np.concatenate([part.compress(marks == 2) for part, marks in graded])
         rows = records.order
-        if not grades.all():
+        if not (grades == 1).any():
+            rows = warnings
+        elif not grades.all():
             rows = np.concatenate([part.compress(marks >= 1) for part, marks in graded])
     else:
         rows = warnings = NO_ROWS

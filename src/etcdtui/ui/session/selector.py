@@ -100,6 +100,7 @@ class Selector:
         records, query, known = progress.records, self.wanted, self.vocabulary
         if not known or _size_of_vocabulary(known.records) != _size_of_vocabulary(records):
             known = self.vocabulary = Vocabulary(records)
+        known.records = records  # an older snapshot would keep the columns that were outgrown
         try:
             if query != self._good:
                 known.check(query, all_nodes_known=progress.finished)
