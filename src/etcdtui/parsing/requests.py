@@ -8,7 +8,7 @@ from etcdtui.parsing.formats import unquote_go
 from etcdtui.parsing.gotime import parse_duration_ms
 
 _QUOTED = r'"((?:[^"\\]++|\\.)*+)"'
-_KEY = re.compile(rf"\bkey:{_QUOTED}(?: +range_end:{_QUOTED})?")
+_KEY = re.compile(rf"key:(?<!\wkey:){_QUOTED}(?: +range_end:{_QUOTED})?")
 _TRACE_KEY = re.compile(
     r"range_begin:(.*?); range_end:(.*?); (?=\w+:|\})|[{ ]key:(.*?); (?=\w+:|\})", re.S
 )
@@ -66,10 +66,16 @@ def content_of(fields: dict[str, Any]) -> str:
     return text_of(fields, "request") or text_of(fields, "request content")
 
 
+def target_in(content: str) -> Target | None:
+    if not (found := _KEY.search(content)):
+        return None
+    key, range_end = found.groups("")
+    return Target(unquote_go(key), range_end and unquote_go(range_end))
+
+
 def target_of(fields: dict[str, Any]) -> Target | None:
     if ("request" in fields or "request content" in fields) and (content := content_of(fields)):
-        found = _KEY.search(content)
-        return Target(unquote_go(found[1]), unquote_go(found[2] or "")) if found else None
+        return target_in(content)
     detail, steps = text_of(fields, "detail"), fields.get("steps")
     if detail.startswith("{read_only") or not detail:  # a transaction's key may be in a step
         detail = " ".join(map(str, steps)) if isinstance(steps, list) else ""

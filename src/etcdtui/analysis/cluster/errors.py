@@ -10,6 +10,7 @@ from etcdtui.parsing.record import Level
 from etcdtui.parsing.requests import text_of
 from etcdtui.parsing.witnesses import witness_words
 
+ERROR_FIELDS = ("error", "alarm", "reason", "output")
 _MAX_CHARS = 4096
 _SAYS_MORE = re.compile(r"fatal error: |\[signal ")
 _TELLING_FIELDS = (
@@ -67,7 +68,7 @@ _PATTERNS = [
 
 
 def error_in(values: dict[str, Any]) -> str:
-    said = " ".join(text_of(values, name) for name in ("error", "alarm", "reason", "output"))
+    said = " ".join(text_of(values, name) for name in ERROR_FIELDS)
     return said.strip()[:_MAX_CHARS]
 
 

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from etcdtui.analysis.cluster.errors import error_in, problem_in
+from etcdtui.analysis.cluster.errors import ERROR_FIELDS, error_in, problem_in
 from etcdtui.index.storage.columns import Column, Mask
 from etcdtui.index.storage.records import Records, RowBatch
 from etcdtui.index.storage.streams import member_id
@@ -58,21 +58,22 @@ def host_code(address: str) -> int:
 
 def _number(value: object) -> float:
     if isinstance(value, str):
-        value = float(value) if re.fullmatch(r"\d{1,18}", value) else parse_duration_ms(value)
+        value = float(value) if value.isdecimal() and len(value) < 19 else parse_duration_ms(value)
     return value if isinstance(value, int | float) and abs(value) < 1e18 else 0
 
 
-def _subjects(topic: Topic, values: dict[str, Any], msg: str) -> Iterator[tuple[int, list[float]]]:
-    """Each member that a record is about, or 0 for none, with the record's numbers."""
+def _members(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...]]:
+    """Each member that a record is about, or 0 for none. Of voters, also whether it only learns."""
     if topic == Topic.VOTERS:
-        for role, listed in re.findall(r"(voters|learners)=\(([\d ]{0,500})\)", msg):
-            yield from ((int(each) % 2**64, [role == "learners"]) for each in listed.split())
-        return
-    entry = lookup(msg)
-    named = next((values[f] for f in (entry.about if entry else ()) if f in values), "")
+        roles = re.findall(r"(voters|learners)=\(([\d ]{0,500})\)", msg)
+        return [(int(x) % 2**64, role == "learners") for role, ids in roles for x in ids.split()]
+    named = next((values[field] for field in _about(msg) if field in values), "")
     ids = named.split(",")[:20] if isinstance(named, str) else [named]
-    numbers = [_number(values.get(field)) for field in _number_fields(topic).values()]
-    yield from ((int(member_id(each) or "0", 16), numbers) for each in ids)
+    return [(int(member_id(each) or "0", 16),) for each in ids]
+
+
+def _about(msg: str) -> tuple[str, ...]:
+    return entry.about if (entry := lookup(msg)) else ()
 
 
 @lru_cache(maxsize=1024)
@@ -80,15 +81,36 @@ def _wording(text: str) -> int:
     return crc32(_NUMBER.sub("", text).encode(errors="replace"))
 
 
-def _observe(topic: Topic, row: int, entry: bytes) -> Iterator[tuple[float, ...]]:
-    fields = read_fields(entry)
-    msg = text_of(fields, "msg")
-    values = text_fields(msg) | fields
+def _said(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...]]:
+    """The common columns after `row`."""
     error = error_in(values)
     wording = _wording(f"{msg[:500]} {error}")
     problem, address = problem_in(error or msg[:500]), host_code(text_of(values, "remote-addr"))
-    for peer, numbers in _subjects(topic, values, msg):
-        yield row, problem, peer, address, wording, *numbers
+    return [
+        (problem, peer, address, wording, *rest) for peer, *rest in _members(topic, values, msg)
+    ]
+
+
+def _observe(topic: Topic, rows: list[int], entries: list[bytes]) -> Iterator[tuple[float, ...]]:
+    """A flood repeats its words with other numbers, so the words are read once."""
+    number_fields = [] if topic == Topic.VOTERS else list(_number_fields(topic).values())
+    messages: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {}
+    known: dict[tuple[object, ...], list[tuple[int, ...]]] = {}
+    for row, values in zip(rows, map(read_fields, entries), strict=True):
+        if (msg := text_of(values, "msg")) not in messages:
+            messages[msg] = text_fields(msg), ("msg", *ERROR_FIELDS, "remote-addr", *_about(msg))
+        in_message, word_fields = messages[msg]
+        values = in_message | values if in_message else values
+        words = tuple(map(values.get, word_fields))
+        try:
+            said = known[words]
+        except KeyError:
+            said = known[words] = _said(topic, values, msg)
+        except TypeError:  # a list or an object among them
+            said = _said(topic, values, msg)
+        numbers = [_number(values.get(field)) for field in number_fields]
+        for each in said:
+            yield row, *each, *numbers
 
 
 def read_observations(batch: RowBatch, topics: Column, text: bytes) -> dict[Topic, Column]:
@@ -103,8 +125,6 @@ def read_observations(batch: RowBatch, topics: Column, text: bytes) -> dict[Topi
             for name, column in zip(fields, numbers, strict=True):
                 table[name] = column
         else:
-            pairs = zip(rows, entries, strict=True)
-            found = [each for row, entry in pairs for each in _observe(topic, row, entry)]
-            table = np.array(found, columns_of(topic))
+            table = np.array(list(_observe(topic, rows, entries)), columns_of(topic))
         tables[topic] = table
     return tables

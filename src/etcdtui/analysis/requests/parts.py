@@ -24,7 +24,7 @@ from etcdtui.index.storage.records import RowBatch
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.entries import read_columns
 from etcdtui.parsing.gotime import parse_stamp
-from etcdtui.parsing.requests import entry_of, place_of, steps_of, target_of, write_verb
+from etcdtui.parsing.requests import entry_of, place_of, steps_of, target_in, target_of, write_verb
 from etcdtui.parsing.steps import BEFORE_APPLYING
 
 READ_ROUND = "linearizableReadLoop"
@@ -89,7 +89,7 @@ def _starts_us(values: Sequence[Any]) -> Column:
 @lru_cache(maxsize=2048)
 def _subject(operation: str, field: str, text: str) -> Subject:
     """What a request is about, from its text or from its trace's detail."""
-    target = target_of({field: text})
+    target = target_in(text) if field == "request" else target_of({field: text})
     resource, namespace = place_of(target) if target else ("", "")
     flags = (
         RequestFlag.ROUND

@@ -28,8 +28,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _KEY_TERMS = ("key", "resource", "namespace")
 # A key with no escape in it, in a trace or in a request.
 _PLAIN_KEY = re.compile(
-    rb'","(?:detail":"\{(range_begin:[^;"\\]*+; range_end:[^;"\\]*+; )res'
-    rb'|request(?: content)?":"[^"\\]*?\b'
+    rb',"(?:detail":"\{(range_begin:[^;"\\]*+; range_end:[^;"\\]*+; )res'
+    rb'|request(?: content)?":"(?:header:<ID:\d++ username:\\"[^"\\]*+(?<!key:)\\")?+[^"\\]*?\b'
     rb'(key:\\"[^"\\]*+\\" (?:range_end:\\"[^"\\]*+\\"|(?! ?range))))'
 )
 

@@ -13,6 +13,7 @@ from etcdtui.index.storage.store import PAGE_BYTES, Pages, Store
 from etcdtui.index.storage.streams import Stream
 from etcdtui.parsing.block import CLOCK_BITS, FILE_TIME, REPEATED, STRAY_DATE
 from etcdtui.parsing.entries import other_record, read_record, read_unwrapping
+from etcdtui.parsing.fastpath.chunk import cut
 from etcdtui.parsing.gotime import Clock
 from etcdtui.parsing.messages import Kind
 from etcdtui.parsing.record import ENCODED, Level, Record
@@ -41,8 +42,7 @@ class RowBatch(NamedTuple):
     def entries(self, text: bytes, positions: Column) -> list[bytes]:
         """The bytes of some of its rows. `text` is the pages, expanded."""
         starts = self.offset[positions]
-        spans = map(slice, starts.tolist(), (starts + self.length[positions]).tolist())
-        return list(map(text.__getitem__, spans))
+        return cut(text, starts, starts + self.length[positions])
 
 
 @dataclass(frozen=True)

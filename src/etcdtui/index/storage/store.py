@@ -14,6 +14,7 @@ import numpy as np
 
 from etcdtui.index.storage.columns import Column
 from etcdtui.parsing.block import Block, parse_block, parse_witness_block
+from etcdtui.parsing.fastpath.chunk import cut
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -94,7 +95,7 @@ class Store:
             b"".join(map(_expand_recent, pages[first : last + 1])),
             starts - first * PAGE_BYTES,
         )
-        return list(map(text.__getitem__, map(slice, starts.tolist(), (starts + lengths).tolist())))
+        return cut(text, starts, starts + lengths)
 
     def read(self, row: int, offset: int, length: int) -> bytes:
         return read_pages(self.blocks[self.block_of(row)].pages, offset, length)

@@ -18,6 +18,10 @@ _TO_MICROS = np.maximum([10**6 // POWERS, POWERS // 10**6], 1)  # multiply, then
 _MIXERS = np.cumprod(np.full(WIDEST, 0x9E3779B97F4A7C15, np.uint64))
 
 
+def cut(text: bytes, starts: Ints, stops: Ints) -> list[bytes]:
+    return [text[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+
+
 class Chunk:
     """Whole lines. Padding makes any place near one safe to read."""
 
@@ -37,8 +41,7 @@ class Chunk:
     def only(self, lines: Ints) -> "Chunk":
         if len(lines) == len(self.end):
             return self
-        spans = map(slice, self.start[lines].tolist(), (self.end[lines] + 1).tolist())
-        return Chunk(b"".join(map(self.text.__getitem__, spans)))
+        return Chunk(b"".join(cut(self.text, self.start[lines], self.end[lines] + 1)))
 
     def line(self, number: int) -> bytes:
         return self.text[self.start[number] : self.end[number]]
