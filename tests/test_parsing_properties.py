@@ -13,7 +13,7 @@ from etcdtui.parsing.entries import read_entries, read_record
 from etcdtui.parsing.fastpath import shapes
 from etcdtui.parsing.fastpath.chunk import Chunk
 from etcdtui.parsing.fastpath.scan import scan_lines
-from etcdtui.parsing.record import Level
+from etcdtui.parsing.record import ONE_ZAP_LINE, Level
 from etcdtui.parsing.wrappers import WrappedLine, peel
 
 
@@ -136,6 +136,7 @@ def test_every_line_is_in_one_record_unless_blank_inside_its_wrappers(seed):
 def both_ways(data):
     def columns(block):
         rows = block.rows
+        rows["flags"] &= ~np.uint8(ONE_ZAP_LINE)  # only the fast path sets it
         return (
             [block.kinds[kind] for kind in rows["kind"]],
             [block.labels[label] for label in rows["stream"]],

@@ -9,12 +9,14 @@ import pytest
 from support import ROOT, capture_text, run
 from wrapping import load, mutated, wrap
 
+from etcdtui.analysis.cluster.observe import _observe
 from etcdtui.analysis.requests.parts import _starts_us, _steps
 from etcdtui.index.queries.query import Term, parse_query
 from etcdtui.index.queries.search import _field_test, search
 from etcdtui.index.storage.columns import Names
 from etcdtui.output.identities import names_among, names_in
 from etcdtui.output.stand_ins import StandIns
+from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.entries import read_columns, read_fields, read_record, read_unwrapping
 from etcdtui.parsing.formats import ZAP_JSON, load_object
 from etcdtui.parsing.gotime import parse_stamp
@@ -58,6 +60,18 @@ def test_a_record_reads_as_when_it_is_unwrapped_layer_by_layer(seed):
 
 
 @seeded
+def test_a_text_that_is_taken_unparsed_is_the_records(seed):
+    secret = real_lines()[0][:-1].encode() + b',"password":"hunter2"}'
+    lines = [*entries(seed, count=1500), *[secret] * 9]
+    records = load({"a.log": b"\r\n".join(lines).decode(errors="replace")})
+    rows = np.arange(records.size, dtype=np.uint32)
+    pairs = [x for x in zip(records.zap_texts(rows), records.each(rows), strict=True) if x[0]]
+    for text, record in pairs:
+        assert (record.text, record.form, record.damaged) == (text, ZAP_JSON, False)
+    assert pairs or lines[0].startswith(b'{"log"')
+
+
+@seeded
 def test_the_fields_are_the_records(seed):
     for raw, record in whole_records(entries(seed, count=1500)):
         fields = read_fields(raw)
@@ -74,6 +88,14 @@ def test_columns_hold_each_entrys_fields(seed):
             values = [read_fields(raw).get(name) for raw in some]
             plain = [v if default is None or type(v) is type(default) else default for v in values]
             assert list(column) == plain, some
+
+
+@seeded
+def test_words_that_are_remembered_say_what_each_record_says_alone(seed):
+    raws = entries(seed, '"warn"', 1500)
+    for topic in (Topic.NONE, Topic.LATE_HEARTBEAT):
+        alone = [each for row, raw in enumerate(raws) for each in _observe(topic, [row], [raw])]
+        assert list(_observe(topic, list(range(len(raws))), raws)) == alone
 
 
 @seeded

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -14,9 +15,7 @@ from etcdtui.output.safe import Object, dumps, inert, visible
 from etcdtui.parsing.gotime import time_text
 from etcdtui.parsing.record import Level, Record
 from etcdtui.parsing.request_summary import is_of_a_request, request_summary
-from etcdtui.parsing.requests import (
-    text_of,
-)
+from etcdtui.parsing.requests import text_of
 
 _TRACE_NUMBER = re.compile(r"^trace\[\d+\]")
 _FIRST_FIELDS = (
@@ -45,6 +44,13 @@ def value_text(value: Any) -> str:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
+@lru_cache(maxsize=64)
+def _shown_fields(names: tuple[str, ...]) -> list[str]:
+    """A size in bytes also comes in words, which are shown."""
+    in_order = dict.fromkeys([*(name for name in _FIRST_FIELDS if name in names), *names])
+    return [name for name in in_order if name not in _NOISE and not name.endswith("-bytes")]
+
+
 def summarize(record: Record, naming: DisplayNames) -> tuple[str, str]:
     """The message, and the fields that matter most."""
     msg, fields = record.msg[:_MAX_CHARS].partition("\n")[0], record.fields
@@ -56,27 +62,27 @@ def summarize(record: Record, naming: DisplayNames) -> tuple[str, str]:
         return f"{msg} {text_of(fields, 'operation')}".rstrip(), request_summary(fields)
     if not record.form.startswith("zap"):  # its values are in its message
         fields = {}
-    names = dict.fromkeys([*(name for name in _FIRST_FIELDS if name in fields), *fields])
-    shown = (
-        name
-        for name in names
-        if (name not in _NOISE and name.removesuffix("-bytes") + "-bytes" != name)
-        or name == "bytes"
-    )
-    pairs = " ".join(f"{name}={value_text(fields[name])[:_MAX_CHARS]}" for name in shown)
+    shown = _shown_fields(tuple(fields))
+    pairs = " ".join([f"{name}={value_text(fields[name])[:_MAX_CHARS]}" for name in shown])
     stack = " (with a stack)" if "stack" in record.fields else ""
     return naming.named(msg), naming.named(pairs[:_MAX_CHARS]) + stack
 
 
-def lines(records: Records, rows: Rows, naming: DisplayNames) -> Iterator[str]:
+def lines(records: Records, rows: Rows, naming: DisplayNames) -> list[str]:
     width = max((len(node.name) for node in records.nodes), default=0)
-    times_us, names = records.time_us[rows].tolist(), records.node_names(rows)
-    for record, time_us, name in zip(records.each(rows), times_us, names, strict=True):
-        time, level = naming.clock(time_us, True, True), _LEVEL_NAMES[record.level]
-        took = "" if record.took_ms is None else units.duration(record.took_ms)
-        msg, fields = summarize(record, naming)
-        head = f"{time} {name.ljust(width)} {level.ljust(7)} {took.rjust(6)} {record.caller}"
-        yield visible(f"{head} {msg}  {fields}".rstrip())
+    found = records.each(rows)
+    times = [naming.clock(time_us, True, True) for time_us in records.time_us[rows].tolist()]
+    tooks = ["" if each.took_ms is None else units.duration(each.took_ms) for each in found]
+    summaries = [summarize(each, naming) for each in found]
+    return [
+        visible(
+            f"{time} {name.ljust(width)} {_LEVEL_NAMES[record.level].ljust(7)} {took.rjust(6)} "
+            f"{record.caller} {msg}  {fields}".rstrip()
+        )
+        for record, time, name, took, (msg, fields) in zip(
+            found, times, records.node_names(rows), tooks, summaries, strict=True
+        )
+    ]
 
 
 def raw_lines(records: Records, rows: Iterable[int], placed: bool) -> Iterator[str]:
@@ -87,14 +93,14 @@ def raw_lines(records: Records, rows: Iterable[int], placed: bool) -> Iterator[s
             yield (visible(f"{file}:{number}:") if placed else "") + inert(line)
 
 
-def objects(records: Records, rows: Rows) -> Iterator[Object]:
-    times_us = map(records.own_time_us, rows.tolist())
+def objects(records: Records, rows: Rows) -> list[Object]:
+    times = [time_us and time_text(time_us) for time_us in map(records.own_time_us, rows.tolist())]
     known = zip(
-        records.each(rows), times_us, records.node_names(rows), records.places(rows), strict=True
+        records.each(rows), times, records.node_names(rows), records.places(rows), strict=True
     )
-    for record, time_us, name, (file, line) in known:
-        yield {
-            "time": time_us and time_text(time_us),
+    return [
+        {
+            "time": time,
             "node": name,
             "level": _LEVEL_NAMES[record.level],
             "caller": record.caller or None,
@@ -103,6 +109,8 @@ def objects(records: Records, rows: Rows) -> Iterator[Object]:
             "file": file,
             "line": line,
         }
+        for record, time, name, (file, line) in known
+    ]
 
 
 def json_lines(records: Records, rows: Rows) -> Iterator[str]:

@@ -35,7 +35,8 @@ _WORTH_A_WORKER = 4000  # records
 
 def _names_in_part(part: Records) -> list[Name]:
     rows = np.flatnonzero(part.level_of_kind[part.kind] != Level.OTHER).astype(np.uint32)
-    return names_among(record.text for record in part.each(rows))
+    texts = zip(rows.tolist(), part.zap_texts(rows), strict=True)
+    return names_among(text or part.record(row).text for row, text in texts)
 
 
 def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Name]:
@@ -71,8 +72,8 @@ def _redacted(records: Records, row: int, record: Record, stand_ins: StandIns) -
 
 def _redact_part(part: Records, stand_ins: StandIns) -> list[str]:
     return [
-        _redacted(part, row, record, stand_ins)
-        for row, record in enumerate(part.each(np.arange(part.size, dtype=np.uint32)))
+        f"{stand_ins.text(text)}\n" if text else _redacted(part, row, part.record(row), stand_ins)
+        for row, text in enumerate(part.zap_texts(np.arange(part.size, dtype=np.uint32)))
     ]
 
 

@@ -8,9 +8,7 @@ from etcdtui.index.storage.records import Records
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.safe import Object, dumps, visible
 from etcdtui.parsing.gotime import time_text
-from etcdtui.parsing.requests import (
-    Step,
-)
+from etcdtui.parsing.requests import Step
 from etcdtui.parsing.steps import NOT_LISTED, step_info
 
 

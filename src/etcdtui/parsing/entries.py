@@ -202,6 +202,12 @@ def read_record(raw: bytes, zone: tzinfo = UTC) -> Record:
     return record if record and not record.damaged else read_unwrapping(raw, zone)
 
 
+def after_prefix(line: bytes) -> str:
+    """The zap record that a line ends in, if no other brace comes before it."""
+    text = line[line.find(b"{") :]
+    return text.removesuffix(b"\r").decode(errors="replace") if text[:9] == b'{"level":' else ""
+
+
 def _inside_docker(raw: bytes) -> bytes:
     log = (load_object(raw) or {}).get("log")
     return log[:-1].encode() if isinstance(log, str) and log.endswith("}\n") else b""

@@ -24,7 +24,9 @@ _USUAL_HEAD = re.compile(
     r'\{"level":"(debug|info|warn|error)","ts":"(20[-\d]{8}T[\d:.]++(?:Z|[-+][\d:]++))",'
     r'"caller":"([^"\\]*+)","msg":"([^"\\]*+)"'
 )
-_TOOK_FIELDS = {"took", "duration", "time spent"}
+_INNER_OBJECT = re.compile(r'\{\s*+"')
+_TOOK_FIELDS = ("took", "duration", "time spent")
+_EXACT = Clock.EXACT  # looking it up in the enum is slow
 _PAIR = re.compile(
     rf'[{{,]\s*"([^"\\]{{1,80}})":\s*({_STRING}|(?:{_NUMBER}|true|false)(?=\s*[,}}])|\[[^][]*+\])'
 )
@@ -173,20 +175,18 @@ def read_usual_zap(text: str, fields: dict[str, Any]) -> Record | None:
     """What `read_zap` gives, in half the time, for a flat record. It then keeps `fields`."""
     if not (head := _USUAL_HEAD.match(text)) or text[-1] != "}":
         return None
+    if _INNER_OBJECT.search(text, 1) or text.count("[") >= MAX_DEPTH:
+        return None
     level, ts, caller, msg = head.groups()
     took_ms = None
-    try:
-        stamp = Stamp(round(datetime.fromisoformat(ts).timestamp() * 1e6), Clock.EXACT)
-        for name, value in fields.items():
-            if name in _TOOK_FIELDS:
-                is_usual = took_ms is None and type(value) is str
-                if not is_usual or (took_ms := parse_duration_ms(value)) is None:
-                    return None
-            elif type(value) is list:
-                "".join(value)  # which fails unless all are strings
-            elif type(value) is dict:
+    for name in _TOOK_FIELDS:
+        if name in fields:
+            is_usual = took_ms is None and type(fields[name]) is str
+            if not is_usual or (took_ms := parse_duration_ms(fields[name])) is None:
                 return None
-    except (ValueError, TypeError):
+    try:
+        stamp = Stamp(round(datetime.fromisoformat(ts).timestamp() * 1e6), _EXACT)
+    except ValueError:
         return None
     del fields["level"], fields["ts"], fields["caller"], fields["msg"]
     return Record(LEVELS[level], msg, stamp, caller, fields, took_ms, ZAP_JSON, False, text)

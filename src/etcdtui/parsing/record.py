@@ -22,6 +22,7 @@ class Level(IntEnum):
 
 
 ENCODED = 0b100  # of a row's flags: its raw bytes must be unwrapped before they are searched
+ONE_ZAP_LINE = 0b1000_0000  # of the same: the fast path found it to be a prefix and zap's JSON
 LEVELS = {str(level): level for level in Level} | {"warning": Level.WARN, "dpanic": Level.PANIC}
 
 

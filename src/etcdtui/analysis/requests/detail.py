@@ -102,7 +102,9 @@ def _request(requests: Requests, request: dict[str, Any], found: dict[str, Recor
 
 def requests_at(requests: Requests, positions: slice) -> Iterator[Request]:
     table, names = requests.table[positions], REQUEST.names or ()
-    records = {name: requests.records.each(table[name][table[name] >= 0]) for name in _BEST_FIRST}
+    records = {
+        name: iter(requests.records.each(table[name][table[name] >= 0])) for name in _BEST_FIRST
+    }
     for values in table.tolist():
         request = dict(zip(names, values, strict=True))
         found = {name: next(records[name]) for name in _BEST_FIRST if request[name] >= 0}

@@ -12,13 +12,14 @@ from etcdtui.index.storage.nodes import Node
 from etcdtui.index.storage.store import PAGE_BYTES, Pages, Store
 from etcdtui.index.storage.streams import Stream
 from etcdtui.parsing.block import CLOCK_BITS, FILE_TIME, REPEATED, STRAY_DATE
-from etcdtui.parsing.entries import other_record, read_record, read_unwrapping
+from etcdtui.parsing.entries import after_prefix, other_record, read_record, read_unwrapping
 from etcdtui.parsing.fastpath.chunk import cut
 from etcdtui.parsing.gotime import Clock
 from etcdtui.parsing.messages import Kind
-from etcdtui.parsing.record import ENCODED, Level, Record
+from etcdtui.parsing.record import ENCODED, ONE_ZAP_LINE, Level, Record
 from etcdtui.parsing.secrets import mask_secrets
 
+_OTHER = int(Level.OTHER)  # looking it up in the enum is slow
 _ROWS_A_JOB = 3000  # parsed, each takes two kilobytes
 
 
@@ -110,6 +111,10 @@ class Records:
     def _bytes(self, row: int) -> bytes:
         return self.store.read(int(row), self.offset.item(row), self.length.item(row))
 
+    def _all_bytes(self, rows: Rows) -> list[bytes]:
+        offsets, lengths = self.offset[rows].tolist(), self.length[rows].tolist()
+        return list(map(self.store.read, rows.tolist(), offsets, lengths))
+
     def raw(self, row: int) -> str:
         """The record's lines as they stand in the file, secrets masked."""
         if self.flags.item(row) & ENCODED:  # a wrapper can split a secret, or spell it as numbers
@@ -120,23 +125,35 @@ class Records:
         return mask_secrets(raw.replace("\r\n", "\n").rstrip("\r"))
 
     def record(self, row: int, masked: bool = True) -> Record:
-        return self._read(self._bytes(row), self.kind_at(row).level, masked)
+        record = self._read(self._bytes(row), self.kind_at(row).level)
+        return self._masked(record) if masked else record
 
-    def each(self, rows: Rows) -> Iterator[Record]:
-        offsets, lengths = self.offset[rows].tolist(), self.length[rows].tolist()
-        texts = map(self.store.read, rows.tolist(), offsets, lengths)
-        return map(self._read, texts, self.level_of_kind[self.kind[rows]].tolist())
+    def each(self, rows: Rows) -> list[Record]:
+        """For a few thousand at most. Each step is taken for all in turn, which is faster."""
+        levels = self.level_of_kind[self.kind[rows]].tolist()
+        return list(map(self._masked, list(map(self._read, self._all_bytes(rows), levels))))
 
-    def _read(self, raw: bytes, level: int, masked: bool = True) -> Record:
-        if level == Level.OTHER:
-            text = read_unwrapping(raw, self.zone).text
-            return other_record(mask_secrets(text) if masked else text)
-        record = read_record(raw, self.zone)
-        if masked and (text := mask_secrets(record.text)) != record.text:
-            # A message alone is etcd's only inside the journal's prefix.
-            wrapped = f"Jan 1 00:00:00 host etcd: {text}" if record.form == "message only" else text
-            record = replace(read_record(wrapped.encode(), self.zone), level=record.level)
-        return record
+    def zap_texts(self, rows: Rows) -> list[str]:
+        """Each record's `text` if that is one line of JSON and needs no parsing, or else ""."""
+        is_plain = self.flags[rows] & (ONE_ZAP_LINE | ENCODED) == ONE_ZAP_LINE
+        is_plain &= self.level_of_kind[self.kind[rows]] != Level.OTHER
+        pairs = zip(self._all_bytes(rows), is_plain.tolist(), strict=True)
+        texts = [after_prefix(raw) if plain else "" for raw, plain in pairs]
+        return [text if mask_secrets(text) == text else "" for text in texts]
+
+    def _read(self, raw: bytes, level: int) -> Record:
+        if level == _OTHER:
+            return other_record(read_unwrapping(raw, self.zone).text)
+        return read_record(raw, self.zone)
+
+    def _masked(self, record: Record) -> Record:
+        if (text := mask_secrets(record.text)) == record.text:
+            return record
+        if record.level == Level.OTHER:
+            return other_record(text)
+        # A message alone is etcd's only inside the journal's prefix.
+        wrapped = f"Jan 1 00:00:00 host etcd: {text}" if record.form == "message only" else text
+        return replace(read_record(wrapped.encode(), self.zone), level=record.level)
 
     def places(self, rows: Rows) -> Iterator[tuple[str, int]]:
         paths = [stream.file.log.path for stream in self.streams]

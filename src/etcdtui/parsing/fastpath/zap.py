@@ -22,6 +22,7 @@ from etcdtui.parsing.fastpath.chunk import (
 )
 from etcdtui.parsing.fastpath.shapes import Lines, Shape, read_alone, remembered, shape_of
 from etcdtui.parsing.formats import ZAP_JSON, took_in
+from etcdtui.parsing.record import ONE_ZAP_LINE
 
 _HEAD = re.compile(
     rb'[^"]*\{"level":"\w+","ts":"[^"]*",("logger":"[^"\\]*",)?"caller":"[^"\\]*","msg":"[^"\\]*"'
@@ -48,7 +49,9 @@ def scan(chunk: Chunk, zone: tzinfo) -> Lines:
     shape, shapes = _find_shapes(chunk, odd, ts_open, ts_close, quote(msg), quote(msg + 1))
     after = data[1:].take(quotes)
     keys = quotes.compress((after == ord("t")) | (after == ord("d")))
-    return Lines(odd, time_us, clock, _tooks_ms(chunk, odd, keys), shape, shapes)
+    return Lines(
+        odd, time_us, clock | np.uint8(ONE_ZAP_LINE), _tooks_ms(chunk, odd, keys), shape, shapes
+    )
 
 
 def _find_shapes(

@@ -38,6 +38,10 @@ class Jobs:
             self._wake()
         return cast("T | None", result)
 
+    def drop(self, name: str) -> None:
+        """Free a result that won't be shown again."""
+        self._done.pop(name, None)
+
     def forget(self) -> None:
         self._due, self._done = {}, {}
 

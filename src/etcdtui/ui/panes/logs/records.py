@@ -86,11 +86,11 @@ class RecordList(RowList):
             self.is_folded and not detour,
         )
         plain = Shape(detour)  # which takes no work, and so stands in until the job is done
-        listed = (
-            None
-            if shape == plain
-            else self._pane.session.jobs.result("logs", listed_as, selection, shape)
-        )
+        jobs, listed = self._pane.session.jobs, None
+        if shape == plain:
+            jobs.drop("logs")
+        else:
+            listed = jobs.result("logs", listed_as, selection, shape)
         if not listed or listed.shape != shape or listed.selection.query != selection.query:
             is_same = old and old.selection is selection and old.shape == plain
             listed = old if old and is_same else listed_as(selection, plain)
