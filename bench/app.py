@@ -4,7 +4,6 @@ import re
 import sys
 import time
 from pathlib import Path
-from statistics import median
 
 from bench import inputs
 from bench.processes import cpu_s, pss_mb
@@ -109,7 +108,7 @@ def interactions(logs: list[Path]) -> dict[str, float]:
                 times.append(terminal.settle_s(key))
                 memory.append(pss_mb(terminal.pid))
                 terminal.settle_s(after)
-            found[name] = median(times)
+            found[name] = max(times)  # the later ones may be answered from memory
         for name, text in SEARCHES.items():
             terminal.settle_s("2/")
             # Pasted, so that no prefix is searched.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etcdtui.index.storage.columns import Column, Mask, Rows
+from etcdtui.index.storage.columns import Column, Mask, Rows, order_of
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.parsing.messages import lookup
@@ -54,16 +54,20 @@ def _alike_kinds(records: Records) -> Column:
 
 def fold_repeats(records: Records, rows: Rows) -> Repeats:
     """A run is one kind from one node, whatever comes between, until it pauses for a minute."""
-    kinds = _alike_kinds(records)[records.kind[rows]]
-    keys = records.node_of(rows).astype(np.uint32) << 16 | kinds
-    order = np.argsort(keys, kind="stable")
-    members, keys = rows[order], keys[order]
+    nodes = len(records.nodes)
+    keys_of_kind = _alike_kinds(records).astype(np.uint32) * np.uint32(nodes)
+    keys_of_kind = keys_of_kind.astype(np.min_scalar_type(len(records.kinds) * nodes))
+    keys = (keys_of_kind.take(records.kind) + records.node_of(slice(None))).take(rows)
+    order = order_of(keys)
+    members, keys = rows.take(order), keys.take(order)
+    places = members.astype(np.intp)
     begins = np.ones(len(rows), bool)
-    begins[1:] = (keys[1:] != keys[:-1]) | (np.diff(records.time_us[members]) > REPEAT_GAP_US)
+    begins[1:] = (keys[1:] != keys[:-1]) | (np.diff(records.time_us.take(places)) > REPEAT_GAP_US)
     # Other programs' lines are all of one kind, whatever they say.
-    begins |= (records.level_of_kind == Level.OTHER)[kinds[order]]
+    if (is_other := records.level_of_kind == Level.OTHER).any():
+        begins |= is_other.take(keys // nodes)
     starts = np.flatnonzero(begins)
     counts, by_time = np.diff(starts, append=len(rows)), np.argsort(order[starts])
-    worst_ms = np.fmax.reduceat(records.took_ms[members], starts) if len(rows) else starts
+    worst_ms = np.fmax.reduceat(records.took_ms.take(places), starts) if len(rows) else starts
     firsts = starts[by_time]
     return Repeats(members[firsts], counts[by_time], worst_ms[by_time], members, firsts)

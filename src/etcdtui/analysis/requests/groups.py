@@ -12,7 +12,7 @@ from etcdtui.analysis.requests import PERIODS
 from etcdtui.analysis.requests.detail import request_at
 from etcdtui.analysis.requests.parts import READ_ROUND, RequestFlag
 from etcdtui.analysis.requests.table import Requests
-from etcdtui.index.storage.columns import Column, Rows, Times
+from etcdtui.index.storage.columns import Column, Rows, Times, longest_first, order_of
 from etcdtui.parsing.steps import NOT_LISTED, NOT_TRACED
 
 CAVEAT = "These describe only requests slow enough to be logged, not all traffic."
@@ -42,7 +42,8 @@ class Groups(Sequence[Group]):
         name: Callable[[int, int], str],  # from its key and one of its requests
         order_by: str = "total",  # or "count", or "time" where the keys are times
     ) -> None:
-        order = np.lexsort((-took_ms, keys))
+        order = longest_first(took_ms)
+        order = order.take(order_of(keys.take(order)))
         keys, self._took_ms, self._members = keys[order], took_ms[order], members[order]
         firsts = np.flatnonzero(np.diff(keys, prepend=-1))
         self._edges, self._keys = np.append(firsts, len(keys)), keys[firsts]

@@ -13,7 +13,7 @@ from etcdtui.analysis.requests.parts import (
     RequestFlag,
     RequestRecords,
 )
-from etcdtui.index.storage.columns import Growing, Names, Rows
+from etcdtui.index.storage.columns import Growing, Names, Rows, longest_first
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.memory import release_free_memory
 from etcdtui.parsing.catalogue import REQUEST as REQUEST_TOPICS
@@ -55,11 +55,7 @@ class Requests:
         return positions.compress((self.table["flags"] & RequestFlag.ROUND == 0).take(positions))
 
     def slowest_first(self) -> Rows:
-        # Positive floats sort as their bits do; with the position beside them, one plain sort does.
-        keys = (~self.table["took_ms"].view(np.uint32)).astype(np.uint64) << np.uint64(32)
-        keys |= np.arange(len(self), dtype=np.uint32)
-        keys.sort()
-        return keys.astype(np.uint32)
+        return longest_first(self.table["took_ms"])
 
     def oldest_first(self) -> Rows:
         return np.argsort(self.table["start_us"], kind="stable").astype(np.uint32)

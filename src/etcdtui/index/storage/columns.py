@@ -81,9 +81,23 @@ def merged(rows: Rows, new: Rows, time_us: Times) -> Rows:
     return np.concatenate([rows[:cut], tail[np.argsort(time_us[tail], kind="stable")]])
 
 
+def order_of(numbers: Column) -> Column:
+    """A stable argsort. Where they fit in two bytes, numpy counts them, in a tenth of the time."""
+    is_small = len(numbers) and numbers.min() >= 0 and numbers.max() < 2**16
+    return np.argsort(numbers.astype(np.uint16, copy=False) if is_small else numbers, kind="stable")
+
+
+def longest_first(took_ms: Column) -> Rows:
+    """Positive floats sort as their bits do; with the position beside them, one plain sort does."""
+    keys = (~np.abs(took_ms, dtype=np.float32).view(np.uint32)).astype(np.uint64) << np.uint64(32)
+    keys |= np.arange(len(keys), dtype=np.uint32)
+    keys.sort()
+    return keys.astype(np.uint32)
+
+
 def positions_by_value(values: Column) -> dict[int, Column]:
     """Where each value stands, in one sort however many values there are."""
-    order = np.argsort(values, kind="stable")
+    order = order_of(values)
     distinct, firsts = np.unique(values[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False))
 
