@@ -9,8 +9,10 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from driving import using
@@ -19,8 +21,11 @@ from test_archives import tgz_of, zip_of
 from test_follow import Follower, has_ended, wait_for
 from test_sources import lines, messages, printed, write
 
+from etcdtui.index.storage.index import Index
 from etcdtui.index.workers.memory import cgroup_free_bytes
 from etcdtui.index.workers.pool import Workers
+from etcdtui.parsing.block import ROW
+from etcdtui.parsing.messages import OTHER_KIND
 
 MIB = 1 << 20
 # A child's peak starts at its parent's size, so a small process goes between.
@@ -262,3 +267,12 @@ def test_a_traceback_is_shown_only_on_request(wanted):
         text=True,
     )
     assert done.returncode == 1 and ("log text" in done.stderr) == bool(wanted)
+
+
+def test_a_row_keeps_its_stream_past_what_two_bytes_can_number():
+    index, rows = Index(UTC), np.zeros(1, ROW)
+    for count in (3, 70_000):
+        index.streams = [None] * count
+        rows["stream"] = count - 1
+        index.add(rows, [OTHER_KIND], ())
+    assert index._columns["stream"].view().tolist() == [2, 69_999]

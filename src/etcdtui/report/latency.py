@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 import numpy as np
 
 from etcdtui.analysis.requests.table import Requests
-from etcdtui.index.storage.columns import Column, Rows
+from etcdtui.index.storage.columns import Column, Mask
 from etcdtui.report.axis import Axis
 
 # Round durations for the rows' lower edges, by how many rows there are to a factor of ten.
@@ -36,8 +36,8 @@ def _floors_ms(least_ms: float, most_ms: float, rows: int) -> list[float]:
     return steps[:rows]
 
 
-def latency_grid(requests: Requests, positions: Rows, axis: Axis, rows: int) -> LatencyGrid:
-    took_ms, start_us = requests.table["took_ms"][positions], requests.table["start_us"][positions]
+def latency_grid(requests: Requests, chosen: Mask, axis: Axis, rows: int) -> LatencyGrid:
+    took_ms, start_us = requests.table["took_ms"][chosen], requests.table["start_us"][chosen]
     least_ms, most_ms = (took_ms.min(), took_ms.max()) if len(took_ms) else (100, 100)
     floors_ms = _floors_ms(max(0.1, float(least_ms)), max(0.1, float(most_ms)), rows)
     row = (np.searchsorted(np.array(floors_ms, np.float32), took_ms, "right") - 1).clip(0)

@@ -28,6 +28,11 @@ class Growing:
             data[: self.size] = self.view()
             self._data = data
 
+    def widen(self, dtype: DTypeLike) -> None:
+        """So that it can hold values of this type too."""
+        if not np.can_cast(dtype, self._data.dtype):
+            self._data = self.view().astype(dtype)
+
     def extend(self, values: Any) -> None:
         self.reserve(self.size + len(values))
         self._data[self.size : self.size + len(values)] = values

@@ -19,7 +19,7 @@ from etcdtui.parsing.gotime import FOREVER_US
 from etcdtui.parsing.messages import Kind
 
 MAX_KINDS = 50_000  # real logs have a few hundred
-_NARROW = {"kind": np.uint16}
+_NARROW = {"kind": np.uint16, "stream": np.uint16}
 
 
 class Index:
@@ -86,6 +86,7 @@ class Index:
             numbers[local] = self._kind_number(kinds[local], self.size + first)
         rows["kind"] = numbers[rows["kind"]]
         self.store.add(StoredBlock(pages, range(self.size, self.size + len(rows))))
+        self._columns["stream"].widen(np.min_scalar_type(len(self.streams)))
         for name, column in self._columns.items():
             column.extend(rows[name])
 

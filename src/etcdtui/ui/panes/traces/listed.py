@@ -12,7 +12,7 @@ from etcdtui.analysis.requests.groups import Groups, group_requests
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.requests.terms import requests_matching, why_no_request
 from etcdtui.index.queries.query import Query
-from etcdtui.index.storage.columns import NO_ROWS, Rows
+from etcdtui.index.storage.columns import NO_ROWS, Mask, Rows
 from etcdtui.ui.session.moment import Ranked
 from etcdtui.ui.session.selector import Selector
 
@@ -47,35 +47,34 @@ class Listed:
 
     def has_the_requests_of(self, other: "Listed") -> bool:
         is_same_table = self.requests is other.requests
-        return is_same_table and np.array_equal(self.in_table_order, other.in_table_order)
+        return is_same_table and np.array_equal(self.is_listed, other.is_listed)
 
     @cached_property
-    def in_table_order(self) -> Rows:
+    def is_listed(self) -> Mask:
         """For figures: reading a large table in any other order takes several times as long."""
         is_listed = np.zeros(len(self.requests), bool)
         is_listed[self.positions] = True
-        return np.flatnonzero(is_listed).astype(np.uint32)
+        return is_listed
 
     @cached_property
     def longest_ms(self) -> float:
-        return float(self.requests.table["took_ms"][self.in_table_order].max(initial=1))
+        return float(self.requests.table["took_ms"][self.is_listed].max(initial=1))
 
     @cached_property
     def span_us(self) -> tuple[int, int]:
-        starts_us = self.requests.table["start_us"][self.in_table_order]
+        starts_us = self.requests.table["start_us"][self.is_listed]
         return (int(starts_us.min()), int(starts_us.max())) if len(starts_us) else (0, 0)
 
     @cached_property
     def only_node(self) -> int | None:
-        nodes = np.flatnonzero(np.bincount(self.requests.table["node"][self.in_table_order]))
+        nodes = np.flatnonzero(np.bincount(self.requests.table["node"][self.is_listed]))
         return int(nodes[0]) if len(nodes) == 1 else None
 
     @cached_property
     def has_clients(self) -> bool:
         """More than one, so that a column of them says something."""
         return bool(
-            np.count_nonzero(np.bincount(self.requests.table["client"][self.in_table_order])[1:])
-            > 1
+            np.count_nonzero(np.bincount(self.requests.table["client"][self.is_listed])[1:]) > 1
         )
 
 

@@ -36,7 +36,7 @@ _GROUP_HINT = "s step  o operation  r resource  n namespace  k key  c client  h 
 
 
 def _grid(listed: Listed, axis: Axis, height: int) -> LatencyGrid:
-    return latency_grid(listed.requests, listed.in_table_order, axis, height)
+    return latency_grid(listed.requests, listed.is_listed, axis, height)
 
 
 class _RequestList(RowList):
