@@ -4,29 +4,17 @@ from collections.abc import Callable
 from datetime import tzinfo
 
 import numpy as np
-import orjson
 
-from etcdtui.parsing.fastpath import others, text, zap
+from etcdtui.parsing.fastpath import docker, others, text, zap
 from etcdtui.parsing.fastpath.chunk import Chunk, Flags, Ints
 from etcdtui.parsing.fastpath.shapes import Lines
 from etcdtui.parsing.record import ENCODED, Level
 
 _WORTH_A_SCAN = 8  # lines: a scan costs as much as the general parser does for so many
-_DOCKER_KEYS = {"log", "stream", "time"}
-
-
-def _inside_docker(line: bytes) -> str:
-    try:
-        entry = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return "\n"
-    log = entry.get("log") if entry.keys() == _DOCKER_KEYS else None
-    return log if isinstance(log, str) and log.find("\n") == len(log) - 1 > 0 else "\n"
 
 
 def _scan_docker(chunk: Chunk, zone: tzinfo) -> Lines:
-    inside = "".join(map(_inside_docker, chunk.text.split(b"\n")[:-1]))
-    lines = scan_lines(Chunk(inside.encode()), zone, is_inside=True)
+    lines = scan_lines(Chunk(docker.unwrapped(chunk)), zone, is_inside=True)
     lines.flags |= ENCODED
     # Another program's line would take the envelope's time.
     lines.shapes = [
@@ -48,7 +36,7 @@ def scan_lines(chunk: Chunk, zone: tzinfo, is_inside: bool = False) -> Lines:
             found.take(lines, scan(chunk.only(lines), zone))
 
     if not is_inside:
-        give(np.flatnonzero(chunk.holds(chunk.start, b'{"log":"')[0]), _scan_docker)
+        give(np.flatnonzero(chunk.holds(chunk.start, docker.START)[0]), _scan_docker)
     give(np.flatnonzero(chunk.bytes[chunk.stop - 1] == ord("}")), zap.scan)
     if np.count_nonzero(left) >= _WORTH_A_SCAN:
         give(others.may_be_others(chunk), others.scan)
