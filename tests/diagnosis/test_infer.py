@@ -39,3 +39,18 @@ def test_slowness_with_no_cause_is_never_called_no_incident(cluster):
     assert cluster.report()["verdict"].startswith(
         "No fault is proven, but some of the slowness is unexplained."
     )
+
+
+def test_the_verdict_says_whose_log_ends_long_before_the_others(cluster):
+    cluster.go_on(600)
+    assert "rests on" not in cluster.report()["verdict"]
+    cluster.go_on(4200, "bc")
+    assert cluster.report()["verdict"].endswith("the last 1h00m has no record from a.")
+
+
+def test_evidence_from_a_further_spell_says_so(cluster):
+    for at in (*range(60, 100), *range(110, 130)):
+        cluster.slow_read("b", at, step=LOCK)
+    (finding,) = cluster.alarms()
+    locks = {each["text"].partition(" small requests")[0] for each in finding["evidence"]}
+    assert {"40", "In one spell: 20"} <= locks

@@ -83,3 +83,17 @@ def test_an_election_that_was_won_is_no_lost_quorum(busy):
     busy.campaign("b", (1198, 1199))
     busy.elect("b", 1200)
     assert "quorum-loss" not in [finding["cause"] for finding in busy.findings()]
+
+
+def test_a_long_message_is_cut_between_words_in_the_title(busy):
+    busy.log("b", 600, f"{ODD} because the spring that drives the pendulum snapped", "error")
+    (finding,) = busy.findings()
+    assert finding["summary"].endswith("because the spring that drives the…")
+
+
+def test_a_count_says_that_it_leaves_out_what_a_fault_accounts_for(cluster):
+    cluster.kill("c", 600)
+    cluster.start("c", 660)
+    for at in (*range(605, 615), *range(1000, 1024, 2)):
+        cluster.log("b", at, ODD, "warn")
+    assert "12 times, not counting those during other findings" in said(cluster.alarms()[-1])

@@ -147,10 +147,13 @@ def _cited(facts: Facts, clearest: _Weighed) -> list[Evidence]:
     fault, *other_spells = clearest.faults
     evidence = _own_evidence(fault, facts.scope)
     further = [*(each.root for each in other_spells), *fault.consequences]
-    cited = {row for each in evidence for row in each.rows[:1]}
-    for candidate in further[:_CONSEQUENCES_CITED]:
-        firsts = _evidence(candidate, facts.scope)[:1]
-        evidence += [each for each in firsts if each.rows[0] not in cited]
+    cited, said = {row for each in evidence for row in each.rows[:1]}, {e.text for e in evidence}
+    for position, candidate in enumerate(further[:_CONSEQUENCES_CITED]):
+        for each in _evidence(candidate, facts.scope)[:1]:
+            # The same sentence with other numbers would read as a contradiction.
+            is_again = position < len(other_spells) and each.text not in said
+            text = f"In one spell: {each.text}" if is_again else each.text
+            evidence += [] if each.rows[0] in cited else [Evidence(text, each.rows)]
     texts: dict[str, list[int]] = defaultdict(list)
     for each in evidence:
         texts[each.text] += each.rows

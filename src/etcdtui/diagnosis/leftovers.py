@@ -23,6 +23,7 @@ from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level
 
 _SUSTAINED = 10
+_TITLE_CHARS = 60
 _MOST_WORDINGS = 20  # the most frequent; more would bury the report
 _HANDSHAKES = (Topic.REJECTED, Topic.REJECTED_CLIENT, Topic.REJECTED_PEER)
 # What a client does to itself, or asks for in the ordinary way.
@@ -75,15 +76,21 @@ def _outside(effects: Effects, found: Observations) -> Observations:
     return found.where(~effects.cover(found["time_us"], found["node"]))
 
 
-def _unexplained(facts: Facts, left: Observations, is_error: bool, is_alarm: bool) -> Candidate:
+def _unexplained(
+    facts: Facts, left: Observations, is_error: bool, is_alarm: bool, is_a_part: bool = False
+) -> Candidate:
     def quote(shown: Observations) -> str:
         how_often = f", {wording.times(len(shown))}" if len(shown) > 1 else ""
+        besides = ", not counting those during other findings" if is_a_part else ""
         return (
-            f"Logged {wording.where(facts, shown)}{how_often}: "
+            f"Logged {wording.where(facts, shown)}{how_often}{besides}: "
             f"{wording.quoted(facts, shown.first_row)}"
         )
 
     what = "An error" if is_error else "A warning"
+    words = facts.records.kind_at(left.first_row).template
+    if len(words) > _TITLE_CHARS:
+        words = (words[:_TITLE_CHARS].rpartition(" ")[0] or words[:_TITLE_CHARS]) + "…"
     return Candidate(
         Cause.UNEXPLAINED,
         [],
@@ -91,9 +98,7 @@ def _unexplained(facts: Facts, left: Observations, is_error: bool, is_alarm: boo
         left.last_us,
         Basis.GUESS,
         [counted(left, quote)],
-        title=(
-            f"{what} that nothing explains: {facts.records.kind_at(left.first_row).template[:60]}"
-        ),
+        title=f"{what} that nothing explains: {words}",
         severity=Severity.WARNING if is_alarm else Severity.INFO,
         advice=_READ_IT,
         variety=str(left["wording"][0]),
@@ -122,7 +127,7 @@ def _of_etcd(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         if failure and failure.when == When.OTHERWISE_UNEXPLAINED:
             known.setdefault(failure, []).append(left)
         elif not failure:
-            unknown.append((is_error, left))
+            unknown.append((is_error, left, len(left) < len(same)))
     for failure, parts in known.items():
         left = Observations.joined(parts)
         if _is_sustained(facts, left) or is_much_of_the_log(facts, left):
@@ -131,10 +136,10 @@ def _of_etcd(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
                 candidate, severity=Severity.WARNING, variety=failure.sample, is_condition=True
             )
     unknown.sort(key=lambda each: (not each[0], -len(each[1]), each[1].first_row))
-    for is_error, left in unknown[:_MOST_WORDINGS]:
+    for is_error, left, is_a_part in unknown[:_MOST_WORDINGS]:
         is_alarm = is_error or _is_sustained(facts, left)
         if is_alarm or is_much_of_the_log(facts, left):
-            yield _unexplained(facts, left, is_error, is_alarm)
+            yield _unexplained(facts, left, is_error, is_alarm, is_a_part)
 
 
 def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import names
+from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.membership import majority_of
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis.causes import OUTAGES, Cause
@@ -12,6 +12,7 @@ from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.report.analyst import Report
 
 _NAMED = 3
+_EARLY_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 5 minutes
 _QUORUM_UNKNOWN = "The logs don't show whether there is a quorum."
 _NOTES_OF_SLOWNESS = (Cause.SLOW_DISK, Cause.PROCESS_STALL, Cause.SLOW_NETWORK, Cause.UNEXPLAINED)
 
@@ -70,6 +71,16 @@ def _quorum(facts: Facts) -> Iterator[str]:
     else:
         everyone = {1: "The only voter is", 2: "Both voters are"}.get(len(voters))
         yield f"{everyone or f'All {len(voters)} voters are'} running, with a leader."
+        yield from _ending_early(facts, heard)
+
+
+def _ending_early(facts: Facts, members: list[Member]) -> Iterator[str]:
+    """A healthy member can be silent for hours, but so is a log that was copied earlier."""
+    last_us = {m: facts.coverage[m.node].last_us for m in members if m.node is not None}
+    if early := [member for member, at_us in last_us.items() if at_us < facts.end_us - _EARLY_US]:
+        gap = units.duration((facts.end_us - max(map(last_us.__getitem__, early))) / 1000)
+        silent = names(early, "or")
+        yield f"That rests on the other logs: the last {gap} has no record from {silent}."
 
 
 def _still_going_on(report: Report) -> Iterator[str]:
