@@ -73,7 +73,7 @@ def group_heading(groups: Groups, by: str, width: int) -> Line:
     text = text_layout.fit(name, _name_cells(by, width)) + "".join(
         f"{h:>{_FIGURE_CELLS}}" for h in figures
     )
-    return [(f" {text} ■ {'worst' if by in PERIODS else 'total'}", "bold")]
+    return [(f" {text} ■{'worst' if by in PERIODS else 'total'}", "bold")]
 
 
 def group_row(pane: Pane, groups: Groups, position: int, by: str, width: int) -> Line:
