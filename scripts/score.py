@@ -35,7 +35,9 @@ def report_on(sources: list[Path]) -> dict:
     opened = open_sources(list(map(str, sources)), Reading(MEMORY_BYTES, with_witnesses=True))
     report = digest_of(Loader(opened, workers, MEMORY_BYTES).load(), workers).report(Scope())
     # Paths hold the case's name, which must not count as something that the report says.
-    text = "\n".join(report_lines(report, DisplayNames())).replace(str(sources[0].parent), "")
+    text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
+        str(sources[0].parent), ""
+    )
     return report_object(report) | {"text": text.lower()}
 
 

@@ -33,7 +33,7 @@ def as_json(*arguments, **options):
     """A list for logs and traces, one object for config and report."""
     done = run(*arguments, "--json", **options)
     assert done.returncode == 0, done.stderr
-    if arguments[0] in ("config", "report"):
+    if arguments[0] in ("config", "report", "steps", "status"):
         return json.loads(done.stdout)
     return [json.loads(line) for line in done.stdout.split("\n") if line]
 

@@ -16,17 +16,15 @@ def count(query):
 async def test_the_first_screen_names_the_cause_and_opens_its_evidence():
     async with using("--demo") as user:
         assert "CRITICAL The write-ahead log of cp-3 is damaged" in user.cursor_line
-        await user.press("d")
+        await user.press("d", "G")
         assert "The kernel killed it for memory" in user.screen
-        await user.press("G")
-        assert "etcdctl member add cp-3 --peer-urls=https://10.204.64.95:2380" in user.screen
         await user.press("escape", "j")
         assert "CRITICAL Slow disk on cp-3" in user.cursor_line
         await user.press("d")
-        assert "On cp-3, look for high await" in user.screen
+        assert "On cp-3: see how busy the disks are" in user.screen
         await user.press("escape")
         await user.resize(80, 40)
-        assert "On cp-3, look for high await" in user.screen
+        assert "an SSD of its own" in user.screen
         assert re.search(r"cp-2 +3\.5\.16 +leader", user.screen)
         await user.resize(80, 24)
         first = user.screen

@@ -7,7 +7,18 @@ import pytest
 from support import ROOT, as_json, run, zap
 
 SOURCE = ROOT / "src/etcdtui"
-LAYERS = ["sources", "parsing", "index", "analysis", "diagnosis", "report", "output", "ui", "cli"]
+LAYERS = [
+    "sources",
+    "parsing",
+    "index",
+    "analysis",
+    "diagnosis",
+    "recovery",
+    "report",
+    "output",
+    "ui",
+    "cli",
+]
 
 
 def test_records_merge_by_real_time_not_by_text(tmp_path):
@@ -88,10 +99,10 @@ def documented():
     texts = [path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     texts += [
         run(*command, "--help").stdout
-        for command in ([], ["logs"], ["traces"], ["config"], ["report"])
+        for command in ([], ["logs"], ["traces"], ["config"], ["report"], ["steps"])
     ]
     shown = re.findall(
-        r"(?m)(?:^ *|`)(etcdtui (?:logs|traces|config|report) [^`\n|>#]*--demo[^`\n]*)",
+        r"(?m)(?:^ *|`)(etcdtui (?:logs|traces|config|report|steps) [^`\n|>#]*--demo[^`\n]*)",
         "\n".join(texts),
     )
     return sorted(
@@ -112,7 +123,8 @@ def test_every_flag_in_the_docs_exists():
         re.findall(
             r"--[\w-]+",
             "".join(
-                run(*c, "--help").stdout for c in ([], ["logs"], ["traces"], ["config"], ["report"])
+                run(*c, "--help").stdout
+                for c in ([], ["logs"], ["traces"], ["config"], ["report"], ["steps"])
             ),
         )
     )

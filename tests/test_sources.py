@@ -78,8 +78,8 @@ def on_host(root):
     """The command, looking for pods under `root` and for programs in its bin."""
     script(root / "bin/journalctl", JOURNALCTL)
     code = (
-        "from etcdtui.sources import opening; from etcdtui.cli.main import main;"
-        f"opening.POD_FOLDERS = [{str(root)!r} + path for path in opening.POD_FOLDERS]; main()"
+        "from etcdtui.sources import discovery; from etcdtui.cli.main import main;"
+        f"discovery.POD_FOLDERS = [{str(root)!r} + path for path in discovery.POD_FOLDERS]; main()"
     )
     return ["env", f"PATH={root}/bin:{os.environ['PATH']}", sys.executable, "-c", code]
 

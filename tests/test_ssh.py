@@ -144,8 +144,8 @@ def test_metrics_are_scraped_by_the_host_through_the_open_connection(home, serve
         (log,) = Logbook(home, "a", listen_metrics_urls=[member.url]).files()
         metrics = as_json("report", f"cp-1:{log}", "--metrics")["metrics"]
     assert [each["wal_sync"]["count"] for each in metrics] == [200, 0]
-    first, second = (home / "asked").read_text().splitlines()
-    assert first == second != ""
+    (connection,) = set((home / "asked").read_text().splitlines())
+    assert connection
     assert (server / "log").read_text().count("Accepted publickey") == logins + 1
 
 

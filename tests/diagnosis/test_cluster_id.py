@@ -26,7 +26,7 @@ def wiped(cluster, names):
 
 def test_a_wiped_member_is_rebuilt_from_a_healthy_majority_after_a_backup(cluster):
     wiped(cluster, "c")
-    (finding,) = cluster.alarms()
+    (finding,) = cluster.alarms("--platform=systemd")
     assert (finding["cause"], finding["nodes"], finding["confidence"]) == (
         "cluster-id-mismatch",
         ["c"],
@@ -34,9 +34,7 @@ def test_a_wiped_member_is_rebuilt_from_a_healthy_majority_after_a_backup(cluste
     )
     steps = advised(finding)
     assert (
-        steps.index("snapshot save")
-        < steps.index("member remove")
-        < steps.index("mv /var/lib/etcd/member")
+        steps.index("snapshot save") < steps.index("member remove") < steps.rindex("set_data_aside")
     )
 
 
@@ -44,15 +42,19 @@ def test_a_wiped_majority_is_blamed_and_the_last_copy_is_kept(cluster):
     wiped(cluster, "bc")
     (finding,) = cluster.alarms()
     assert finding["nodes"] == ["b", "c"]
-    assert finding["next_steps"][0].startswith("Don't empty the data of a")
-    moved = [step["text"][:4] for step in finding["steps"] if "mv " in (step["command"] or "")]
-    assert "member remove" not in advised(finding) and moved == ["On b", "On c"]
+    assert "--gone b --gone c" in advised(finding) and "member remove" not in advised(finding)
+    (finding,) = cluster.alarms("--platform=systemd", "--gone=b,c")
+    changed = {
+        words: [step["on"] for step in finding["steps"] if words in step["text"]]
+        for words in ("cluster of one", "move its old data")
+    }
+    assert changed == {"cluster of one": ["a"], "move its old data": ["b", "c"]}
 
 
 def test_from_the_survivor_s_log_alone_nothing_is_emptied(cluster):
     wiped(cluster, "bc")
     (finding,) = (f for f in cluster.alarms(only="a") if f["cause"] == "cluster-id-mismatch")
-    assert finding["confidence"] != "high" and "Don't empty any data folder" in advised(finding)
+    assert finding["confidence"] != "high" and "Empty no data folder" in advised(finding)
     assert "member remove" not in advised(finding)
 
 
@@ -61,10 +63,12 @@ def test_a_member_that_has_rejoined_is_left_alone(cluster):
     cluster.stop("c", 80)
     cluster.start("c", 85)
     (finding,) = cluster.alarms()
-    assert "Change nothing" in advised(finding) and "member remove" not in advised(finding)
+    assert [step["kind"] for step in finding["steps"]] == ["look"]
 
 
 def test_its_own_log_alone_never_leads_to_a_forced_recovery(cluster):
     wiped(cluster, "c")
-    (finding,) = cluster.alarms(only="c")
-    assert "force-new-cluster" not in advised(finding) and "member remove" not in advised(finding)
+    (finding,) = cluster.alarms("--platform=systemd", only="c")
+    assert "force-new-cluster" not in advised(finding) and "restore" not in advised(finding)
+    giving_up = [s["command"] for s in finding["steps"] if "member remove" in (s["command"] or "")]
+    assert all("in_quorum $others" in command for command in giving_up)

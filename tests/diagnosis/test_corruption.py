@@ -10,7 +10,7 @@ def hashed(cluster, at, **hashes):
 
 def test_the_odd_hash_is_blamed_before_any_alarm(cluster):
     hashed(cluster, 300, a=5, b=7, c=5)
-    (finding,) = cluster.alarms()
+    (finding,) = cluster.alarms("--platform=systemd")
     assert (finding["cause"], finding["nodes"], finding["confidence"]) == (
         "data-corruption",
         ["b"],
@@ -18,9 +18,9 @@ def test_the_odd_hash_is_blamed_before_any_alarm(cluster):
     )
     steps = advised(finding)
     assert (
-        steps.index("hashkv --cluster --rev")
-        < steps.index("snapshot save")
-        < steps.index(f"member remove {id_of('b')}")
+        steps.index("snapshot save")
+        < steps.index("hashkv --rev")
+        < steps.index("member remove")
         < steps.index("alarm disarm")
     )
 

@@ -1,34 +1,15 @@
-import json
-import shlex
-import subprocess
-
 import pytest
-from logbook import Logbook, advised, said
+from logbook import advised, said
 from support import as_json, zap
 
 from etcdtui.diagnosis.known_failures import FAILURES, When, failure_in
 
 DAMAGE = ("discovery failed", "walpb: crc mismatch")
-AWKWARD = ["my data", "it's", 'a "b"', "$(touch planted)", "`touch planted`", "a; touch planted"]
 
 
 def rows(*whens):
     found = [row for row in FAILURES if not whens or row.when in whens]
     return pytest.mark.parametrize("row", found, ids=[row.sample[:60] for row in found])
-
-
-def commands(finding, beginning):
-    every = (step["command"] or "" for step in finding["steps"])
-    return [command for command in every if command.startswith(beginning)]
-
-
-def as_a_shell_reads(command, folder):
-    """Its words, which are printed and not run."""
-    done = subprocess.run(
-        ["sh", "-c", rf"printf '%s\n' {command}"], cwd=folder, capture_output=True, text=True
-    )
-    assert done.returncode == 0 and not (folder / "planted").exists()
-    return done.stdout.splitlines()
 
 
 @rows()
@@ -81,61 +62,5 @@ def test_one_pasted_line_gets_its_cause_and_no_step_that_gives_up_data():
     line = zap(0, DAMAGE[0], "fatal", fields={"error": DAMAGE[1]})
     (finding,) = as_json("report", "-", stdin=line)["findings"]
     assert finding["cause"] == "data-damaged"
-    assert commands(finding, "cp -a DATA_DIR ")
-    assert not commands(finding, ("mv ", "rm ", "etcdctl member"))
-
-
-def damaged(cluster, *, only=None, **settings):
-    cluster.stop("c", 60)
-    cluster.start("c", 65, serves=False, **settings)
-    cluster.log("c", 66, DAMAGE[0], "fatal", error=DAMAGE[1])
-    cluster.go_on(90, "ab")
-    (finding,) = cluster.alarms(only=only)
-    return finding
-
-
-def gate(finding):
-    (step,) = (step for step in finding["steps"] if step["text"].startswith("Go on only if"))
-    return step
-
-
-def test_the_check_before_a_rebuild_asks_only_the_members_that_should_be_healthy(cluster):
-    assert gate(damaged(cluster))["command"] == (
-        "ETCDCTL_ENDPOINTS=http://192.0.2.1:2379,http://192.0.2.2:2379 etcdctl endpoint health"
-    )
-
-
-def test_without_their_addresses_the_check_warns_of_its_error(cluster):
-    step = gate(damaged(cluster, only="ac"))
-    assert step["command"].endswith("--cluster") and "end in an error" in step["text"]
-
-
-@pytest.mark.parametrize("awkward", AWKWARD)
-def test_a_data_folder_is_one_word_to_the_shell(cluster, tmp_path, awkward):
-    folder = f"/srv/{awkward}"
-    (move,) = commands(damaged(cluster, data_dir=folder), "mv ")
-    words = as_a_shell_reads(move, tmp_path)
-    assert words == ["mv", f"{folder}/member", f"{folder}.old-20260301-120100"]
-
-
-@pytest.mark.parametrize("awkward", AWKWARD)
-def test_a_name_is_one_word_to_the_shell(tmp_path, awkward):
-    cluster = Logbook(tmp_path)
-    cluster.lines["c"] = [
-        (at, line.replace('"name":"c"', f'"name":{json.dumps(awkward)}'))
-        for at, line in cluster.lines["c"]
-    ]
-    cluster.crash("c", 60, *DAMAGE)
-    cluster.go_on(90, "ab")
-    (finding,) = cluster.alarms()
-    (add,) = commands(finding, "etcdctl member add")
-    assert as_a_shell_reads(add, tmp_path)[3:] == [awkward, "--peer-urls=https://192.0.2.3:2380"]
-    (flags,) = commands(finding, "--initial-cluster-state")
-    _, everyone = as_a_shell_reads(flags, tmp_path)
-    assert f"{awkward}=https://192.0.2.3:2380" in everyone
-
-
-@pytest.mark.parametrize("folder", ["/srv/a\ntouch planted", "/srv/\x1b[2J", "--force", "/"])
-def test_a_folder_that_is_unsafe_even_in_quotes_is_left_to_the_reader(cluster, folder):
-    (move,) = commands(damaged(cluster, data_dir=folder), "mv ")
-    assert shlex.split(move) == ["mv", "DATA_DIR/member", "DATA_DIR.old-20260301-120100"]
+    assert "empty no data folder" in advised(finding)
+    assert not any(step["command"] for step in finding["steps"])

@@ -120,7 +120,7 @@ def test_a_member_is_scraped_twice_with_the_flag_and_never_without(tmp_path, ser
     cluster = Logbook(tmp_path, "a", listen_metrics_urls=[server.url])
     assert cluster.report()["metrics"] == [] and server.asked == []
     metrics = cluster.report("--metrics")["metrics"]
-    assert server.asked == ["/metrics", "/metrics"]
+    assert server.asked == ["/metrics", "/health"] * 2
     assert [(each["node"], each["wal_sync"]["count"]) for each in metrics] == [("a", 200), ("a", 0)]
 
 

@@ -11,14 +11,14 @@ def top_finding(text):
 def test_a_refused_write_as_the_last_line_is_not_over():
     fields = {"error": "etcdserver: no space"}
     finding = top_finding(zap(0, "failed to apply request", "warn", fields=fields))
-    assert finding["spells"][0]["is_over"] is False and "alarm disarm" in advised(finding)
+    assert finding["spells"][0]["is_over"] is False and "disarm the alarm" in advised(finding)
 
 
 def test_the_name_and_folder_come_from_the_closing_record():
     text = zap(0, "closing etcd server", fields={"name": "oak", "data-dir": "/srv/kv"})
     text += zap(1, "discovery failed", "fatal", fields={"error": "walpb: crc mismatch"})
-    finding = top_finding(text)
-    assert finding["nodes"] == ["oak"] and "cp -a /srv/kv " in advised(finding)
+    finding = top_finding(text.replace("walpb: crc mismatch", "no space left on device"))
+    assert finding["nodes"] == ["oak"] and "df -h /srv/kv;" in advised(finding)
 
 
 def test_a_journal_s_prefix_may_have_lost_its_time():

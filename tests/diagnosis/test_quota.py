@@ -33,7 +33,7 @@ def test_the_alarm_blames_no_member_and_lasts_until_disarmed(cluster):
         cluster.log("abc", at, "failed to apply request", "warn", error="etcdserver: no space")
     cluster.log("a", 63, "failed to revoke lease", "warn", error="lease not found")
     cluster.log("a", 63, "failed to apply request", "warn", error="lease not found")
-    (finding,) = cluster.alarms()
+    (finding,) = cluster.alarms("--platform=systemd")
     assert (finding["nodes"], finding["severity"], finding["led_to"]) == (
         [],
         "critical",
@@ -44,7 +44,7 @@ def test_the_alarm_blames_no_member_and_lasts_until_disarmed(cluster):
     assert (
         steps.index("snapshot save")
         < steps.index("compact")
-        < steps.index("defrag --cluster --command-timeout")
+        < steps.index("--command-timeout=10m defrag")
         < steps.index("alarm disarm")
     )
     cluster.log("abc", 90, "alarm disarmed", "warn", alarm="NOSPACE")

@@ -14,7 +14,7 @@ def test_a_member_that_is_stopped_again_and_again(cluster):
     assert (finding["cause"], finding["nodes"]) == ("stopped-from-outside", ["c"])
     assert (finding["confidence"], finding["alternatives"]) == ("high", [])
     assert "c was told to stop 4 times in 6m" in said(finding)
-    assert "find who sent the signal" in advised(finding)
+    assert "Find out who sends c the signal" in advised(finding)
 
 
 def test_its_own_log_alone_cannot_rule_out_planned_restarts(cluster):

@@ -8,14 +8,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf, isfinite
+from typing import Any
 
 import numpy as np
 
 from etcdtui.analysis.cluster.members import Member, Roster
+from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import member_id
 from etcdtui.parsing.gotime import LATEST_US, SECOND_US
 from etcdtui.sources.events import LogFile
+from etcdtui.sources.status.member import From, MemberStatus
 
 # What etcd's documentation recommends for the 99th percentile.
 SYNC_LIMIT_MS, COMMIT_LIMIT_MS, ROUND_TRIP_LIMIT_MS = 10, 25, 50
@@ -23,6 +26,19 @@ SYNC_LIMIT_MS, COMMIT_LIMIT_MS, ROUND_TRIP_LIMIT_MS = 10, 25, 50
 _WAL_SYNC = "etcd_disk_wal_fsync_duration_seconds"
 _COMMIT = "etcd_disk_backend_commit_duration_seconds"
 _ROUND_TRIP = "etcd_network_peer_round_trip_time_seconds"
+# Gauges, and the fields of a status that they give.
+_FLAGS = {
+    "etcd_server_has_leader": "has_leader",
+    "etcd_server_is_leader": "is_leader",
+    "etcd_server_is_learner": "is_learner",
+}
+_FIGURES = {
+    "etcd_server_proposals_committed_total": "raft_index",
+    "etcd_mvcc_db_total_size_in_bytes": "db_bytes",
+    "etcd_debugging_mvcc_db_total_size_in_bytes": "db_bytes",  # its name in 3.3
+    "etcd_mvcc_db_total_size_in_use_in_bytes": "in_use_bytes",
+    "etcd_server_quota_backend_bytes": "quota_bytes",
+}
 
 
 @dataclass
@@ -84,10 +100,21 @@ class MemberMetrics:
     periods: list[Period]  # since the process started, then between two scrapes if there are two
 
 
-def _scrape(log: LogFile, lines: Mapping[int, str]) -> tuple[int, Period]:
+def _status(gauges: Mapping[str, float], member: str, time_us: int, **said: Any) -> MemberStatus:
+    """Return what a scrape's gauges say of its member. One that answers is running."""
+    for name, field_name in _FLAGS.items():
+        said[field_name] = bool(gauges[name]) if name in gauges else None
+    for name, field_name in _FIGURES.items():
+        said[field_name] = said.get(field_name) or int(gauges.get(name, 0)) or None
+    return MemberStatus(From.METRICS, time_us, member_id=member, is_running=True, **said)
+
+
+def _scrape(log: LogFile, lines: Mapping[int, str]) -> tuple[MemberStatus, Period]:
     from prometheus_client.parser import text_string_to_metric_families
 
-    identifier = 0
+    identifier, version = "", ""
+    gauges: dict[str, float] = {}
+    alarms: set[str] = set()
     period = Period(to_us=int(log.modified_s * SECOND_US), is_saved="://127.0.0.1:" not in log.path)
     for row, line in lines.items():
         for sample in (
@@ -108,30 +135,40 @@ def _scrape(log: LogFile, lines: Mapping[int, str]) -> tuple[int, Period]:
             elif times is not None and part == "count":
                 times.count += sample.value
             elif sample.name == "etcd_server_id":
-                identifier = int(member_id(sample.labels.get("server_id")) or "0", 16)
+                identifier = member_id(sample.labels.get("server_id"))
+            elif sample.name == "etcd_server_version":
+                version = sample.labels.get("server_version", "")
+            elif sample.name == "etcd_debugging_server_alarms" and sample.value:
+                alarms.add(sample.labels.get("alarm_type", ""))
             elif sample.name == "process_start_time_seconds":
                 period.from_us = min(int(sample.value * SECOND_US), LATEST_US)
             elif sample.name == "etcd_server_heartbeat_send_failures_total":
                 period.late_heartbeats = sample.value
+            else:
+                gauges[sample.name] = sample.value
     period.to_us = max(period.to_us, period.from_us)
-    return identifier, period
+    # Only 3.6 has a gauge for alarms, and only once one was raised. So none there proves nothing.
+    raised = tuple(sorted(alarms & {"NOSPACE", "CORRUPT"})) or None
+    return _status(gauges, identifier, period.to_us, version=version, alarms=raised), period
 
 
-def read_metrics(records: Records) -> tuple[list[MemberMetrics], list[str]]:
-    """Each member's, and a sentence for each scrape that is of no use."""
+def read_metrics(records: Records) -> tuple[list[MemberMetrics], list[StatusAt], list[str]]:
+    """Return each member's timings, each scrape's status, and why any scrape is of no use."""
+    statuses = []
     scrapes: dict[int, list[Period]] = defaultdict(list)
     unreadable = []
     for stream in (each for each in records.streams if each.file.log.is_scrape):
         log, rows = stream.file.log, np.flatnonzero(records.stream == stream.number).tolist()
         try:
-            identifier, period = _scrape(log, {row: records.raw(row) for row in rows})
+            status, period = _scrape(log, {row: records.raw(row) for row in rows})
         except (ValueError, LookupError):
             unreadable.append(
                 f"{log.path}: is not in Prometheus' text format; save the scrape again"
             )
             continue
-        if identifier:
-            scrapes[identifier].append(period)
+        if status.member_id:
+            scrapes[int(status.member_id, 16)].append(period)
+            statuses.append(StatusAt(status, rows[0]))
         else:
             unreadable.append(f"{log.path}: has no etcd_server_id to say whose metrics these are")
     found = []
@@ -140,7 +177,7 @@ def read_metrics(records: Records) -> tuple[list[MemberMetrics], list[str]]:
         same_run = [period for period in periods if period.from_us == periods[-1].from_us]
         between = [same_run[-1].since(same_run[0])] if same_run[1:] else []
         found.append(MemberMetrics(identifier, [periods[-1], *between]))
-    return found, unreadable
+    return found, statuses, unreadable
 
 
 def tied_to_members(

@@ -12,6 +12,7 @@ from etcdtui import __version__
 from etcdtui.analysis.records import RECORD_GROUPINGS
 from etcdtui.analysis.requests import GROUPINGS
 from etcdtui.errors import UserError, closest
+from etcdtui.recovery.answers import PLATFORM_NAMES
 
 APP = ""
 COMMANDS = {
@@ -19,8 +20,10 @@ COMMANDS = {
     "traces": "slow requests, slowest first",
     "config": "startup settings side by side",
     "report": "what happened, and why",
+    "steps": "one plan for all that is still wrong; it is never run",
     "save": "the logs in one file, to open anywhere later",
 }
+DIAGNOSING = (APP, "report", "steps", "save")  # these read all that tells of the members
 SHELLS = ("bash", "zsh", "fish")
 
 _SOURCES = """\
@@ -48,6 +51,11 @@ _EXAMPLES = {
     "traces": ("traces --demo --limit 5", "traces --demo --by minute"),
     "config": ("config --demo", "config --demo --node cp-2 --all-starts"),
     "report": ("report --demo", "report --demo --markdown --redact"),
+    "steps": (
+        "steps --demo",
+        "steps cp-1: cp-2: cp-3: --sudo --metrics",
+        "steps cp-1: --metrics --gone cp-2 --gone cp-3",
+    ),
     "save": (
         "save -o night.etcdtui cp-1: cp-2: cp-3: --sudo",
         "save -o demo.etcdtui --demo --redact",
@@ -103,6 +111,7 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     parser.set_defaults(
         command=command, follow=False, json=False, completion=None, witnesses=False, metrics=False
     )
+    parser.set_defaults(platform=None, gone=None, snapshot=None)
     add = parser.add_argument
     add("sources", nargs="*", help=argparse.SUPPRESS)
     add("--version", action="version", version=f"etcdtui {__version__}")
@@ -124,7 +133,7 @@ def parser_for(command: str) -> argparse.ArgumentParser:
             action="store_true",
             help="also list the kubelet's, kernel's and API server's lines about etcd",
         )
-    if command in (APP, "report", "save"):
+    if command in DIAGNOSING:
         add("--metrics", action="store_true", help="also scrape each member, on its own host")
     add("--sudo", action="store_true", help="use sudo on HOSTs")
     add(
@@ -132,6 +141,14 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     )
     add("--max-memory", type=_size, metavar="SIZE", help="default: half of what is available")
     add("--jobs", type=_whole, choices=range(5), metavar="N", help="worker processes, 0 to 4")
+
+    if command in (APP, "report", "steps"):
+        add = parser.add_argument_group("what the logs can't tell the plan").add_argument
+        add("--platform", choices=PLATFORM_NAMES, metavar="NAME", help=", ".join(PLATFORM_NAMES))
+        add("--gone", action="append", metavar="NODE", help="its data is lost for good; repeatable")
+        add(
+            "--snapshot", metavar="FILE", help="a backup on the member's host; NODE:FILE says which"
+        )
 
     output = parser.add_argument_group("output")
     add, one_of = output.add_argument, output.add_mutually_exclusive_group().add_argument
@@ -162,6 +179,7 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         add("--all-starts", action="store_true", help="a column for every start")
     elif command == "report":
         one_of("--markdown", action="store_true", help="for a postmortem")
+        add("--all", action="store_true", help="every finding in full, with the steps")
     return parser
 
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -42,6 +43,9 @@ from etcdtui.output.naming import DisplayNames
 from etcdtui.output.printing import RecordFormat, RequestFormat, records_text, requests_text
 from etcdtui.output.safe import dumps
 from etcdtui.sources.events import Notice, Trouble
+
+if TYPE_CHECKING:
+    from etcdtui.report.analyst import Report
 
 _PASSED_OVER_SHOWN = 5
 
@@ -195,25 +199,40 @@ class Command:
             return iter([dumps(json.config_object(diff, records), indent=True)])
         return text.config_lines(diff, records, self._naming, self._arguments.all)
 
-    def _report(self, records: Records) -> Iterator[str]:
-        from etcdtui.output import json, text
-        from etcdtui.output.export import Export
-        from etcdtui.output.marks import restored
+    def _diagnose(self, records: Records) -> "Report":
         from etcdtui.report.analyst import digest_of
 
         scope = scope_of(self._query, self._matcher.time_range_us(self._query, records), records)
-        report = digest_of(records, self._setup.workers, self._setup.loader.notices()).report(scope)
+        digest = digest_of(records, self._setup.workers, self._setup.loader.notices())
         if unused := self._query.without("node", "since", "until").terms:
             say(
                 f"{unused[0].source} doesn't apply: a diagnosis needs all records, "
                 "and takes only nodes and times"
             )
+        return digest.report(scope, self._setup.work.answers)
+
+    def _steps(self, records: Records) -> Iterator[str]:
+        from etcdtui.output.plan import plan_lines, plan_object
+
+        plan = self._diagnose(records).plan
+        if self._arguments.redact:
+            say("with --redact, the commands hold stand-ins: they are for reading, not for pasting")
+        if self._arguments.json:
+            return iter([dumps(plan_object(plan), indent=True)])
+        return plan_lines(plan)
+
+    def _report(self, records: Records) -> Iterator[str]:
+        from etcdtui.output import json, text
+        from etcdtui.output.export import Export
+        from etcdtui.output.marks import restored
+
+        report = self._diagnose(records)
         if self._arguments.json:
             return iter([dumps(json.report_object(report), indent=True)])
         if not self._arguments.markdown:
             if any(mark.note for mark in self._setup.work.marks):
                 say("this investigation has notes, which --markdown includes")
-            return text.report_lines(report, self._naming)
+            return text.report_lines(report, self._naming, self._arguments.all)
         query = f" -q {shlex.quote(str(self._query))}" if self._query.terms else ""
         command = f"etcdtui report {self._setup.sources}{query}"
         marks = list(restored(self._setup.work.marks, report))

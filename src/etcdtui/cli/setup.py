@@ -5,10 +5,11 @@ import select
 import shlex
 import stat
 from argparse import ArgumentTypeError, Namespace
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
-from etcdtui.cli.arguments import APP, zone_named
+from etcdtui.cli.arguments import APP, DIAGNOSING, zone_named
 from etcdtui.cli.budget import Budget
 from etcdtui.errors import UserError
 from etcdtui.index.loading.loader import Loader
@@ -17,7 +18,8 @@ from etcdtui.index.queries.query import Query, parse_query, quote, term_text
 from etcdtui.index.queries.time_input import is_time_of_day, moment_us
 from etcdtui.index.setup import Setup
 from etcdtui.parsing.gotime import FOREVER_US, LATEST_US, time_text
-from etcdtui.sources.investigation import ReadAs, Work
+from etcdtui.recovery.answers import checked
+from etcdtui.sources.investigation import Answers, ReadAs, Work
 from etcdtui.sources.opening import Opened, open_demo, open_sources
 from etcdtui.sources.reading import Reading
 
@@ -94,6 +96,13 @@ def _within(
     return Window(max(window.since_us, read_as.since_us), until_us), query
 
 
+def _answers(arguments: Namespace, saved: Answers) -> Answers:
+    """Return the flags' answers, and an investigation's where no flag gives one."""
+    gone = tuple(name for given in arguments.gone or () for name in given.split(",") if name)
+    platform = arguments.platform or saved.platform
+    return checked(Answers(platform, gone or saved.gone, arguments.snapshot or saved.snapshot))
+
+
 def set_up(arguments: Namespace, budget: Budget) -> Setup:
     query, zone = _query(arguments), None if arguments.local else UTC
     if arguments.redact and arguments.follow:
@@ -105,7 +114,7 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
         arguments.follow,
         arguments.sudo,
         since_s,
-        with_witnesses=arguments.command in (APP, "report", "save") or arguments.witnesses,
+        with_witnesses=arguments.command in DIAGNOSING or arguments.witnesses,
         lists_witnesses=arguments.witnesses,
         needs_an_end=not (arguments.command == APP or arguments.follow),
         with_metrics=arguments.metrics,
@@ -116,6 +125,7 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
     if saved := opened.investigation:
         work, log_zone = saved.work, log_zone or _saved_zone(saved.read_as)
         window, query = _within(saved.read_as, window, query, work, arguments.command)
+    work = replace(work, answers=_answers(arguments, work.answers))
     loader = Loader(opened, workers, memory_bytes, log_zone, window)
     words = ["--demo"] if arguments.demo else [*specs]
     if arguments.sudo:

@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.analysis.scope import Scope
-from etcdtui.diagnosis.advice.situation import Advice
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Evidence, Severity
 
@@ -56,7 +56,7 @@ class Candidate:
     # In place of the cause's own row in causes.py:
     title: str = ""  # `{members}` stands for their names
     severity: Severity | None = None  # before its harm is weighed
-    advice: Advice | None = None
+    action: Action | None = None
 
     could_be: Sequence[Cause] = ()  # what this evidence doesn't rule out
     would_decide: str = ""

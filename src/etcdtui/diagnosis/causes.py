@@ -1,15 +1,10 @@
-"""A row for each cause: its wording, its advice, and what else it can account for."""
+"""A row for each cause: its wording, its action, and what else it can account for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
-from etcdtui.diagnosis.advice import checks
-from etcdtui.diagnosis.advice.recovery.corruption import replace_corrupt_member
-from etcdtui.diagnosis.advice.recovery.members import replace_damaged_data, replace_data
-from etcdtui.diagnosis.advice.recovery.quorum import regain_quorum, rejoin_cluster
-from etcdtui.diagnosis.advice.recovery.quota import free_quota
-from etcdtui.diagnosis.advice.situation import Advice, say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, BACK_OFF_US, LEAD_US, RETRY_GAP_US, WAKE_US
 from etcdtui.parsing.gotime import MINUTE_US
@@ -63,17 +58,26 @@ class Reach(Enum):
     CLUSTER = auto()
 
 
+class Ends(Enum):
+    """What a member's present state must show for a fault to be over."""
+
+    ONLY_IN_THE_LOGS = auto()
+    WHEN_THEY_SERVE = auto()  # the members at fault run, and have a leader
+    WITH_A_LEADER = auto()  # any member has one
+
+
 @dataclass(frozen=True)
 class CauseInfo:
     title: str
     severity: Severity  # the least; harm can raise it
-    advice: Advice
+    action: Action
     slows: Reach = Reach.NO_ONE  # whose slow requests it accounts for
     moves_leader: Reach = Reach.NO_ONE  # which elections it accounts for
     explains: Mapping[Cause, Reach] = field(default_factory=dict)  # these follow from it
     mimics: Mapping[Cause, Reach] = field(default_factory=dict)  # and it can look like these
     lead_us: int = LEAD_US  # how long before its first sign its effects can begin
     repeat_gap_us: int = LEAD_US + WAKE_US  # closer than this, two spells are one occurrence
+    ends: Ends = Ends.ONLY_IN_THE_LOGS
 
 
 _SLOWNESS = (Cause.SLOW_DISK, Cause.SLOW_NETWORK, Cause.PROCESS_STALL, Cause.UNEXPLAINED)
@@ -86,25 +90,26 @@ def _on(reach: Reach, *causes: Cause) -> dict[Cause, Reach]:
     return dict.fromkeys(causes, reach)
 
 
-def _stops_a_member(title: str, advice: Advice, *also: Cause) -> CauseInfo:
+def _stops_a_member(title: str, action: Action, *also: Cause) -> CauseInfo:
     return CauseInfo(
         title,
         Severity.CRITICAL,
-        advice,
+        action,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
         explains=_on(Reach.SAME_MEMBER, *OUTAGES, Cause.STOPPED_FROM_OUTSIDE, *also),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
         repeat_gap_us=BACK_OFF_US,
+        ends=Ends.WHEN_THEY_SERVE,
     )
 
 
-def _shuts_a_member_out(title: str, advice: Advice, campaigns: Reach) -> CauseInfo:
+def _shuts_a_member_out(title: str, action: Action, campaigns: Reach) -> CauseInfo:
     """Such a fault begins and ends with a restart, which is part of it."""
     return CauseInfo(
         title,
         Severity.CRITICAL,
-        advice,
+        action,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
         explains=_on(Reach.SAME_MEMBER, *OUTAGES) | _on(campaigns, Cause.NETWORK_PARTITION),
@@ -113,45 +118,49 @@ def _shuts_a_member_out(title: str, advice: Advice, campaigns: Reach) -> CauseIn
     )
 
 
-def _slows_a_member(title: str, advice: Advice, moves_leader: Reach = Reach.IF_LEADER) -> CauseInfo:
+def _slows_a_member(title: str, action: Action, moves_leader: Reach = Reach.IF_LEADER) -> CauseInfo:
     return CauseInfo(
         title,
         Severity.WARNING,
-        advice,
+        action,
         slows=Reach.IF_LEADER,
         moves_leader=moves_leader,
         mimics=_on(Reach.IF_LEADER, *_UNREST),
     )
 
 
-def _note(title: str, advice: str) -> CauseInfo:
-    return CauseInfo(title, Severity.INFO, say(advice))
+def _note(title: str, action: Action) -> CauseInfo:
+    return CauseInfo(title, Severity.INFO, action)
 
 
 CAUSES = {
-    Cause.DISK_FULL: _stops_a_member("Disk full on {members}", checks.disk_space),
+    Cause.DISK_FULL: _stops_a_member("Disk full on {members}", Action.FREE_DISK_SPACE),
     Cause.IO_ERROR: _stops_a_member(
-        "The disk of {members} fails", checks.failing_disk, Cause.SLOW_DISK
+        "The disk of {members} fails", Action.REPAIR_DISK, Cause.SLOW_DISK
     ),
-    Cause.OUT_OF_MEMORY: _stops_a_member("{members} ran out of memory", checks.memory),
-    Cause.TOO_MANY_FILES: _stops_a_member("{members} has too many files open", checks.open_files),
-    Cause.DATA_DAMAGED: _stops_a_member("The data of {members} is damaged", replace_damaged_data),
-    Cause.BAD_CONFIG: _stops_a_member("{members} is set up wrongly", checks.settings),
+    Cause.OUT_OF_MEMORY: _stops_a_member("{members} ran out of memory", Action.ADD_MEMORY),
+    Cause.TOO_MANY_FILES: _stops_a_member(
+        "{members} has too many files open", Action.RAISE_FILE_LIMIT
+    ),
+    Cause.DATA_DAMAGED: _stops_a_member(
+        "The data of {members} is damaged", Action.REPLACE_DAMAGED_DATA
+    ),
+    Cause.BAD_CONFIG: _stops_a_member("{members} is set up wrongly", Action.FIX_SETTING),
     Cause.RESOURCE_BUSY: _stops_a_member(
-        "Another process has what {members} needs", checks.port_holder
+        "Another process has what {members} needs", Action.FREE_PORT
     ),
     Cause.MEMBERSHIP_MISMATCH: _stops_a_member(
         "{members} and the cluster disagree on its membership",
-        replace_data,
+        Action.REJOIN,
         Cause.MEMBERSHIP_CHANGE,
     ),
     Cause.VERSION_MISMATCH: _stops_a_member(
-        "{members} runs a version that doesn't fit", checks.version
+        "{members} runs a version that doesn't fit", Action.RUN_FITTING_VERSION
     ),
     Cause.PEER_UNREACHABLE: CauseInfo(
         "{members} can't be reached at its address",
         Severity.WARNING,
-        checks.peer_address,
+        Action.START_MEMBER,
         slows=Reach.AT_ITS_EDGES,
         explains=_on(Reach.SAME_MEMBER, Cause.RESTART),
         mimics=_on(Reach.CLUSTER, Cause.NETWORK_PARTITION)
@@ -161,7 +170,7 @@ CAUSES = {
     Cause.STOPPED_FROM_OUTSIDE: CauseInfo(
         "Something keeps stopping {members}",
         Severity.WARNING,
-        checks.who_stops_it,
+        Action.FIND_WHO_STOPS_IT,
         slows=Reach.SAME_MEMBER,
         explains=_on(Reach.SAME_MEMBER, Cause.RESTART, Cause.MEMBER_DOWN),
         repeat_gap_us=ALARM_GAP_US,
@@ -169,87 +178,79 @@ CAUSES = {
     Cause.AUTH_FAILURE: CauseInfo(
         "Clients keep being refused at login",
         Severity.WARNING,
-        say(
-            "Give the client that logs in as that user the current password, or "
-            "have it log in again when its token expires",
-            "etcd doesn't log the client's address: look for “authentication "
-            "failed” or “invalid auth token” in your clients' logs",
-            "Don't disable authentication",
-        ),
+        Action.FIX_LOGIN,
         repeat_gap_us=ALARM_GAP_US,
     ),
     Cause.OVERLOAD: CauseInfo(
         "More is asked of etcd than it can queue",
         Severity.WARNING,
-        say(
-            "Find the client that sends the most, and limit how many writes it has in flight",
-            "To find its host, compare the members in the metric "
-            "etcd_network_client_grpc_received_bytes_total",
-            "Don't blame the network on etcd's words “overloaded network” alone",
-        ),
+        Action.LIMIT_WRITES,
         slows=Reach.CLUSTER,
         moves_leader=Reach.CLUSTER,
         mimics=_on(Reach.CLUSTER, *_SLOWNESS),
     ),
     Cause.CLUSTER_ID_MISMATCH: _shuts_a_member_out(
-        "{members} started in another cluster", rejoin_cluster, Reach.CLUSTER
+        "{members} started in another cluster", Action.REJOIN, Reach.CLUSTER
     ),
     Cause.TLS_FAILURE: _shuts_a_member_out(
-        "Peer TLS fails for {members}", checks.peer_certificate, Reach.SAME_MEMBER
+        "Peer TLS fails for {members}", Action.FIX_PEER_CERTIFICATE, Reach.SAME_MEMBER
     ),
     Cause.DATA_CORRUPTION: CauseInfo(
         "Data differs on {members}",
         Severity.CRITICAL,
-        replace_corrupt_member,
+        Action.REPLACE_CORRUPT_DATA,
         slows=Reach.CLUSTER,
         explains=_on(Reach.SAME_MEMBER, Cause.RESTART),
     ),
     Cause.QUOTA_EXCEEDED: CauseInfo(
         "The database is over its quota: writes are refused",
         Severity.CRITICAL,
-        free_quota,
+        Action.FREE_QUOTA,
         slows=Reach.CLUSTER,
         explains=_on(Reach.CLUSTER, Cause.DEFRAG_STALL),
     ),
     Cause.QUORUM_LOSS: CauseInfo(
         "Quorum lost without {members}",
         Severity.CRITICAL,
-        regain_quorum,
+        Action.REGAIN_QUORUM,
         slows=Reach.CLUSTER,
         moves_leader=Reach.CLUSTER,
         explains=_on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN, Cause.RESTART, Cause.PEER_UNREACHABLE),
         mimics=_on(Reach.CLUSTER, *_UNREST),
         lead_us=MINUTE_US,  # members that went just before the deciding one are part of it
+        ends=Ends.WITH_A_LEADER,
     ),
     Cause.DEFRAG_STALL: CauseInfo(
         "Defragmentation blocked {members}",
         Severity.INFO,
-        say("Defragment one member at a time, the leader last, away from busy hours"),
+        Action.PLAN_DEFRAGMENTATION,
         slows=Reach.CLUSTER,
         explains=_on(Reach.SAME_MEMBER, Cause.SLOW_DISK),
         mimics=_on(Reach.SAME_MEMBER, *_SLOWNESS),
     ),
-    Cause.SLOW_DISK: _slows_a_member("Slow disk on {members}", checks.disk),
+    Cause.SLOW_DISK: _slows_a_member("Slow disk on {members}", Action.SPEED_UP_DISK),
     Cause.NETWORK_PARTITION: CauseInfo(
         "{members} cut off from the cluster",
         Severity.WARNING,
-        checks.network,
+        Action.RECONNECT,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.CLUSTER,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST) | _on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN),
+        ends=Ends.WHEN_THEY_SERVE,
     ),
     Cause.MEMBER_DOWN: CauseInfo(
         "{members} went down",
         Severity.WARNING,
-        checks.why_it_died,
+        Action.FIND_WHY_IT_DIED,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
+        ends=Ends.WHEN_THEY_SERVE,
     ),
     Cause.RESTART: CauseInfo(
         "Clean restart of {members}",
         Severity.INFO,
-        say("If no one planned it, look for a failed liveness probe or a changed manifest"),
+        Action.ASK_WHO_RESTARTED,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
@@ -257,7 +258,7 @@ CAUSES = {
     Cause.MEMBERSHIP_CHANGE: CauseInfo(
         "The membership changed",
         Severity.INFO,
-        say("If no one planned it, find who has access to etcd's member API"),
+        Action.ASK_WHO_CHANGED_MEMBERS,
         slows=Reach.CLUSTER,
         moves_leader=Reach.CLUSTER,
         mimics=_on(Reach.CLUSTER, *_UNREST),
@@ -265,30 +266,30 @@ CAUSES = {
     Cause.EXPENSIVE_REQUEST: CauseInfo(
         "Expensive reads on {members}",
         Severity.WARNING,
-        say("Find the client (for Kubernetes, in the audit log) and have it page or watch"),
+        Action.PAGE_READS,
         slows=Reach.CLUSTER,
         mimics=_on(Reach.SAME_MEMBER, *_SLOWNESS),
     ),
     # Without pre-vote, any member that misses heartbeats deposes the leader.
-    Cause.SLOW_NETWORK: _slows_a_member("Slow network to {members}", checks.network, Reach.CLUSTER),
-    Cause.PROCESS_STALL: _slows_a_member("etcd stalled on {members}", checks.processor),
-    Cause.CLOCK_DRIFT: CauseInfo("Clock drift on {members}", Severity.WARNING, checks.clock),
+    Cause.SLOW_NETWORK: _slows_a_member(
+        "Slow network to {members}", Action.SPEED_UP_NETWORK, Reach.CLUSTER
+    ),
+    Cause.PROCESS_STALL: _slows_a_member("etcd stalled on {members}", Action.FREE_CPU),
+    Cause.CLOCK_DRIFT: CauseInfo("Clock drift on {members}", Severity.WARNING, Action.SYNC_CLOCK),
     Cause.UNEXPLAINED: CauseInfo(
         "Slow, for no cause that the logs show",
         Severity.WARNING,
-        say("Compare the members' disk, CPU and network metrics"),
+        Action.MEASURE,
         slows=Reach.CLUSTER,
         moves_leader=Reach.CLUSTER,
     ),
     Cause.CONFIG_DRIFT: _note(
         "Settings differ on {members}",
-        "Make them match. Restart one member at a time, and only while all others are healthy",
+        Action.MATCH_SETTINGS,
     ),
-    Cause.RISKY_SETTING: _note("A risky setting", "Change it unless it is meant"),
-    Cause.VERSION_ADVISORY: _note(
-        "Known issues", "Plan an upgrade. This is no evidence that any of them occurred"
-    ),
+    Cause.RISKY_SETTING: _note("A risky setting", Action.CHANGE_RISKY_SETTING),
+    Cause.VERSION_ADVISORY: _note("Known issues", Action.UPGRADE),
     Cause.LOG_SAMPLING: _note(
-        "etcd sampled its log: some counts are lower bounds", "Use etcd's metrics for true rates"
+        "etcd sampled its log: some counts are lower bounds", Action.COUNT_BY_METRICS
     ),
 }

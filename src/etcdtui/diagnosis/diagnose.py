@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import names
+from etcdtui.analysis.cluster.members import Roster, names
 from etcdtui.diagnosis.attribute import Fault, attribute
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors import DETECTORS
@@ -23,6 +23,7 @@ _NOTES_OF_SLOWNESS = (Cause.SLOW_DISK, Cause.PROCESS_STALL, Cause.SLOW_NETWORK)
 class Diagnosis:
     findings: list[Finding]  # most important first
     hidden_incidents: list[str]  # the titles of those known of other nodes and times
+    by_cluster: dict[Roster, list[Finding]]  # with those of other nodes, for the plan
 
 
 def _faults(facts: Facts) -> list[Fault]:
@@ -62,7 +63,7 @@ def _together(same: list[Finding]) -> Finding:
     joined = replace(first, members=members, occurrences=occurrences)
     if first.cause in _SAME_FOR_ANY_CLUSTER:
         return joined
-    everyone, one = names(members), names(first.members)
+    everyone = names(members)
     return replace(
         joined,
         title=first.title_pattern.replace(
@@ -75,9 +76,6 @@ def _together(same: list[Finding]) -> Finding:
         confidence=min(each.confidence for each in same),
         alternatives=list(dict.fromkeys(cause for each in same for cause in each.alternatives)),
         led_to=[],
-        steps=[
-            replace(s, text=s.text.replace(f"On {one},", f"On {everyone},")) for s in first.steps
-        ],
     )
 
 
@@ -88,18 +86,22 @@ def _said_once(findings: list[Finding]) -> list[Finding]:
     return list(map(_together, alike.values()))
 
 
+def _importance(finding: Finding) -> tuple[object, ...]:
+    """Return a key that sorts the most important finding first."""
+    weight = (-finding.severity, not finding.is_ongoing, -finding.impact, -finding.confidence)
+    return *weight, finding.start_us, finding.title
+
+
 def diagnose(clusters: Sequence[Facts]) -> Diagnosis:
-    shown, hidden = [], []
+    shown, hidden, by_cluster = [], [], {}
     for facts in clusters:
         faults = _faults(facts)
         hidden += incidents_at_other_times(facts, faults)
-        for finding in findings_of(facts, faults):
+        by_cluster[facts.roster] = findings = sorted(findings_of(facts, faults), key=_importance)
+        for finding in findings:
             if _is_in_scope(facts, finding):
                 shown.append(finding)
             elif finding.is_incident:
                 hidden.append(finding.title)
     shown = _said_once(shown) if clusters[1:] else shown
-    shown.sort(
-        key=lambda f: (-f.severity, not f.is_ongoing, -f.impact, -f.confidence, f.start_us, f.title)
-    )
-    return Diagnosis(shown, hidden)
+    return Diagnosis(sorted(shown, key=_importance), hidden, by_cluster)

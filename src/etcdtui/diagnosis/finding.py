@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from etcdtui.analysis.cluster.members import Member
-from etcdtui.diagnosis.advice.situation import Step
+from etcdtui.analysis.cluster.members import Member, Roster
+from etcdtui.diagnosis.actions import Action
 
 
 class Severity(IntEnum):
@@ -44,8 +44,9 @@ class Occurrence:
     led_to: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
+    roster: Roster  # of its cluster
     cause: str
     title: str
     title_pattern: str  # with `{members}` for their names
@@ -55,7 +56,9 @@ class Finding:
     alternatives: list[str]
     evidence: list[Evidence]  # strongest first
     led_to: list[str]
-    steps: list[Step]
+    action: Action
+    error: str  # the words of its strongest evidence
+    would_decide: str  # what would settle its cause, if that is in doubt
     occurrences: list[Occurrence]  # oldest first
     is_condition: bool  # a state, not an event
     impact: float  # ranks findings of one severity
@@ -71,6 +74,10 @@ class Finding:
     @property
     def is_ongoing(self) -> bool:
         return self.is_incident and not self.is_condition and self.occurrences[-1].is_over is False
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.occurrences[-1].is_over)
 
     @property
     def is_incident(self) -> bool:

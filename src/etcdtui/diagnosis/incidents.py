@@ -9,12 +9,12 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.situation import Situation, Step
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Candidate, Span
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Evidence, Finding, Occurrence, Severity
 from etcdtui.diagnosis.harm import Harm, harm_of
+from etcdtui.diagnosis.present import is_over_by_now
 from etcdtui.diagnosis.reach import lead_us
 from etcdtui.diagnosis.timing import REJOIN_US
 from etcdtui.parsing.catalogue import Topic
@@ -93,6 +93,10 @@ def _weighed(facts: Facts, faults: list[Fault]) -> _Weighed:
     spans = list(map(_span, faults))
     start_us, end_us = min(span[0] for span in spans), max(span[1] for span in spans)
     is_over = _is_over(facts, faults, start_us, end_us)
+    if not is_over and all(
+        is_over_by_now(facts, fault.root) or fault.root.is_over for fault in faults
+    ):
+        is_over = True
     faults = sorted(
         faults,
         key=lambda f: (
@@ -160,19 +164,11 @@ def _cited(facts: Facts, clearest: _Weighed) -> list[Evidence]:
     return [Evidence(text, rows[:_ROWS_CITED]) for text, rows in texts.items()]
 
 
-def _steps(
-    facts: Facts, fault: Fault, members: list[Member], suspects: set[Member], is_over: bool
-) -> list[Step]:
-    root = fault.root
-    decide = root.would_decide
-    if unheard := [member for member in members if member.node is None]:
-        decide = decide or wording.add_logs(facts, unheard)
+def _would_decide(facts: Facts, root: Candidate, members: list[Member]) -> str:
     if any(member.is_unattributed for member in members):
-        decide = _UNATTRIBUTED
-    error = _evidence(root, Scope())[0].text
-    situation = Situation(facts, members, root.start_us, suspects, is_over, error)
-    steps = (root.advice or CAUSES[root.cause].advice)(situation)
-    return [Step(decide), *steps] if decide else steps
+        return _UNATTRIBUTED
+    unheard = [member for member in members if member.node is None]
+    return root.would_decide or (wording.add_logs(facts, unheard) if unheard else "")
 
 
 def _clarity(weighed: _Weighed) -> tuple[float, ...]:
@@ -182,13 +178,15 @@ def _clarity(weighed: _Weighed) -> tuple[float, ...]:
     return *support, occurrence.severity, weighed.harm.impact, occurrence.start_us
 
 
-def _finding(facts: Facts, faults: list[Fault], suspects: set[Member]) -> Finding:
+def _finding(facts: Facts, faults: list[Fault]) -> Finding:
     weighed = list(_occurrences(facts, faults))
     clearest = max(weighed, key=_clarity)
     fault, harm = clearest.faults[0], Harm.total([each.harm for each in weighed])
     root = fault.root
+    latest = weighed[-1].faults[0].root  # what is to be done goes by how it fails now
     members = facts.roster.in_order(m for each in weighed for m in each.occurrence.members)
     return Finding(
+        roster=facts.roster,
         cause=str(root.cause),
         title=_title(root, members),
         title_pattern=root.title or CAUSES[root.cause].title,
@@ -198,7 +196,9 @@ def _finding(facts: Facts, faults: list[Fault], suspects: set[Member]) -> Findin
         alternatives=list(map(str, fault.alternatives)),
         evidence=_cited(facts, clearest),
         led_to=harm.phrases,
-        steps=_steps(facts, fault, members, suspects, bool(weighed[-1].occurrence.is_over)),
+        action=latest.action or CAUSES[latest.cause].action,
+        error=_evidence(latest, Scope())[0].text,
+        would_decide=_would_decide(facts, root, members),
         occurrences=[each.occurrence for each in weighed],
         is_condition=root.is_condition,
         impact=_impact(facts, root, harm),
@@ -232,13 +232,10 @@ def incidents_at_other_times(facts: Facts, faults: Sequence[Fault]) -> list[str]
 
 def findings_of(facts: Facts, faults: Sequence[Fault]) -> list[Finding]:
     """Those in the scope's time."""
-    # Advice must not count on a member that is itself blamed for something grave.
-    grave = (fault for fault in faults if _least_severity(fault.root) == Severity.CRITICAL)
-    suspects = {m for f in grave if not _is_over(facts, [f], *_span(f)) for m in f.root.members}
     current = [
         fault
         for fault in faults
         if _is_in_time(facts, fault)
         and (not fault.root.is_inferred or _evidence(fault.root, Scope(facts.scope.window)))
     ]
-    return [_finding(facts, repeats, suspects) for repeats in _repeats(current)]
+    return [_finding(facts, repeats) for repeats in _repeats(current)]

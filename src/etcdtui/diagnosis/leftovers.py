@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import COMPLAINTS, PROBE_LAG_US
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.situation import say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Basis, Candidate, counted
 from etcdtui.diagnosis.causes import CAUSES, Cause
@@ -33,7 +33,6 @@ _HARMLESS_ERRORS = (
     *("etcdserver: permission denied", "auth: ", "already exists", "key not found"),
 )
 _NO_MAJORITY = next(failure for failure in FAILURES if failure.cause == Cause.QUORUM_LOSS)
-_READ_IT = say("Read that record with those around it, and search etcd's issues for its words")
 
 
 def _is_harmless(facts: Facts, same: Observations) -> bool:
@@ -100,7 +99,7 @@ def _unexplained(
         [counted(left, quote)],
         title=f"{what} that nothing explains: {words}",
         severity=Severity.WARNING if is_alarm else Severity.INFO,
-        advice=_READ_IT,
+        action=Action.READ_THE_ERROR,
         variety=str(left["wording"][0]),
         is_condition=True,
     )
@@ -150,17 +149,9 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
     left = _outside(
         _accounted_for(facts, faults)[0], errors.between(begins_us, facts.end_us + ALARM_GAP_US)
     )
-    for found, title, step in (
-        (
-            before,
-            "The API server had etcd errors before etcd's logs begin",
-            "Add etcd's earlier logs, such as its previous container's",
-        ),
-        (
-            left,
-            "The API server had etcd errors that etcd's logs don't explain",
-            wording.add_logs(facts),
-        ),
+    for found, title in (
+        (before, "The API server had etcd errors before etcd's logs begin"),
+        (left, "The API server had etcd errors that etcd's logs don't explain"),
     ):
         if found:
             clue = counted(
@@ -177,7 +168,7 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
                 [clue],
                 title=title,
                 severity=Severity.WARNING if is_alarm else Severity.INFO,
-                advice=say(step),
+                action=Action.ADD_LOGS,
                 variety=title,
                 is_condition=True,
             )
@@ -211,7 +202,7 @@ def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candida
             ],
             title=_NO_MAJORITY.title,
             severity=Severity.WARNING,
-            advice=_NO_MAJORITY.advice,
+            action=_NO_MAJORITY.action,
             could_be=_NO_MAJORITY.could_be,
             variety=_NO_MAJORITY.sample,
             is_condition=True,

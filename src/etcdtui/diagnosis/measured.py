@@ -13,7 +13,6 @@ from etcdtui.analysis.metrics import (
     Histogram,
     Period,
 )
-from etcdtui.diagnosis.advice.situation import Situation, Step, data_dir
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, stated
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Severity
@@ -121,17 +120,6 @@ def _late_heartbeats(facts: Facts, member: Member) -> bool:
     return any(period.late_heartbeats for period in _periods(facts, member))
 
 
-def _mend_the_disk(situation: Situation) -> list[Step]:
-    folder = data_dir(next(iter(situation.members), None))
-    return [
-        Step(
-            f"On {situation.who}, look for other writers to the disk that holds {folder}",
-            "iostat -x 1",
-        ),
-        Step("Give etcd a faster disk, or one of its own"),
-    ]
-
-
 def _as(
     candidate: Candidate, cause: Cause, basis: Basis, clue: Clue, *could_be: Cause
 ) -> Candidate:
@@ -149,7 +137,7 @@ def _as(
         clues=[clue, *candidate.clues],
         title=title,
         severity=Severity.INFO if is_note else None,
-        advice=_mend_the_disk if cause == Cause.SLOW_DISK else None,
+        action=None,
         could_be=could_be,
         would_decide="",
     )
@@ -208,7 +196,6 @@ def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Ite
                 period.to_us,
                 Basis.DIRECT,
                 [clue],
-                advice=_mend_the_disk,
                 variety="metrics",
                 is_condition=True,
             )

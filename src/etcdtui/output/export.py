@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 
 from etcdtui.analysis.requests.detail import Request
-from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.columns import Rows
 from etcdtui.index.storage.excerpts import parts_of
 from etcdtui.index.storage.records import Records
@@ -16,6 +15,7 @@ from etcdtui.output import json, markdown, postmortem, record_text, request_text
 from etcdtui.output.marks import Mark
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.safe import Object, dumps, visible
+from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 
 SUFFIXES = (".md", ".json", ".log", ".txt")
@@ -31,7 +31,7 @@ class Export:
     commands: list[str]  # lines for a shell, which show these things again
     records: Records
     naming: DisplayNames
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[AdvisedFinding] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     report: Report | None = None  # with one, the Markdown is a postmortem
     tables: list[Sequence[Sequence[str]]] = field(default_factory=list)
@@ -89,7 +89,9 @@ class Export:
             yield visible(f"# Note on {self.records.place(mark.row)}: {mark.note}")
         for rows in self.tables:
             yield from (f"# {line}" for line in text.table(rows))
-        found = (row for finding in self.findings + self._marked(Finding) for row in finding.rows)
+        found = (
+            row for finding in self.findings + self._marked(AdvisedFinding) for row in finding.rows
+        )
         cited = chain(found, (row for request in self._all_requests() for row in request.rows))
         yield from record_text.raw_lines(self.records, chain(cited, self._all_rows()), placed=True)
 
@@ -99,7 +101,10 @@ class Export:
         for name, items in (
             (
                 "findings",
-                (json.finding_object(f, records) for f in self.findings + self._marked(Finding)),
+                (
+                    json.finding_object(f, records)
+                    for f in self.findings + self._marked(AdvisedFinding)
+                ),
             ),
             (
                 "requests",

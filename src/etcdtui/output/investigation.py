@@ -14,7 +14,7 @@ from etcdtui.index.storage.columns import Column, positions_by_value
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import FileSummary
 from etcdtui.parsing.secrets import mask_secrets
-from etcdtui.sources.events import Notice, Trouble
+from etcdtui.sources.events import LogFile, Notice, Trouble
 from etcdtui.sources.investigation import FORMAT, MANIFEST, VERSION, ReadAs, Work
 
 _ROWS_AT_ONCE = 2000
@@ -47,6 +47,12 @@ def _write_lines(records: Records, rows: Column, member: IO[bytes]) -> list[tupl
     return jumps
 
 
+def _role(log: LogFile) -> str:
+    if not log.is_witness:
+        return "etcd"
+    return "metrics" if log.is_scrape else "status" if log.is_status else "witness"
+
+
 def _store(archive: zipfile.ZipFile, records: Records) -> Iterator[dict[str, Any]]:
     sources: dict[object, int] = {}
     by_source = sorted(_rows_by_file(records), key=lambda each: each[0].log.origin.position)
@@ -58,7 +64,7 @@ def _store(archive: zipfile.ZipFile, records: Records) -> Iterator[dict[str, Any
             jumps = _write_lines(records, rows, member)
         yield {
             "member": name,
-            "role": "metrics" if log.is_scrape else "witness" if log.is_witness else "etcd",
+            "role": _role(log),
             "path": log.path.encode(errors="replace").decode(),
             "source": sources.setdefault(log.origin, len(sources)),
             "name": log.origin.name,

@@ -6,12 +6,13 @@ from etcdtui.analysis.cluster.leadership import RaftTerm
 from etcdtui.analysis.config.diff import ConfigDiff
 from etcdtui.analysis.metrics import Histogram
 from etcdtui.analysis.requests.groups import Group
-from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.records import Records
 from etcdtui.output.describe import is_file_time
 from etcdtui.output.marks import Mark
+from etcdtui.output.plan import step_object
 from etcdtui.output.safe import Object
 from etcdtui.parsing.gotime import time_text
+from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import events
 from etcdtui.report.verdict import verdict
@@ -52,7 +53,7 @@ def config_object(diff: ConfigDiff, records: Records) -> Object:
     }
 
 
-def finding_object(finding: Finding, records: Records) -> Object:
+def finding_object(finding: AdvisedFinding, records: Records) -> Object:
     return {
         "cause": finding.cause,
         "alternatives": finding.alternatives,
@@ -78,8 +79,12 @@ def finding_object(finding: Finding, records: Records) -> Object:
         "has_file_time": is_file_time(records, finding.rows[0], finding.start_us, finding.end_us),
         "summary": finding.title,
         "led_to": finding.led_to,
+        "way_out": finding.way_out,
         "next_steps": list(map(str, finding.steps)),
-        "steps": [{"text": step.text, "command": step.command or None} for step in finding.steps],
+        "steps": [
+            step_object(step) | {"text": step.title, "command": step.command or None}
+            for step in finding.steps
+        ],
         "evidence": [
             {
                 "text": evidence.text,
@@ -137,6 +142,7 @@ def report_object(report: Report) -> Object:
     records = report.records
     return {
         "verdict": verdict(report)[0],
+        "platform": report.plan.platform,
         "unread": report.digest.unread,
         "nodes": [
             {

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.records import Records
 from etcdtui.output import describe, record_text
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.safe import visible
+from etcdtui.recovery.step import Step
+from etcdtui.report.advised import AdvisedFinding
 
 # Punctuation that could start structure, a link, an emoji or a mention.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=[/a-zA-Z+])|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
@@ -40,7 +41,18 @@ def quoted_records(records: Records, rows: Iterable[int]) -> Iterator[str]:
     )
 
 
-def finding_lines(finding: Finding, records: Records, naming: DisplayNames) -> Iterator[str]:
+def step_lines(steps: Sequence[Step]) -> Iterator[str]:
+    for number, step in enumerate(steps, 1):
+        yield from (f"{number}\\. {escaped(step.title)}", "")
+        if step.command:
+            yield from code(map(visible, step.command.split("\n")))
+        if step.expect:
+            yield from (f"Expect: {escaped(step.expect)}.", "")
+
+
+def finding_lines(
+    finding: AdvisedFinding, records: Records, naming: DisplayNames, with_steps: bool = True
+) -> Iterator[str]:
     yield from (f"### {str(finding.severity).capitalize()}: {escaped(finding.title)}", "")
     yield f"- **When:** {describe.when_text(finding, records, naming)}"
     yield f"- **Cause:** {finding.cause}, {describe.confidence_text(finding)}"
@@ -48,12 +60,9 @@ def finding_lines(finding: Finding, records: Records, naming: DisplayNames) -> I
         yield f"- **Led to:** {escaped(', '.join(finding.led_to))}"
     if repeats := describe.occurrence_texts(finding, naming):
         yield from (f"- {escaped(repeats[0])}", *(f"  - {escaped(each)}" for each in repeats[1:]))
-    yield from ("", "What to do:", "")
-    for number, step in enumerate(finding.steps, 1):
-        yield f"{number}. {escaped(step.text)}"
-        if step.command:
-            yield from (f"    {line}".rstrip() for line in code([visible(step.command)]))
-    yield ""
+    yield from ("", f"What to do: {escaped(finding.way_out)}.", "")
+    if with_steps and finding.steps[1:]:
+        yield from step_lines(finding.steps)
     for evidence in finding.evidence:
         yield from (f"Evidence: {escaped(evidence.text)}.", "")
         yield from quoted_records(records, evidence.rows[:3])

@@ -7,11 +7,11 @@ import numpy as np
 
 from etcdtui import units
 from etcdtui.analysis.requests.detail import Request, request_at
-from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.records import Place, Records
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.record_text import summarize
 from etcdtui.parsing.gotime import LATEST_US
+from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import HistoryEvent
 from etcdtui.sources.investigation import SavedMark
@@ -26,7 +26,7 @@ class Mark:
     time_us: int
     title: str
     note: str = ""
-    subject: Finding | Request | None = field(default=None, compare=False)
+    subject: AdvisedFinding | Request | None = field(default=None, compare=False)
     commands: tuple[str, ...] = ()  # lines for a shell, which show the view that it was made in
 
     @property
@@ -53,7 +53,7 @@ def request_mark(request: Request) -> Mark:
     return Mark("request", request.rows[0], request.start_us, title, subject=request)
 
 
-def finding_mark(finding: Finding) -> Mark:
+def finding_mark(finding: AdvisedFinding) -> Mark:
     return Mark("finding", finding.rows[0], finding.start_us, finding.title, subject=finding)
 
 
@@ -68,7 +68,7 @@ def to_save(marks: Iterable[Mark], records: Records) -> list[SavedMark]:
     ]
 
 
-def _subject(kind: str, row: int, report: Report) -> Finding | Request | None:
+def _subject(kind: str, row: int, report: Report) -> AdvisedFinding | Request | None:
     if kind == "finding":
         return next((finding for finding in report.findings if row in finding.rows), None)
     if kind == "request" and (position := report.requests.position_of(row)) is not None:

@@ -5,12 +5,12 @@ from itertools import chain
 
 from etcdtui import units
 from etcdtui.analysis.requests.detail import Request
-from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.records import Records
 from etcdtui.output import describe, markdown, record_text, request_text, text
 from etcdtui.output.markdown import escaped
 from etcdtui.output.marks import Mark
 from etcdtui.output.naming import DisplayNames
+from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import events
 from etcdtui.report.verdict import verdict
@@ -66,7 +66,7 @@ def request_lines(request: Request, records: Records, naming: DisplayNames) -> I
 
 def mark_lines(mark: Mark, records: Records, naming: DisplayNames) -> Iterator[str]:
     note = (f"**Note:** {escaped(mark.note)}", "") if mark.note else ()
-    if isinstance(mark.subject, Finding):
+    if isinstance(mark.subject, AdvisedFinding):
         heading, blank, *rest = markdown.finding_lines(mark.subject, records, naming)
         yield from (heading, blank, *note, *rest)
         return
@@ -78,7 +78,7 @@ def mark_lines(mark: Mark, records: Records, naming: DisplayNames) -> Iterator[s
 
 
 def postmortem(
-    report: Report, marks: Sequence[Mark], findings: Sequence[Finding], naming: DisplayNames
+    report: Report, marks: Sequence[Mark], findings: Sequence[AdvisedFinding], naming: DisplayNames
 ) -> Iterator[str]:
     """The evidence is that of the marks, and of those `findings` that aren't among them."""
     yield from ("## Summary", "", *_summary(report))
@@ -87,9 +87,9 @@ def postmortem(
     yield from ("## Evidence", "")
     for mark in sorted(marks, key=lambda mark: mark.time_us):
         yield from mark_lines(mark, report.records, naming)
-    marked = {mark.title for mark in marks if isinstance(mark.subject, Finding)}
+    marked = {mark.title for mark in marks if isinstance(mark.subject, AdvisedFinding)}
     for finding in findings:
         if finding.title not in marked:
-            yield from markdown.finding_lines(finding, report.records, naming)
+            yield from markdown.finding_lines(finding, report.records, naming, with_steps=False)
     if metrics := describe.metric_rows(report, naming):
         yield from ("### Metrics", "", *markdown.table(metrics))

@@ -11,7 +11,9 @@ from dataclasses import replace
 from itertools import chain, groupby
 
 import numpy as np
+from msgspec import structs
 
+from etcdtui.analysis.cluster.statuses import read_statuses
 from etcdtui.index.loading.loader import Loader
 from etcdtui.index.queries.matching import nodes_matching
 from etcdtui.index.queries.query import EITHER, Query, Term, parse_query, term_text
@@ -28,7 +30,8 @@ from etcdtui.parsing.gotime import Clock, time_text
 from etcdtui.parsing.record import Level, Record
 from etcdtui.parsing.witnesses import witness_of
 from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text
-from etcdtui.sources.investigation import SavedMark, Work
+from etcdtui.sources.investigation import Answers, SavedMark, Work
+from etcdtui.sources.status.member import MemberStatus, line_of, status_in
 
 _WORTH_A_WORKER = 4000  # records
 
@@ -44,6 +47,11 @@ def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Nam
         user, _, host = stream.file.log.origin.host.rpartition("@")
         yield from (Name(HOST, name) for name in (stream.name, stream.label, host))
         yield Name(USER, user)
+    for status, _ in read_statuses(records):
+        flags = status.host.flags if status.host else {}
+        urls = " ".join([status.peer_url, status.client_url, *flags.values()])
+        hosts = re.findall(r"://([\w.-]+)|([\w.-]+)=\w+://", urls)
+        yield from (Name(HOST, name) for name in (status.name, *map("".join, hosts)))
     rows = records.new_rows(0)
     jobs = ((part,) for part in excerpts(records, rows))
     found = workers.map(_names_in_part, jobs, records.size < _WORTH_A_WORKER)
@@ -104,6 +112,15 @@ class Redactor:
         """The user knows things by their real names."""
         return " ".join(map(self._term, query.terms))
 
+    def answers(self, answers: Answers) -> Answers:
+        """A name that no record holds has no stand-in yet, and a path may hold any name."""
+        gone = []
+        for number, name in enumerate(answers.gone, 1):
+            stand_in = self._stand_ins.filled_in(self._stand_ins.text(name))
+            is_an_id = re.fullmatch("[0-9a-f]{12,16}", name)
+            gone.append(stand_in if stand_in != name or is_an_id else f"gone-{number}")
+        return Answers(answers.platform, tuple(gone), answers.snapshot and "/snapshot.db")
+
     def _term(self, term: Term) -> str:
         if term.sides:
             return f" {EITHER} ".join(map(self._term, term.sides))
@@ -144,6 +161,17 @@ class Redactor:
             mark, file=self._log_of(self._records.stream.item(row)).path, title=title, note=note
         )
 
+    def _status_line(self, row: int) -> str:
+        """Rewrite a status with stand-ins. Its error is in curl's words, which name no host."""
+        if not (status := status_in(self._records.raw(row))):
+            return "(a line that is not etcd's)\n"
+        copies = (
+            copy for (file, _), copy in self._logs.items() if file.log.path == status.log_path
+        )
+        line = self._stand_ins.text(line_of(structs.replace(status, log_path="")))
+        redacted = status_in(self._stand_ins.filled_in(line)) or MemberStatus(status.source, 0)
+        return line_of(structs.replace(redacted, log_path=next((c.path for c in copies), "")))
+
     def read(self) -> Source:
         """Each record keeps its line's number."""
         records, rows = self._records, self._records.new_rows(0)
@@ -158,7 +186,8 @@ class Redactor:
             for stream, own in groupby(rows[part].tolist(), records.stream.item):
                 log, found = self._log_of(stream), []
                 for row in own:
-                    found.append(next(texts))
+                    text = next(texts)
+                    found.append(self._status_line(row) if log.is_status else text)
                     line, count = records.line.item(row), found[-1].count("\n")
                     if line != reached[log] + 1 or not given[log]:
                         log.line_jumps.append((given[log] + 1, line))
@@ -189,4 +218,5 @@ class RedactedLogs:
         """Once the logs have been read."""
         assert self._redactor
         marks = filter(None, map(self._redactor.mark, self._work.marks))
-        return parse_query(self._redactor.query(self._query)), Work(marks=list(marks))
+        work = Work(marks=list(marks), answers=self._redactor.answers(self._work.answers))
+        return parse_query(self._redactor.query(self._query)), work

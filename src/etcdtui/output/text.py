@@ -6,11 +6,13 @@ from etcdtui import units
 from etcdtui.analysis.config.diff import STATUSES, ConfigDiff, differing_parts
 from etcdtui.analysis.config.settings import setting_text
 from etcdtui.analysis.requests.groups import CAVEAT, Group
-from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.records import Records
 from etcdtui.output import describe
 from etcdtui.output.naming import DisplayNames
+from etcdtui.output.plan import plan_lines, question_text, step_lines
 from etcdtui.output.safe import visible
+from etcdtui.recovery.step import Plan
+from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import events
 from etcdtui.report.verdict import verdict
@@ -68,7 +70,7 @@ def config_lines(
     yield from map(visible, config_notes(diff, records))
 
 
-def finding_lines(finding: Finding, records: Records, naming: DisplayNames) -> Iterator[str]:
+def finding_lines(finding: AdvisedFinding, records: Records, naming: DisplayNames) -> Iterator[str]:
     yield f"{str(finding.severity).upper()}  {finding.title}"
     when = describe.when_text(finding, records, naming)
     yield f"  {when} · {finding.cause} · {describe.confidence_text(finding)}"
@@ -78,10 +80,10 @@ def finding_lines(finding: Finding, records: Records, naming: DisplayNames) -> I
         yield f"  Led to: {', '.join(finding.led_to)}"
     if repeats := describe.occurrence_texts(finding, naming):
         yield from (f"  {repeats[0]}", *(f"    {each}" for each in repeats[1:]))
-    for number, step in enumerate(finding.steps, 1):
-        yield f"  {f'{number}.' if finding.steps[1:] else 'Next:'} {step.text}"
-        if step.command:
-            yield f"       {step.command}"
+    is_past = finding.is_over and finding.is_incident
+    yield f"  {'To prevent it' if is_past else 'Way out'}: {finding.way_out}"
+    if finding.would_decide:
+        yield f"  To be sure: {finding.would_decide}"
 
 
 def history_rows(report: Report, naming: DisplayNames) -> list[list[str]]:
@@ -99,10 +101,22 @@ def node_rows(report: Report, naming: DisplayNames) -> list[Sequence[str]]:
     return [describe.NODE_HEADINGS, *(describe.node_cells(node, naming) for node in report.nodes)]
 
 
-def report_lines(report: Report, naming: DisplayNames) -> Iterator[str]:
+def _plan_in_brief(plan: Plan) -> Iterator[str]:
+    yield from map(question_text, plan.questions)
+    if plan.steps:
+        steps = units.count(len(plan.steps), "step")
+        yield f"For the {steps} to take, run etcdtui steps on the same sources."
+
+
+def report_lines(report: Report, naming: DisplayNames, in_full: bool = False) -> Iterator[str]:
     yield from (*map(visible, verdict(report)), "")
     for finding in report.findings:
         yield from (*map(visible, finding_lines(finding, report.records, naming)), "")
+        if in_full and (finding.is_over or not finding.is_incident) and finding.steps[1:]:
+            yield from step_lines(finding.steps)
+    plan = report.plan
+    if plan.steps or plan.questions:
+        yield from (*(plan_lines(plan) if in_full else map(visible, _plan_in_brief(plan))), "")
     if (history := history_rows(report, naming))[1:]:
         yield from (*table(history), "")
     yield from table(node_rows(report, naming))

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from etcdtui.analysis.cluster.facts import Facts, find_clusters
+from etcdtui.analysis.cluster.members import Roster
 from etcdtui.analysis.cluster.observe import columns_of, is_observed
+from etcdtui.analysis.cluster.statuses import StatusAt, read_statuses
 from etcdtui.analysis.config.starts import Start, find_starts
 from etcdtui.analysis.metrics import MemberMetrics, read_metrics
 from etcdtui.analysis.reading import read_block
@@ -19,8 +21,12 @@ from etcdtui.index.storage.columns import Column, Growing, Rows
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.pool import ROWS_WORTH_A_WORKER, Workers
 from etcdtui.parsing.catalogue import Topic
+from etcdtui.recovery.plan import Planner
+from etcdtui.recovery.step import Plan
+from etcdtui.report.advised import AdvisedFinding, advised
 from etcdtui.report.nodes import NodeSummary, summarize_nodes
 from etcdtui.sources.events import Notice
+from etcdtui.sources.investigation import NO_ANSWERS, Answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +37,47 @@ class Digest:
     tables: Mapping[Topic, Column]
     starts: list[Start]
     metrics: list[MemberMetrics]
+    statuses: list[StatusAt]
     unread: list[str]  # each source that was not read whole, and why
 
-    def report(self, scope: Scope) -> "Report":
-        clusters = find_clusters(self.tables, self.starts, self.slow, self.metrics, scope)
-        diagnosis = diagnose(clusters)
+    def report(self, scope: Scope, answers: Answers = NO_ANSWERS) -> "Report":
+        clusters = find_clusters(
+            self.tables, self.starts, self.slow, self.metrics, self.statuses, scope
+        )
         nodes = summarize_nodes(clusters, self.slow.requests, scope)
-        return Report(self, scope, clusters, diagnosis.findings, diagnosis.hidden_incidents, nodes)
+        diagnosis = diagnose(clusters)
+        planners = {
+            facts.roster: Planner(facts, diagnosis.by_cluster[facts.roster], answers)
+            for facts in clusters
+        }
+        findings = [advised(each, planners[each.roster]) for each in diagnosis.findings]
+        in_scope = (facts.roster for facts in clusters if facts.is_in_scope)
+        plan = _plan([*_troubled(findings), *in_scope], findings, planners, self.unread)
+        hidden = diagnosis.hidden_incidents
+        return Report(self, scope, clusters, findings, hidden, nodes, answers, plan)
+
+
+def _troubled(findings: Sequence[Finding]) -> list[Roster]:
+    """Return the clusters in which something is still wrong, the worst first."""
+    return list(dict.fromkeys(f.roster for f in findings if f.is_incident and not f.is_over))
+
+
+def _plan(
+    rosters: list[Roster],
+    findings: Sequence[Finding],
+    planners: Mapping[Roster, Planner],
+    unread: list[str],
+) -> Plan:
+    """Return the first cluster's plan. Its notes name any other that needs one."""
+    if not rosters:
+        return Plan("No member's own records were found.", None, [], [], [])
+    plan = planners[rosters[0]].plan
+    notes = [f"Not read: {what}" for what in unread]
+    notes += [
+        f"The cluster of {name} needs a plan of its own: add --node {name}."
+        for name in (roster.members[0].name for roster in _troubled(findings)[1:])
+    ]
+    return replace(plan, notes=[*plan.notes, *notes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +85,11 @@ class Report:
     digest: Digest
     scope: Scope
     clusters: list[Facts]
-    findings: list[Finding]
+    findings: list[AdvisedFinding]
     hidden_incidents: list[str]
     nodes: list[NodeSummary]
+    answers: Answers
+    plan: Plan
 
     @property
     def requests(self) -> Requests:
@@ -63,7 +105,7 @@ class Report:
 
     @cached_property
     def clusters_in_scope(self) -> list[Facts]:
-        return [facts for facts in self.clusters if any(map(self.scope.has, facts.roster.nodes))]
+        return [facts for facts in self.clusters if facts.is_in_scope]
 
     @cached_property
     def member_names(self) -> dict[str, str]:
@@ -104,12 +146,13 @@ class Analyst:
         self.requests = self._requests.result(records)
 
     def digest(self, oldest_first: Rows, notices: Sequence[Notice]) -> Digest:
-        metrics, unreadable = read_metrics(self.requests.records)
+        metrics, scraped, unreadable = read_metrics(self.requests.records)
         return Digest(
             SlowRequests.among(self.requests, oldest_first),
             {topic: table.view() for topic, table in self._tables.items()},
             find_starts(self.requests.records),
             metrics,
+            [*scraped, *read_statuses(self.requests.records)],
             [*(str(notice) for notice in notices if notice.hides_records), *unreadable],
         )
 

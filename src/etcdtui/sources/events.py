@@ -27,6 +27,7 @@ class LogFile:
     modified_s: float  # dates lines that have no year
     is_witness: bool = False  # another program's, of which only the lines about etcd are kept
     is_scrape: bool = False  # of /metrics, and read as a witness is
+    is_status: bool = False  # lines of `MemberStatus`, and read as a witness is
 
     # Where lines were left out: the number of the next one as it is given, and in the real file.
     line_jumps: list[tuple[int, int]] = field(default_factory=list)

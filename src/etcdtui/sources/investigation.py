@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
+import msgspec
 import orjson
 
 from etcdtui.errors import UserError
@@ -37,12 +38,26 @@ class SavedMark:
 
 
 @dataclass(frozen=True)
+class Answers:
+    """What the user has told us that the logs can't, for the plan."""
+
+    platform: str = ""
+    gone: tuple[str, ...] = ()  # the members whose data is lost for good
+    snapshot: str = ""  # a path on the member's host
+
+
+NO_ANSWERS = Answers()
+
+
+@dataclass(frozen=True)
 class Work:
     """Where the user was, and what they had found."""
 
     query: str = ""
     marks: list[SavedMark] = field(default_factory=list)
     view: dict[str, str] = field(default_factory=dict)  # the app's own; unknown keys are ignored
+    ticks: list[str] = field(default_factory=list)  # the keys of the plan's steps that are done
+    answers: Answers = NO_ANSWERS
 
 
 @dataclass(frozen=True)
@@ -118,7 +133,9 @@ class Investigation:
             for each in manifest["marks"]
         ]
         view = {name: _typed(manifest["view"], name, "") for name in manifest["view"]}
-        self.work = Work(_typed(manifest, "query", ""), marks, view)
+        ticks = msgspec.convert(manifest.get("ticks", []), list[str])
+        answers = msgspec.convert(manifest.get("answers", {}), Answers)
+        self.work = Work(_typed(manifest, "query", ""), marks, view, ticks, answers)
 
     def _log(self, entry: dict[str, Any]) -> LogFile:
         """Under its first path and source, which named its node."""
@@ -134,7 +151,9 @@ class Investigation:
         )
         log = LogFile(_typed(entry, "path", ""), origin, _typed(entry, "modified_s", 0))
         role = _typed(entry, "role", "")
-        log.is_witness, log.is_scrape = role != "etcd", role == "metrics"
+        log.is_witness = role != "etcd"
+        log.is_scrape = role == "metrics"
+        log.is_status = role == "status"
         log.line_jumps = sorted((a, b) for a, b in map(_line_numbers, entry["line_jumps"]))
         return log
 

@@ -4,32 +4,23 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from etcdtui.errors import UserError
 from etcdtui.sources.cursors import Followed
+from etcdtui.sources.discovery import discover, read_files
 from etcdtui.sources.disk import Disk, LocalDisk
-from etcdtui.sources.events import Event, LogFile, Notice, Origin, Source, Trouble, explain
+from etcdtui.sources.events import LogFile, Notice, Origin, Source, Trouble, explain
 from etcdtui.sources.files import Files
-from etcdtui.sources.following import Part, follow, reconnect
+from etcdtui.sources.following import reconnect
 from etcdtui.sources.investigation import Investigation, is_investigation
-from etcdtui.sources.journal import UNITS, Journal
-from etcdtui.sources.metrics import then_scrape
 from etcdtui.sources.picking import may_be_witness
 from etcdtui.sources.pipes import read_pipe
 from etcdtui.sources.reading import Reading
 from etcdtui.sources.ssh import HOST, SshDisk
 from etcdtui.sources.unpack import Unpacker
-from etcdtui.sources.witnesses import WITNESS_PATHS, journal_witnesses
-
-# kubeadm and RKE2, then OpenShift.
-POD_FOLDERS = (
-    "/var/log/pods/kube-system_etcd-*/etcd",
-    "/var/log/pods/openshift-etcd_etcd-*/etcd",
-)
 
 
 @dataclass(frozen=True)
@@ -67,9 +58,9 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
     others += [_connect(path, origin, reading) for path, origin in hosts]
     if not specs:
         origins.append(origin := Origin(0))
-        others.append(_discover(LocalDisk(), origin, reading))
+        others.append(discover(LocalDisk(), origin, reading))
     # One thread for all local files: one reader is easy on the disk, and ties keep their order.
-    mine = [_read(local, followed.disk, reading)] if local else []
+    mine = [read_files(local, followed.disk, reading)] if local else []
     return Opened(mine + others, origins, reading.lists_witnesses, next(iter(saved), None))
 
 
@@ -138,54 +129,10 @@ def _remote(disk: Disk, path: str, origin: Origin, reading: Reading) -> Source:
 
 def _on_host(disk: Disk, path: str, origin: Origin, reading: Reading) -> Source:
     if not path:
-        yield from _discover(disk, origin, reading)
+        yield from discover(disk, origin, reading)
         return
     files = Files(Followed(disk), re.sub(r"^[~.](/|$)", "", path), origin, reading)
     if files.entries or files.denied:
-        yield from _read([files], disk, reading)
+        yield from read_files([files], disk, reading)
     else:
         yield Notice(Trouble.FAILED, f"{disk.host}:{path}", explain(FileNotFoundError()))
-
-
-def _discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
-    folders = [Files(Followed(disk), path, origin, reading) for path in POD_FOLDERS]
-    if found := [files for files in folders if files.entries]:
-        yield from _read(found, disk, reading, _witnesses(disk, origin, reading))
-        return
-    journal = Journal(disk, origin, reading.since_s)
-    entries = journal.read(reading.follow)
-    entries = then_scrape(entries, disk) if reading.with_metrics else entries
-    first = next(entries, None)
-    if first and journal.found:
-        events = chain([first], entries, _witnesses(disk, origin, reading))
-        yield from _then_follow(events, [journal], disk, reading)
-        return
-    places = f"{', '.join(POD_FOLDERS)} or the journal of {', '.join(UNITS)}"
-    remedy = "name a file, a folder or HOST:PATH"
-    if journal.denied or any(files.denied for files in folders):
-        remedy = explain(PermissionError(), remote=bool(disk.host))
-    if journal.failure:
-        places = f"{', '.join(POD_FOLDERS)}, and {journal.failure}"
-    yield Notice(Trouble.FAILED, disk.host, f"no etcd logs in {places}: {remedy}")
-
-
-def _witnesses(disk: Disk, origin: Origin, reading: Reading) -> Source:
-    """One that is missing or can't be read is no failure: nobody asked for it by name."""
-    if not reading.with_witnesses:
-        return
-    for path in WITNESS_PATHS:
-        events = Files(Followed(disk), path, origin, reading).read(follow=False)
-        yield from (event for event in events if not isinstance(event, Notice))
-    yield from journal_witnesses(disk, origin, reading.since_s)
-
-
-def _read(
-    parts: Sequence[Files], disk: Disk, reading: Reading, more: Iterable[Event] = ()
-) -> Source:
-    events = chain.from_iterable(part.read(reading.follow) for part in parts)
-    scraped = then_scrape(events, disk) if reading.with_metrics else events
-    return _then_follow(chain(scraped, more), parts, disk, reading)
-
-
-def _then_follow(events: Source, parts: Sequence[Part], disk: Disk, reading: Reading) -> Source:
-    yield from follow(events, parts, disk) if reading.follow else events

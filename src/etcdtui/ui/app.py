@@ -59,7 +59,9 @@ class Explorer(App[None], inherit_bindings=False):
         key("m", "mark", "mark", "mark a record, request, finding or event"),
         key("M", "unmark", help="unmark all that have no note"),
         key("apostrophe", "cover('Marks')", help="list the marks and notes", shown_as="'"),
-        key("y", "copy", "copy", "copy the marks, or the selection, as Markdown"),
+        key(
+            "y", "copy", "copy", "copy the marks or the selection as Markdown, or a step's command"
+        ),
         key("i", "cover('Sources')", help="sources: what was read, and what wasn't"),
         key("Z", "zone", help="UTC or local time"),
         *(key(str(n), f"tab('{title}')", help=f"go to {title}") for n, title in enumerate(TABS, 1)),
@@ -130,6 +132,7 @@ class Explorer(App[None], inherit_bindings=False):
         if self._once_read and not self.session.moment.is_loading:
             (query, work), self._once_read = self._once_read(), None
             self._notebook.take_saved(work.marks)
+            self.session.answers = work.answers
             self.say("Names are stand-ins. In a query, type those: real names match nothing.")
             if query.terms:
                 self.apply(query)

@@ -55,18 +55,23 @@ class Exporter:
             export.commands += commands or [f"etcdtui {session.setup.sources}"]
         return export, what
 
-    def copy(self) -> None:
+    def _markdown(self) -> tuple[str, str] | None:
         if not (made := self._export(whole_view=False)):
-            return
+            return None
         export, what = made
         text = ""
         for line in export.lines(".md"):
             text += f"{line}\n"
             if len(text) > _MAX_COPY_CHARS:
                 self._shell.say("That is too long for a clipboard; s saves it.", bad=True)
-                return
-        self._app.copy_to_clipboard(text)
-        self._shell.say(f"Copied {what}. In tmux this needs 'set -g set-clipboard on'.")
+                return None
+        return text, what
+
+    def copy(self) -> None:
+        if copied := self._navigator.pane.plain_copy() or self._markdown():
+            text, what = copied
+            self._app.copy_to_clipboard(text)
+            self._shell.say(f"Copied {what}. In tmux this needs 'set -g set-clipboard on'.")
 
     def save(self, whole_view: bool, as_investigation: bool = False) -> None:
         if made := self._export(whole_view):
@@ -105,7 +110,7 @@ class Exporter:
         for pane in self._shell.tabs:
             view |= {f"{pane.title}.{name}": value for name, value in pane.view_state().items()}
         query = with_fixed_times(session.selector.wanted, progress.records, session.naming.zone)
-        work = Work(query, self._notebook.to_save(), view)
+        work = Work(query, self._notebook.to_save(), view, sorted(session.ticks), session.answers)
         notices, read_as = session.loader.notices(), session.setup.read_as
         write = partial(write_investigation, progress.records, notices, read_as, work)
         self._write(path, lambda: write, self._notebook.notes)

@@ -98,6 +98,10 @@ class Pane(Vertical):
         """What is under the cursor, for marking, copying and saving."""
         raise NotImplementedError
 
+    def plain_copy(self) -> tuple[str, str] | None:
+        """Return text that y copies as it is, in place of Markdown, and what to call it."""
+        return None
+
     def add_view(self, export: Export) -> None:
         """All that the pane lists."""
 

@@ -13,7 +13,7 @@ TABS = {
     "Compare": "panes.compare:ComparePane",
 }
 OVERLAYS = {
-    "Finding": "overlays.finding:FindingOverlay",
+    "Plan": "overlays.plan:PlanOverlay",
     "History": "overlays.history:HistoryOverlay",
     "Record": "overlays.record:RecordOverlay",
     "Waterfall": "overlays.waterfall:WaterfallOverlay",

@@ -23,6 +23,7 @@ LEVELS = {
 SEVERITIES = {Severity.CRITICAL: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "dim"}
 
 BAR = "not reverse"  # begins the style of a bar, which the cursor must not turn inside out
+COMMAND = "cyan"  # and anything else that says what to do
 MATCH = "black on yellow underline"
 
 # Red is kept for trouble.

@@ -19,6 +19,8 @@ from etcdtui.analysis.cluster.observations import NOTHING_SEEN, Observations, Se
 from etcdtui.analysis.cluster.outages import Outage, OutageFinder
 from etcdtui.analysis.cluster.quorum import QuorumFinder, QuorumLoss
 from etcdtui.analysis.cluster.runs import find_runs
+from etcdtui.analysis.cluster.state import MemberState, state_of
+from etcdtui.analysis.cluster.statuses import StatusAt, tie_to_members
 from etcdtui.analysis.config.starts import Start
 from etcdtui.analysis.metrics import MemberMetrics, tied_to_members
 from etcdtui.analysis.requests.slow import SlowRequests
@@ -37,12 +39,14 @@ class Facts:
         seen: Seen,
         witnessed: Seen,
         metrics: Sequence[MemberMetrics],
+        statuses: Mapping[Member, Sequence[StatusAt]],
         slow: SlowRequests,
         scope: Scope,
     ) -> None:
         self.roster, self.coverage, self.seen, self.slow = roster, coverage, seen, slow
         self.records, self.scope = slow.requests.records, scope
         self.witnessed = witnessed  # what other programs said
+        self._statuses = statuses
         self.metrics = tied_to_members(metrics, roster)
         deaths = self.dated(witnessed(Topic.OOM_KILL, Topic.UNIT_TIMED_OUT, Topic.UNIT_EXITED))
         last_us = max(coverage[node].last_us for node in roster.nodes)
@@ -59,6 +63,21 @@ class Facts:
         self.quorum_losses = QuorumFinder(
             roster, membership, coverage, self.leadership, seen, last_us
         ).find(self.outages)
+
+    @property
+    def is_in_scope(self) -> bool:
+        return any(map(self.scope.has, self.roster.nodes))
+
+    @cached_property
+    def states(self) -> dict[Member, MemberState]:
+        """Each member's last known state."""
+        return {m: state_of(self, m, self._statuses.get(m, ())) for m in self.roster.members}
+
+    @cached_property
+    def alarms(self) -> StatusAt | None:
+        """The newest status that lists the cluster's alarms, or says that there is none."""
+        said = filter(None, (state.last_word_on("alarms") for state in self.states.values()))
+        return max(said, key=lambda each: each.status.time_us, default=None)
 
     @cached_property
     def unlogged(self) -> list[Member]:
@@ -87,10 +106,8 @@ class Facts:
         return found.where(self.records.flags[found["row"]] & FILE_TIME == 0) if found else found
 
     def has_leader_at_end(self, member: Member) -> bool | None:
-        """By its own latest word. None if it has said nothing of leaders."""
-        raft = self.seen(Topic.LEADER, Topic.LOST_LEADER, Topic.CAMPAIGN, Topic.STEPPED_DOWN)
-        own = raft.between(0, self.end_us).on(member.node)
-        return bool(own["topic"][-1] == Topic.LEADER) if own else None
+        """By the latest word on it. None if there is none."""
+        return self.states[member].has_leader
 
     def is_in_another_cluster(self, member: Member, time_us: int) -> bool:
         start = member.start_before(time_us)
@@ -116,12 +133,14 @@ def find_clusters(
     starts: Sequence[Start],
     slow: SlowRequests,
     metrics: Sequence[MemberMetrics],
+    statuses: Sequence[StatusAt],
     scope: Scope,
 ) -> list[Facts]:
     """`tables` are those that observe.py reads."""
     records, window = slow.requests.records, scope.window
     wanted, times_us = members_rows(records, window), ordered_times_us(records)
     is_placed = np.array([stream.is_placed for stream in records.streams], bool)
+    is_status = np.array([stream.file.log.is_status for stream in records.streams], bool)
     by_topic: dict[Topic, Observations] = {}
     by_witnesses: dict[Topic, Observations] = {}
     for topic, table in tables.items():
@@ -129,6 +148,7 @@ def find_clusters(
         keep = wanted[rows]
         if topic in WITNESS:
             keep = window.needs(times_us[rows], np.full(len(rows), topic))
+            keep &= ~is_status[records.stream[rows]]  # which may quote an error
             if topic != Topic.API_ERROR:  # of those, any host's will do
                 keep &= is_placed[records.stream[rows]]
         if len(rows := rows[keep]):
@@ -139,6 +159,7 @@ def find_clusters(
     seen, witnessed = Seen(by_topic), Seen(by_witnesses)
     coverage = find_coverage(records, wanted, times_us)
     rosters = find_rosters(records, starts, coverage, seen)
+    tied = tie_to_members(statuses, rosters, records)
 
     cluster_of_node = np.full(len(records.nodes), -1)
     for number, roster in enumerate(rosters):
@@ -156,6 +177,7 @@ def find_clusters(
             seen_by_cluster.get(number, NOTHING_SEEN),
             witnessed_by_cluster.get(number, NOTHING_SEEN),
             metrics,
+            tied,
             slow_by_cluster.get(number, slow.where(slice(0))),
             scope,
         )

@@ -17,6 +17,7 @@ class Member:
     node: int | None = None  # None: we don't have its log
     peer_url: str = ""
     starts: list[Start] = field(default_factory=list)
+    client_url: str = ""  # from a status; a start has it among its settings
     # Not a member, but the lines of a merged file that could be any member's.
     is_unattributed: bool = False
     may_lack_lines: bool = False  # some of its own may have lost their label in an export
@@ -34,11 +35,15 @@ class Member:
         return next(logged, self.mentioned.get(name) or None)
 
     @property
+    def is_only_an_id(self) -> bool:
+        """Whether no source gives it a name."""
+        return any(self.name == f"{each:x}" for each in self.ids)
+
+    @property
     def described(self) -> str:
         """Its name or, if all that we know is an id, that with its address."""
         address = self.peer_url or self.dialled_at
-        is_only_an_id = any(self.name == f"{each:x}" for each in self.ids)
-        return f"{self.name} ({address})" if address and is_only_an_id else self.name
+        return f"{self.name} ({address})" if address and self.is_only_an_id else self.name
 
     @property
     def quota_bytes(self) -> int | None:

@@ -38,6 +38,12 @@ class Start:
         """Whether a flag that isn't here was really not given."""
         return Topic.ARGUMENTS in self.rows and Topic.CONFIG_FILE not in self.rows
 
+    @property
+    def config_file(self) -> str:
+        loaded = next(iter(self._values(Topic.CONFIG_FILE)), {})
+        in_text = re.search(r'from "?([^" ]+)', str(loaded.get("msg")))
+        return str(loaded.get("path") or (in_text[1] if in_text else ""))
+
     def _values(self, *topics: Topic) -> list[dict[str, Any]]:
         rows = (row for topic in topics for row in self.rows.get(topic, ()))
         records = (self.records.record(row, masked=False) for row in rows)

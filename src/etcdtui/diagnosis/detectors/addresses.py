@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice import checks
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -60,7 +60,7 @@ def unresolved_names(facts: Facts) -> Iterator[Candidate]:
                 Basis.DIRECT,
                 [_failing(facts, burst)],
                 title="The name of {members} doesn't resolve",
-                advice=checks.name_resolution,
+                action=Action.FIX_DNS,
                 variety="name",
             )
 
@@ -91,7 +91,7 @@ def wrong_ports(facts: Facts) -> Iterator[Candidate]:
                     Basis.DIRECT,
                     [stated(text, [start.row]), _failing(facts, burst)],
                     title="{members} listens on another port than its peers dial",
-                    advice=checks.listen_port,
+                    action=Action.FIX_LISTEN_PORT,
                     is_over=start is not member.starts[-1],
                     variety="port",
                 )

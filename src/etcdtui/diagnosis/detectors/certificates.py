@@ -6,21 +6,23 @@ EOF is only a port probe.
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import COMPLAINTS
+from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.observe import host_code
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice import checks
-from etcdtui.diagnosis.advice.situation import client_url
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US, RETRY_GAP_US, WAKE_US
+from etcdtui.index.storage.streams import first_url
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 
@@ -96,6 +98,31 @@ def _handshakes(facts: Facts, failed: Observations, what: str) -> list[Clue]:
     return [counted(same, say) for same in ways[:2]]
 
 
+def _has_expired(facts: Facts, failed: Observations) -> bool:
+    words = (wording.quoted(facts, same.first_row) for same in failed.split_by("wording").values())
+    return any("expired" in each and " is before " not in each for each in islice(words, 20))
+
+
+def _are_renewed(facts: Facts, members: list[Member], failed: Observations) -> bool:
+    """Return whether each host has had only valid certificates since the failures."""
+    for member in members or facts.writers(failed):
+        said = facts.states[member].last_word_on("host")
+        ends_us = said.status.host.certificates_end_us.values() if said and said.status.host else ()
+        if (
+            not said
+            or said.status.time_us < failed.last_us
+            or min(ends_us, default=0) < said.status.time_us
+        ):
+            return False
+    return True
+
+
+def _are_linked_again(facts: Facts, members: list[Member], failed: Observations) -> bool:
+    """Return whether each member has made a new connection since, which takes a handshake."""
+    since = facts.seen(Topic.LINK_UP).between(failed.last_us - SECOND_US, facts.end_us)
+    return bool(members) and all(since.about(*member.ids) for member in members)
+
+
 def between_peers(facts: Facts) -> Iterator[Candidate]:
     for burst in _failed_between_peers(facts).bursts(RETRY_GAP_US):
         missed = facts.seen(*COMPLAINTS).between(burst.first_us - WAKE_US, burst.last_us + WAKE_US)
@@ -106,6 +133,8 @@ def between_peers(facts: Facts) -> Iterator[Candidate]:
         holders = facts.roster.in_order([*facts.subjects(refusing), *facts.writers(refused)])
         common = common_members(facts, burst)
         members = common if len(common) == 1 else holders
+        has_expired = _has_expired(facts, burst)
+        is_renewed = has_expired and _are_renewed(facts, members, burst)
         yield Candidate(
             Cause.TLS_FAILURE,
             members,
@@ -119,7 +148,9 @@ def between_peers(facts: Facts) -> Iterator[Candidate]:
             title="Peers refuse the certificate of {members}"
             if members
             else "A peer's certificate is refused",
+            action=Action.RENEW_CERTIFICATES if has_expired else None,
             would_decide="" if members else wording.add_logs(facts),
+            is_over=True if is_renewed or _are_linked_again(facts, members, burst) else None,
         )
 
 
@@ -127,7 +158,8 @@ def _is_dialling_itself(facts: Facts, failed: Observations) -> bool:
     """etcd's gateway calls its own client port as it starts, with the server's certificate."""
     for member in facts.writers(failed):
         own, start = failed.on(member.node), member.start_before(failed.first_us)
-        is_own_address = own["address"] == host_code(client_url(member) or member.peer_url)
+        client_url = first_url(member.setting("advertise-client-urls"))
+        is_own_address = own["address"] == host_code(client_url or member.peer_url)
         if start and own.first_us - start.time_us < QUIET_US and is_own_address.any():
             return True
     return False
@@ -161,6 +193,8 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
         if api_server
         else "A client's certificate is refused"
     )
+    fix = Action.FIX_SERVER_CERTIFICATE if members else Action.FIX_CLIENT_CERTIFICATE
+    is_ours_to_renew = bool(members or api_server) and _has_expired(facts, failed)
     is_lasting = max(map(len, failed.bursts(MINUTE_US))) >= _CLIENT_RETRIES
     # Without its start, there is no telling whether etcd was dialling itself.
     has_start = any(member.start_before(failed.first_us) for member in facts.writers(failed))
@@ -176,7 +210,8 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
         severity=Severity.WARNING
         if is_lasting or is_much_of_the_log(facts, failed)
         else Severity.INFO,
-        advice=checks.server_certificate if members else checks.client_certificate,
+        action=Action.RENEW_CERTIFICATES if is_ours_to_renew else fix,
         variety="client",
+        is_over=True if is_ours_to_renew and _are_renewed(facts, members, failed) else None,
         is_condition=True,
     )

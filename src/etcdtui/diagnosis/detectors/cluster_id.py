@@ -12,7 +12,7 @@ from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.config.starts import Start
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.situation import say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
@@ -20,13 +20,6 @@ from etcdtui.diagnosis.timing import RETRY_GAP_US
 from etcdtui.index.storage.streams import member_id, values_of
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
-
-_FIND_THE_DATA = say(
-    "Don't empty any data folder yet: these logs don't show which side holds the real data",
-    "Ask each member for its cluster id and its number of keys, "
-    "with etcdctl endpoint status -w json",
-    "The side that was founded last, with few keys, is the one to rebuild. Copy its data first",
-)
 
 
 def mismatch(facts: Facts) -> Iterator[Candidate]:
@@ -95,7 +88,7 @@ def _mismatch(facts: Facts, burst: Observations) -> Candidate:
         else "The cluster id of {members} differs from that of the others"
         if members
         else "Members have different cluster ids",
-        advice=None if is_sure else _FIND_THE_DATA,
+        action=None if is_sure else Action.FIND_REAL_CLUSTER,
         is_over=not any(facts.is_in_another_cluster(m, FOREVER_US) for m in strays)
         if strays
         else None,

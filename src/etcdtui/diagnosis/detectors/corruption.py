@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.recovery.corruption import find_corrupt_member
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
@@ -95,7 +95,7 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
         Basis.DIRECT if is_sure else Basis.INDIRECT,
         clues,
         title="" if members else "The members' data differs",
-        advice=None if is_sure else find_corrupt_member,
+        action=None if is_sure else Action.COMPARE_HASHES,
         would_decide=wording.add_logs(facts) if facts.unlogged and not is_sure else "",
         moments=[
             (b.first_us, b.last_us) for b in (alarms or signs.where(slice(1))).bursts(QUIET_US)

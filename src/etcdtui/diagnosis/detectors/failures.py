@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.outages import Outage
 from etcdtui.analysis.cluster.runs import Ending, Run
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.situation import say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.outages import own_account, peers_account
@@ -30,10 +30,6 @@ WARNINGS = (
 )
 _REPEATS, _FEW = 10, 3
 _RUNS_READ = 50
-_UNKNOWN = say(
-    "Read that error, and the records just before it, in the log of {members}",
-    "Copy its data folder before you change anything in it",
-)
 
 
 def crashes(facts: Facts) -> Iterator[Candidate]:
@@ -92,7 +88,7 @@ def _crash(
             clues,
             title=failure.title,
             severity=Severity.CRITICAL,
-            advice=failure.advice,
+            action=failure.action,
             could_be=failure.could_be,
             is_over=is_over,
         )
@@ -108,7 +104,7 @@ def _crash(
         clues,
         title="{members} can't start" if cannot_start else "{members} crashed",
         severity=Severity.CRITICAL,
-        advice=_UNKNOWN,
+        action=Action.READ_THE_ERROR,
         could_be=[Cause.DISK_FULL, Cause.DATA_DAMAGED] if is_bare_panic else [],
         would_decide="The panic gives no reason, so check for a full disk with df -h"
         if is_bare_panic
@@ -141,7 +137,7 @@ def last_words(facts: Facts) -> Iterator[Candidate]:
                     Basis.DIRECT if run.ending == Ending.VANISHED else Basis.INDIRECT,
                     [stated(text, [row]), stated(failure.meaning, [row])],
                     title=failure.title,
-                    advice=failure.advice,
+                    action=failure.action,
                     could_be=failure.could_be,
                     is_over=run is not runs[-1] and runs[-1].has_served,
                 )
@@ -178,7 +174,7 @@ def in_warnings(facts: Facts, failure: Failure, warnings: Observations, basis: B
         [first, counted(warnings, lambda _: failure.meaning), *more],
         title=failure.title,
         severity=failure.survived,
-        advice=failure.advice,
+        action=failure.action,
         could_be=failure.could_be,
         is_in_passing=True,
     )

@@ -6,7 +6,6 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.recovery.members import readmit
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.parsing.catalogue import Topic
@@ -75,6 +74,5 @@ def removed_but_started(facts: Facts) -> Iterator[Candidate]:
             Basis.DIRECT,
             [stated(text, [row, *(run.end_row for run in runs[:3])])],
             title="{members} was removed from the cluster, and can't rejoin as it is",
-            advice=readmit,
             is_over=outage.has_returned,
         )

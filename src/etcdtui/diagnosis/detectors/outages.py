@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.outages import Outage
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.situation import say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -18,7 +18,6 @@ from etcdtui.diagnosis.timing import PLANNED_STOP_US
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US
 
-_START_OR_REMOVE = say("Start {members}, or remove it from the cluster if it is gone for good")
 _PEERS_SAW = {
     Ending.STOPPED: "saw {} close its connections",
     Ending.VANISHED: "lost the connection to {}",
@@ -91,14 +90,10 @@ def _as_a_witness_saw(facts: Facts, outage: Outage, down: Candidate) -> Candidat
             sure, cause=Cause.OUT_OF_MEMORY, title="The kernel killed {members} for memory"
         )
     if said.of(Topic.UNIT_TIMED_OUT):
-        advice = say(
-            "Find what kept it from becoming ready, such as a missing "
-            "quorum. A longer timeout won't mend that"
-        )
         return replace(
             sure,
             title="systemd ended {members}: its start timed out",
-            advice=advice,
+            action=Action.FIND_WHY_NOT_READY,
             variety="timeout",
         )
     if said.of(Topic.MANIFEST_CHANGED, Topic.UNIT_STOPPING) and outage.has_returned:
@@ -107,18 +102,15 @@ def _as_a_witness_saw(facts: Facts, outage: Outage, down: Candidate) -> Candidat
             sure,
             cause=Cause.RESTART,
             title=f"Restart of {{members}}: {why}",
-            advice=say("If no one planned it, find who asked for it"),
+            action=Action.ASK_WHO_RESTARTED,
         )
     if said.of(Topic.PROBE_KILL) and (
         said.of(Topic.CONTAINER_KILLED) or outage.ending == Ending.STOPPED
     ):
-        advice = say(
-            "Find why etcd was slow or had no leader just before. A restart seldom mends either"
-        )
         return replace(
             sure,
             title="The kubelet stopped {members}: its probe failed",
-            advice=advice,
+            action=Action.FIND_WHY_NOT_READY,
             variety="probe",
         )
     return None
@@ -144,7 +136,7 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
             return replace(
                 down,
                 title="{members} was stopped and stayed down",
-                advice=_START_OR_REMOVE,
+                action=Action.START_MEMBER,
                 variety="stopped",
             )
         could_be = [] if outage.runs else [Cause.MEMBER_DOWN]
@@ -159,19 +151,20 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
             down,
             basis=Basis.GUESS,
             title="{members} stopped answering",
+            action=Action.START_MEMBER,
             could_be=[Cause.NETWORK_PARTITION, Cause.PROCESS_STALL],
             seen_on=facts.writers(complaints),
             is_noticed_late=True,
         )
     if outage.ending == Ending.NEVER_SEEN:
         silent = replace(
-            down, title="{members} did not answer", advice=_START_OR_REMOVE, variety="never seen"
+            down, title="{members} did not answer", action=Action.START_MEMBER, variety="never seen"
         )
         # A log that has its start would also have the link coming up.
         has_start = any(m.start_before(outage.start_us) for m in facts.writers(complaints))
         if has_start and member.node is None and not facts.seen(Topic.LINK_UP).about(*member.ids):
             return replace(
-                silent, cause=Cause.PEER_UNREACHABLE, could_be=[Cause.MEMBER_DOWN], advice=None
+                silent, cause=Cause.PEER_UNREACHABLE, could_be=[Cause.MEMBER_DOWN], action=None
             )
         return replace(silent, could_be=[Cause.PEER_UNREACHABLE])
     if undated := undated_kills(facts, member):

@@ -9,7 +9,6 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.advice.recovery.quota import shrink_database
 from etcdtui.diagnosis.candidate import Basis, Candidate, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
@@ -43,6 +42,9 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
     disarmed = disarmed.saying(Problem.QUOTA).where(slice(1))
     end_us = max(burst.last_us, disarmed.first_us if disarmed else 0)
     is_recent = facts.end_us - burst.last_us <= ALARM_GAP_US
+    is_over = True if disarmed else False if burst.of(Topic.ALARM) or is_recent else None
+    if (alarms := facts.alarms) and alarms.status.time_us > burst.last_us and not disarmed:
+        is_over = "NOSPACE" not in (alarms.status.alarms or ())
     candidate = Candidate(
         Cause.QUOTA_EXCEEDED,
         [],
@@ -52,10 +54,10 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
         [stated(text, raised.sample()), counted(disarmed, lambda _: "The alarm was disarmed")],
         moments=[(each.first_us, each.last_us) for each in burst.bursts(QUIET_US)],
         # From 3.6, neither raising the alarm nor disarming it is logged.
-        is_over=True if disarmed else False if burst.of(Topic.ALARM) or is_recent else None,
+        is_over=is_over,
     )
     was = "The database was over its quota: writes were refused"
-    return replace(candidate, title=was) if disarmed else candidate
+    return replace(candidate, title=was) if is_over else candidate
 
 
 def nearing(facts: Facts) -> Iterator[Candidate]:
@@ -93,8 +95,8 @@ def _forecast(facts: Facts, member: Member) -> tuple[float, Candidate] | None:
         [stated(text, recent.sample()[::-1])],
         title="The database is heading for its quota",
         severity=Severity.WARNING if is_known else Severity.INFO,
-        advice=shrink_database,
         would_decide="" if is_known else "The quota isn't logged: check that it is the default",
         variety="nearing",
+        is_over=False,
         is_condition=True,
     )

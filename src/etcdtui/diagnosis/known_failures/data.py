@@ -1,6 +1,6 @@
 """Files in the data folder that can't be read."""
 
-from etcdtui.diagnosis.advice.situation import say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.known_failures.failure import Failure, When
@@ -13,10 +13,7 @@ FAILURES = (
         "failed to purge wal file: open /var/lib/etcd/member/wal: no such file or directory",
         title="The data folder of {members} vanished",
         could_be=(Cause.DATA_DAMAGED,),
-        advice=say(
-            "On {members}, check whether the volume is still mounted, and who reset the node",
-            "If the data is there, start etcd again. If not, it has to join afresh",
-        ),
+        action=Action.FIND_DATA_FOLDER,
     ),
     Failure(
         Cause.DATA_DAMAGED,
@@ -41,6 +38,7 @@ FAILURES = (
         "Its raft log has lost entries that it had acknowledged, as when a disk drops writes or a volume is rolled back",
         "tocommit(134) is out of range [lastIndex(89)]. Was the raft log corrupted, truncated, or lost?",
         title="The write-ahead log of {members} lost its end",
+        action=Action.REJOIN,
     ),
     Failure(
         Cause.DATA_DAMAGED,
@@ -48,6 +46,7 @@ FAILURES = (
         "Its write-ahead log is damaged or incomplete, beyond the torn last record that etcd mends by itself",
         "discovery failed: walpb: crc mismatch",
         title="The write-ahead log of {members} is damaged",
+        action=Action.REPLACE_DAMAGED_WAL,
     ),
     Failure(
         Cause.DATA_DAMAGED,

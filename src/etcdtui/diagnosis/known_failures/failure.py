@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from etcdtui.diagnosis.advice.situation import Advice
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 
@@ -26,7 +26,7 @@ class Failure:
     when: When = When.FATAL
     # In place of the cause's own:
     title: str = ""
-    advice: Advice | None = None
+    action: Action | None = None
     survived: Severity | None = None  # its severity where etcd goes on running
     could_be: tuple[Cause, ...] = ()
     blames_writer: bool = True

@@ -1,6 +1,6 @@
 """What the operating system refused, in whichever message."""
 
-from etcdtui.diagnosis.advice import checks
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.known_failures.failure import Failure, When
@@ -60,7 +60,7 @@ FAILURES = (
         "discovery failed: cannot access data directory: mkdir /var/lib/etcd: permission denied",
         When.ALWAYS,
         title="{members} is denied access to its files",
-        advice=checks.ownership,
+        action=Action.FIX_OWNERSHIP,
         survived=Severity.WARNING,
     ),
     Failure(
@@ -78,7 +78,7 @@ FAILURES = (
         "db file is flocked by another process, or taking too long (path /var/lib/etcd/member/snap/db)",
         When.ALWAYS,
         title="{members} waits for the lock on its database",
-        advice=checks.lock_holder,
+        action=Action.FREE_LOCK,
         survived=Severity.WARNING,
         could_be=(Cause.SLOW_DISK,),
     ),
@@ -88,7 +88,7 @@ FAILURES = (
         "Another process has its data open",
         "failed to open WAL: fileutil: file already locked",
         title="Another process has the data of {members}",
-        advice=checks.lock_holder,
+        action=Action.FREE_LOCK,
     ),
     Failure(
         Cause.PEER_UNREACHABLE,
@@ -97,7 +97,7 @@ FAILURES = (
         "failed to resolve URL Host: lookup etcd-0.etcd on 192.0.2.53:53: no such host",
         When.ALWAYS,
         title="{members} can't resolve a member's name",
-        advice=checks.name_resolution,
+        action=Action.FIX_DNS,
         could_be=(Cause.BAD_CONFIG,),
     ),
 )

@@ -1,12 +1,6 @@
 """Disagreements with the cluster, and trouble with clients."""
 
-from etcdtui.diagnosis.advice.recovery.members import (
-    announce_member,
-    readmit,
-    replace_data,
-    replace_wiped_member,
-)
-from etcdtui.diagnosis.advice.situation import say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.known_failures.failure import Failure, When
 
@@ -17,7 +11,6 @@ FAILURES = (
         "It starts as a founder with no data, but the cluster knows it from before. Its data, or only its WAL, is gone",
         "discovery failed: member 8e5f267024ccc34f has already been bootstrapped",
         title="{members} lost its data, and can't rejoin as it is",
-        advice=replace_wiped_member,
         could_be=(Cause.DATA_DAMAGED,),
     ),
     Failure(
@@ -26,7 +19,6 @@ FAILURES = (
         "It started with no data under an id whose entries the leader remembers",
         "tocommit(145) is out of range [lastIndex(0)]. Was the raft log corrupted, truncated, or lost?",
         title="{members} lost its data, and can't rejoin as it is",
-        advice=replace_data,
     ),
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
@@ -34,7 +26,6 @@ FAILURES = (
         "Its --initial-cluster is not the cluster's list of members. Often no one ran member add for it",
         "discovery failed: error validating peerURLs {ClusterID:1}: member count is unequal",
         title="{members} lists other members than the cluster has",
-        advice=announce_member,
     ),
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
@@ -42,7 +33,6 @@ FAILURES = (
         "The cluster has removed this member, and its data still says that it belongs",
         "discovery failed: the member has been permanently removed from the cluster",
         title="{members} was removed from the cluster, and can't rejoin as it is",
-        advice=readmit,
     ),
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
@@ -57,7 +47,7 @@ FAILURES = (
         "rejected stream from remote peer because it was removed",
         When.OTHERWISE_UNEXPLAINED,
         title="A removed member still runs",
-        advice=say("Find the host that still runs the removed member, and stop etcd there"),
+        action=Action.STOP_REMOVED_MEMBER,
         blames_writer=False,
     ),
     Failure(
@@ -67,11 +57,7 @@ FAILURES = (
         "ignored streaming request; ID mismatch",
         When.OTHERWISE_UNEXPLAINED,
         title="The members disagree on who is a member",
-        advice=say(
-            "Run etcdctl member list against each member, and compare",
-            "A member that joins needs member add first, and --initial-cluster-state=existing",
-            "Copy a member's data before you give it up",
-        ),
+        action=Action.COMPARE_MEMBER_LISTS,
         could_be=(Cause.BAD_CONFIG,),
         blames_writer=False,
     ),
@@ -102,11 +88,7 @@ FAILURES = (
         r"illegal v2store content|detected disallowed custom content|too many learner",
         "The data holds something that this version no longer accepts",
         "illegal v2store content: detected disallowed custom content in v2store for stage --v2-deprecation=write-only",
-        advice=say(
-            "Run the earlier version on {members} again, at its latest patch",
-            "Follow etcd's guide to this upgrade, which checks the data with etcdutl check v2store",
-            "Don't wipe the member",
-        ),
+        action=Action.CLEAR_V2_DATA,
     ),
     Failure(
         Cause.PEER_UNREACHABLE,
@@ -114,10 +96,7 @@ FAILURES = (
         "It is told to join a running cluster, and none of the members in its --initial-cluster answered",
         "discovery failed: cannot fetch cluster info from peer urls: could not retrieve cluster information from the given URLs",
         title="{members} can't reach the cluster that it should join",
-        advice=say(
-            "Check that the other members run, and that their peer URLs in --initial-cluster are right and open",
-            "If this is a new cluster, every member needs --initial-cluster-state=new",
-        ),
+        action=Action.REACH_CLUSTER,
         could_be=(Cause.BAD_CONFIG, Cause.TLS_FAILURE),
     ),
     Failure(
@@ -168,9 +147,7 @@ FAILURES = (
         "rejected connection on client endpoint: tls: first record does not look like a TLS handshake",
         When.OTHERWISE_UNEXPLAINED,
         title="http and https are mixed up",
-        advice=say(
-            "Use https:// in the URL of whoever connects from that address, or make all the members' URLs agree"
-        ),
+        action=Action.MATCH_SCHEMES,
         could_be=(Cause.BAD_CONFIG,),
         blames_writer=False,
     ),
@@ -181,7 +158,7 @@ FAILURES = (
         "failed to get cluster response: x509: certificate signed by unknown authority",
         When.OTHERWISE_UNEXPLAINED,
         title="TLS handshakes fail",
-        advice=say("Check the certificates, the CAs and the TLS versions at both ends"),
+        action=Action.FIX_CLIENT_CERTIFICATE,
         blames_writer=False,
     ),
     Failure(
@@ -191,10 +168,7 @@ FAILURES = (
         "failed to publish local member to cluster through raft: etcdserver: request timed out",
         When.OTHERWISE_UNEXPLAINED,
         title="{members} can't get a majority to answer",
-        advice=say(
-            "Check that the other members run, and that {members} can reach their peer URLs",
-            "Don't empty any data folder: run etcdtui on all the members' logs first",
-        ),
+        action=Action.RECONNECT,
         could_be=(Cause.NETWORK_PARTITION, Cause.PEER_UNREACHABLE, Cause.SLOW_DISK),
     ),
     Failure(
@@ -204,9 +178,7 @@ FAILURES = (
         "failed to send database snapshot: i/o timeout",
         When.OTHERWISE_UNEXPLAINED,
         title="A member can't catch up",
-        advice=say(
-            "Look at the bandwidth between the members, the database's size, and the disk of the one that lags"
-        ),
+        action=Action.HELP_CATCH_UP,
         could_be=(Cause.SLOW_DISK, Cause.MEMBER_DOWN),
         blames_writer=False,
     ),

@@ -1,16 +1,10 @@
 """Wrong flags, files and addresses."""
 
-from etcdtui.diagnosis.advice import checks
-from etcdtui.diagnosis.advice.situation import Advice, say
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.known_failures.failure import Failure, When
 
 _FLAGS = "{members} has a wrong flag"
-
-
-def _then(*steps: str) -> Advice:
-    return say(*steps, checks.LEAVE_THE_DATA)
-
 
 FAILURES = (
     Failure(
@@ -19,7 +13,7 @@ FAILURES = (
         "This version of etcd has no such flag. 3.6 dropped the v2 flags, and 3.7 every --experimental one",
         "flag provided but not defined: -enable-v2",
         title=_FLAGS,
-        advice=_then("Remove or correct that flag on {members}, or run the version that has it"),
+        action=Action.REMOVE_UNKNOWN_FLAG,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -27,9 +21,7 @@ FAILURES = (
         "A setting is given both as a flag and as an ETCD_ variable",
         "conflicting environment variable is shadowed by corresponding command-line flag",
         title=_FLAGS,
-        advice=_then(
-            "On {members}, set it in one place only. systemd passes every variable of an EnvironmentFile on"
-        ),
+        action=Action.SET_IT_ONCE,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -38,10 +30,7 @@ FAILURES = (
         "discovery failed: listen tcp 192.0.2.1:2380: bind: cannot assign requested address",
         When.ALWAYS,
         title="{members} is set to an address that is not its own",
-        advice=_then(
-            "On {members}, compare the listen URLs with what ip addr shows",
-            "Give the host its address back. Or change the URLs and the certificates, and tell the cluster with etcdctl member update",
-        ),
+        action=Action.CHANGE_ADDRESS,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -49,9 +38,7 @@ FAILURES = (
         "Its --name and its peer URL must both be in --initial-cluster, exactly",
         'discovery failed: couldn\'t find local name "cp-1" in the initial cluster configuration',
         title=_FLAGS,
-        advice=_then(
-            "On {members}, make --name and --initial-advertise-peer-urls equal to its entry in --initial-cluster"
-        ),
+        action=Action.MATCH_INITIAL_CLUSTER,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -60,9 +47,7 @@ FAILURES = (
         "discovery failed: open /etc/etcd/peer.key: no such file or directory",
         When.ALWAYS,
         title="A certificate file of {members} is missing",
-        advice=_then(
-            "On {members}, put that file back or issue the certificate again, or correct the flag"
-        ),
+        action=Action.PUT_BACK_CERTIFICATE,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -72,9 +57,7 @@ FAILURES = (
         When.ALWAYS,
         title="The certificate and the key of {members} don't fit",
         could_be=(Cause.TLS_FAILURE,),
-        advice=_then(
-            "On {members}, install the certificate together with the key that it was issued for"
-        ),
+        action=Action.PUT_BACK_CERTIFICATE,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -89,16 +72,14 @@ FAILURES = (
         "It can't use its data folder. Most often another user owns it, or its file system lacks something that etcd needs",
         "error listing data dir: /var/lib/etcd",
         title="{members} can't use its data folder",
-        advice=checks.ownership,
+        action=Action.FIX_OWNERSHIP,
     ),
     Failure(
         Cause.BAD_CONFIG,
         r"discovery token was already used|discovery: |cluster is full|error #\d+: ",
         "It could not find its cluster through discovery. A discovery token works only once",
         "failed to bootstrap; discovery token was already used",
-        advice=_then(
-            "Check the discovery URL or SRV records, or list the members in --initial-cluster instead"
-        ),
+        action=Action.FIX_DISCOVERY,
     ),
     Failure(
         Cause.BAD_CONFIG,

@@ -45,6 +45,7 @@ class Topic(IntEnum):
     LOST_LEADER = auto()
     STEPPED_DOWN = auto()
     PRE_VOTE = auto()
+    VOTE_REQUEST = auto()
     VOTE_ASKED = auto()
     VOTE_IGNORED = auto()
     HANDOVER = auto()

@@ -56,6 +56,13 @@ MESSAGES = (
         sample=f"{ID} [logterm: 2, index: 9, vote: 0] cast MsgPreVote for {PEER} [logterm: 2, index: 9] at term 2",
     ),
     message(
+        Topic.VOTE_REQUEST,
+        "{local-member-id} [logterm: {log-term}, index: {index}] sent {} request to {}",
+        means="This member asks for a vote, and says how far its own raft log goes. Of several survivors, the one with the highest term and then index has the most.",
+        sample=f"{ID} [logterm: 3, index: 88] sent MsgPreVote request to {PEER} at term 3",
+        numbers={"log_term": "log-term", "index": "index"},
+    ),
+    message(
         Topic.VOTE_ASKED,
         "{local-member-id} [term: {}] received a MsgVote message with higher term from {remote-peer-id} {}",
         means="A peer stands for leader. Where pre-vote is on and none came first, the leader handed over to it.",

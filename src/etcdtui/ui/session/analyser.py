@@ -31,6 +31,7 @@ class _Pace:
 class Analyser:
     def __init__(self, latest: Latest, setup: Setup, has_news: Callable[[], object]) -> None:
         self._latest, self._loader, self._has_news = latest, setup.loader, has_news
+        self._answers = setup.work.answers
         self._analyst = Analyst(setup.workers)
         self._is_due, self._is_running = threading.Event(), False
 
@@ -60,7 +61,7 @@ class Analyser:
             if not (is_stale := is_following and diagnosing.wait_s > 0):
                 with diagnosing:
                     digest = self._analyst.digest(ranked.oldest_first, self._loader.notices())
-                    latest.publish(report=digest.report(Scope()))
+                    latest.publish(report=digest.report(Scope(), self._answers))
                 self._has_news()
                 self._is_running = False
                 release_free_memory()

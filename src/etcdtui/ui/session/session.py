@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from datetime import tzinfo
 
-from etcdtui.analysis.scope import scope_of
+from etcdtui.analysis.scope import Scope, scope_of
 from etcdtui.index.queries.query import Query
 from etcdtui.index.setup import Setup
 from etcdtui.output.naming import DisplayNames
@@ -18,6 +18,8 @@ from etcdtui.ui.session.selector import Selector
 class Session:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.loader, self.naming = setup, setup.loader, DisplayNames(setup.zone)
+        self.answers = setup.work.answers
+        self.ticks = set(setup.work.ticks)  # the keys of the plan's steps that are done
         self._latest = Latest()
         self.moment = self._latest.moment  # what panes read; it moves only in `catch_up`
         self.selector = Selector(self._latest, setup.workers, setup.query, setup.zone)
@@ -45,8 +47,18 @@ class Session:
             return None
         scope = scope_of(selection.query, selection.time_range_us, report.records)
         if scope.is_everything:
+            return self.answered_report
+        return (
+            self.jobs.result("report", Digest.report, report.digest, scope, self.answers) or report
+        )
+
+    @property
+    def answered_report(self) -> Report | None:
+        """For all the logs, whatever the query, with the answers that the user has given since."""
+        if not (report := self.moment.report) or report.answers == self.answers:
             return report
-        return self.jobs.result("report", Digest.report, report.digest, scope) or report
+        inputs = (report.digest, Scope(), self.answers)
+        return self.jobs.result("answered report", Digest.report, *inputs) or report
 
     def start(self) -> None:
         for work in (self._load, self.selector.run, self._analyser.run):

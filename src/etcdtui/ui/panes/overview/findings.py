@@ -3,11 +3,11 @@
 import re
 from functools import lru_cache
 
-from etcdtui import units
-from etcdtui.diagnosis.finding import Finding, Severity
+from etcdtui.diagnosis.finding import Severity
 from etcdtui.output import describe
 from etcdtui.output.marks import mark_key
 from etcdtui.parsing.gotime import DAY_US
+from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.ui import text_layout, theme
 from etcdtui.ui.pane import Pane
@@ -22,7 +22,7 @@ _MOST_UNFOLDED = 30
 class FindingList(RowList):
     BINDINGS = [
         key("enter", "open", "evidence", "the finding's evidence lines", "Enter"),
-        key("d", "details", "steps", "the finding in full, with its steps and the metrics"),
+        key("d", "details", "steps", "the plan as a checklist, with the finding in full"),
         key("z", "zoom", "zoom", "narrow every pane to the finding's time"),
     ]
     place = "in the findings"
@@ -34,7 +34,7 @@ class FindingList(RowList):
         self._details = lru_cache(maxsize=4 * _MOST_UNFOLDED)(self._write_details)
 
     @property
-    def finding(self) -> Finding | None:
+    def finding(self) -> AdvisedFinding | None:
         return self.report.findings[self.cursor] if self.report and self.count else None
 
     def update(self, report: Report | None) -> None:
@@ -65,12 +65,13 @@ class FindingList(RowList):
         fits = len(in_full) + self.count - 1 <= height
         if fits:
             return in_full
-        *details, next_step = self._finding_lines(position, width, False)
+        details = self._finding_lines(position, width, False)
+        next_step = [("   Press d for all of it, and the steps to take", theme.COMMAND)]
         # The next findings stay in view.
         room = max(3, height - min(self.count - 1, height // 3) - 1)
         return [*text_layout.clipped(details, room), next_step]
 
-    def _when(self, finding: Finding, width: int) -> tuple[str, int]:
+    def _when(self, finding: AdvisedFinding, width: int) -> tuple[str, int]:
         assert self.report
         (first_us, last_us), naming = self.report.records.span_us, self._pane.naming
         days, wide = last_us - first_us > DAY_US, width >= 120
@@ -120,11 +121,7 @@ class FindingList(RowList):
         if in_full:
             repeats = describe.occurrence_texts(finding, self._pane.naming)
             details += [(self._briefly(each), "") for each in repeats]
-            for number, step in enumerate(finding.steps, 1):
-                details.append((f"{f'{number}.' if finding.steps[1:] else 'Next:'} {step}", "cyan"))
-        else:
-            steps = units.count(len(finding.steps), "step")
-            details.append((f"Press d for all of it, with {steps} to take", "cyan"))
+            details.append((f"{finding.way_out}. d shows the steps", theme.COMMAND))
         return [
             line
             for text, style in details
@@ -146,7 +143,7 @@ class FindingList(RowList):
             self._pane.shell.show_lines("Evidence", finding.rows)
 
     def action_details(self) -> None:
-        self._pane.shell.cover("Finding", [self.finding])
+        self._pane.shell.cover("Plan", [self.finding])
 
     def action_zoom(self) -> None:
         if finding := self.finding:

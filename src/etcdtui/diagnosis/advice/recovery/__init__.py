@@ -1,1 +1,0 @@
-"""Steps that change the cluster. Data is moved aside or copied, never deleted."""

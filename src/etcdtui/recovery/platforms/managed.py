@@ -1,0 +1,62 @@
+"""What the platforms share that manage etcd's members themselves. We could run none of them."""
+
+from etcdtui.diagnosis.actions import Action
+from etcdtui.recovery.platforms.platform import Flags, Platform, Unanswered
+from etcdtui.recovery.server import Server
+from etcdtui.recovery.shell import all_of, host_of, port_of
+from etcdtui.recovery.step import Asks, Question, Step, change
+from etcdtui.sources.status.host import SAVED
+
+_TRIES, _PAUSE_S = 60, 5
+
+
+def keep_trying(command: str) -> str:
+    """Write a command that is tried for five minutes, until it works."""
+    return (
+        f"(for try in $(seq {_TRIES}); do\n"
+        f"  {command} 2>/dev/null && exit; sleep {_PAUSE_S}\n"
+        "done; false)"
+    )
+
+
+def once(marker: str, guards: list[str], *commands: str) -> str:
+    """Write commands that run only once: the second time, making the marker's folder fails."""
+    return all_of(*guards, f"mkdir {marker}", *commands)
+
+
+class Managed(Platform):
+    """Commands stand alone here, with no shell functions: some follow a reboot."""
+
+    @property
+    def saved(self) -> str:
+        """The folder for logs, backups and old data."""
+        return f"{SAVED}{self.situation.stamp}"
+
+    def gone_are_silent(self, rejoining: list[Server]) -> str:
+        """Return the guard that no member that is said to be gone still answers its peers."""
+        urls = (each.peer_url for each in self.situation.gone if each not in rejoining)
+        tries = (f"</dev/tcp/{host_of(url)}/{port_of(url)}" for url in urls if url)
+        return all_of(*(f"! timeout 3 bash -c '{each}' 2>/dev/null" for each in tries))
+
+    def needs_snapshot(self, where: str, meanwhile: list[Step] | None = None) -> Unanswered:
+        text = f"Which backup is to be restored? {where}"
+        return Unanswered(Question(text, Asks.SNAPSHOT), meanwhile)
+
+    def is_corrupt(self, server: Server) -> bool:
+        return server in self.situation.blamed_for(Action.REPLACE_CORRUPT_DATA)
+
+    def restart_plainly(self, server: Server, text: str) -> list[Step]:
+        return [change(server.name, text)]
+
+    def restart(self, server: Server, text: str, flags: Flags) -> list[Step]:
+        return super().restart(server, text, flags) if flags else self.restart_plainly(server, text)
+
+    def change_address(self, server: Server, old: str) -> list[Step]:
+        """The platform writes the URLs and the certificates when a member joins."""
+        if self.situation.can_do_without(server):
+            return self.replace_member(server)
+        return [change(server.name, f"Give the host its address back, {old}")]
+
+    def take_out_forcing(self, server: Server) -> list[Step]:
+        """The platform sets that flag for a reset of its own, and takes it out again."""
+        return []

@@ -1,0 +1,88 @@
+"""What one source said about one member at one moment, and the line that holds it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+
+from etcdtui.sources.events import End, LogFile, Source, Text
+
+DEFAULT_QUOTA_BYTES = 2**31
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_TimeUs = Annotated[int, msgspec.Meta(ge=0, lt=250_000_000_000_000_000)]  # before the year 9999
+_HexId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{0,16}\Z")]
+
+
+class From(StrEnum):
+    """Where a status came from, as users are told."""
+
+    LOG = "log"
+    HOST = "host"
+    METRICS = "metrics"
+
+
+class Host(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What was found on a member's host."""
+
+    folders: tuple[str, ...] = ()  # those there that give its platform away
+    flags: dict[str, str] = {}  # from its manifest
+    is_set_aside: bool = False  # the manifest is where our step to stop etcd puts it
+    pods_set_aside: tuple[str, ...] = ()  # the other static pods that our steps have stopped
+    has_data: bool | None = None
+    lacks_ctr: bool = False
+    free_bytes: _Count | None = None
+    certificates_end_us: dict[str, _TimeUs] = {}  # by path
+
+
+class MemberStatus(msgspec.Struct, frozen=True, omit_defaults=True):
+    """None or "" means that the source doesn't say."""
+
+    source: From
+    time_us: _TimeUs
+    # Any of these can say which member it is about.
+    member_id: _HexId = ""
+    name: str = ""
+    peer_url: str = ""
+    client_url: str = ""
+    log_path: str = ""
+
+    version: str = ""
+    is_running: bool | None = None
+    has_leader: bool | None = None
+    is_leader: bool | None = None
+    is_learner: bool | None = None
+    raft_term: _Count | None = None
+    raft_index: _Count | None = None
+    db_bytes: _Count | None = None
+    in_use_bytes: _Count | None = None
+    quota_bytes: _Count | None = None
+    alarms: tuple[str, ...] | None = None  # the cluster's
+    error: str = ""  # why it gave no answer
+    host: Host | None = None
+
+
+def line_of(status: MemberStatus) -> str:
+    """Write a status as one line. The time in front gives the line its place among the logs."""
+    time = datetime.fromtimestamp(status.time_us / 1e6, UTC)
+    return f"{time:%Y-%m-%dT%H:%M:%S.%fZ} status {msgspec.json.encode(status).decode()}\n"
+
+
+def status_in(line: str) -> MemberStatus | None:
+    """Read a line that `line_of` wrote. An investigation that was edited may hold any other."""
+    try:
+        return msgspec.json.decode(line.partition(" status ")[2], type=MemberStatus)
+    except msgspec.DecodeError:
+        return None
+
+
+def status_file(log: LogFile, statuses: Iterable[tuple[int, MemberStatus]]) -> Source:
+    """Give statuses to the loader. Each comes with the number of the line that it was read from."""
+    numbered = list(statuses)
+    jumps = [(position, number) for position, (number, _) in enumerate(numbered, 1)]
+    log = replace(log, is_witness=True, is_status=True, line_jumps=jumps)
+    yield Text(log, "".join(line_of(status) for _, status in numbered).encode())
+    yield End(log)
