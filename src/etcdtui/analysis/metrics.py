@@ -5,7 +5,7 @@ difference of two the time between them.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf, isfinite
 from typing import Any
@@ -16,7 +16,8 @@ from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import member_id
-from etcdtui.parsing.gotime import LATEST_US, SECOND_US
+from etcdtui.parsing.block import CLOCK_BITS
+from etcdtui.parsing.gotime import LATEST_US, SECOND_US, Clock
 from etcdtui.sources.events import LogFile
 from etcdtui.sources.status.member import From, MemberStatus
 
@@ -109,13 +110,13 @@ def _status(gauges: Mapping[str, float], member: str, time_us: int, **said: Any)
     return MemberStatus(From.METRICS, time_us, member_id=member, is_running=True, **said)
 
 
-def _scrape(log: LogFile, lines: Mapping[int, str]) -> tuple[MemberStatus, Period]:
+def _scrape(log: LogFile, time_us: int, lines: Mapping[int, str]) -> tuple[MemberStatus, Period]:
     from prometheus_client.parser import text_string_to_metric_families
 
     identifier, version = "", ""
     gauges: dict[str, float] = {}
     alarms: set[str] = set()
-    period = Period(to_us=int(log.modified_s * SECOND_US), is_saved="://127.0.0.1:" not in log.path)
+    period = Period(to_us=time_us, is_saved="://127.0.0.1:" not in log.path)
     for row, line in lines.items():
         for sample in (
             s for family in text_string_to_metric_families(line) for s in family.samples
@@ -152,32 +153,51 @@ def _scrape(log: LogFile, lines: Mapping[int, str]) -> tuple[MemberStatus, Perio
     return _status(gauges, identifier, period.to_us, version=version, alarms=raised), period
 
 
-def read_metrics(records: Records) -> tuple[list[MemberMetrics], list[StatusAt], list[str]]:
-    """Return each member's timings, each scrape's status, and why any scrape is of no use."""
-    statuses = []
-    scrapes: dict[int, list[Period]] = defaultdict(list)
-    unreadable = []
-    for stream in (each for each in records.streams if each.file.log.is_scrape):
-        log, rows = stream.file.log, np.flatnonzero(records.stream == stream.number).tolist()
-        try:
-            status, period = _scrape(log, {row: records.raw(row) for row in rows})
-        except (ValueError, LookupError):
-            unreadable.append(
-                f"{log.path}: is not in Prometheus' text format; save the scrape again"
-            )
-            continue
-        if status.member_id:
-            scrapes[int(status.member_id, 16)].append(period)
-            statuses.append(StatusAt(status, rows[0]))
-        else:
-            unreadable.append(f"{log.path}: has no etcd_server_id to say whose metrics these are")
-    found = []
-    for identifier, periods in scrapes.items():
-        periods.sort(key=lambda period: (period.from_us, period.wal_sync.count, period.to_us))
-        same_run = [period for period in periods if period.from_us == periods[-1].from_us]
-        between = [same_run[-1].since(same_run[0])] if same_run[1:] else []
-        found.append(MemberMetrics(identifier, [periods[-1], *between]))
-    return found, statuses, unreadable
+class ScrapeReader:
+    """Reads each scrape once, however many more come while following."""
+
+    def __init__(self) -> None:
+        self._read: dict[tuple[int, int], tuple[MemberStatus, Period] | None] = {}
+
+    def _scrapes(
+        self, records: Records
+    ) -> Iterator[tuple[LogFile, int, tuple[MemberStatus, Period] | None]]:
+        for stream in (each for each in records.streams if each.file.log.is_scrape):
+            log, rows = stream.file.log, np.flatnonzero(records.stream == stream.number)
+            # Each of our own begins with a line that has its time.
+            is_timed = records.flags[rows] & CLOCK_BITS != Clock.NONE
+            for own in filter(len, np.split(rows, np.flatnonzero(is_timed))):
+                first, is_ours = int(own[0]), records.own_time_us(int(own[0])) is not None
+                if (first, len(own)) not in self._read:
+                    time_us = records.own_time_us(first) or int(log.modified_s * SECOND_US)
+                    lines = {row: records.raw(row) for row in own[int(is_ours) :].tolist()}
+                    try:
+                        self._read[first, len(own)] = _scrape(log, time_us, lines)
+                    except (ValueError, LookupError):
+                        self._read[first, len(own)] = None
+                yield log, first, self._read[first, len(own)]
+
+    def read(self, records: Records) -> tuple[list[MemberMetrics], list[StatusAt], list[str]]:
+        """Return each member's timings, each scrape's status, and why any scrape is of no use."""
+        periods: dict[int, list[Period]] = defaultdict(list)
+        statuses, unreadable = [], {}
+        for log, row, scrape in self._scrapes(records):
+            if not scrape:
+                unreadable[log.path] = "is not in Prometheus' text format; save the scrape again"
+            elif not scrape[0].member_id:
+                unreadable[log.path] = "has no etcd_server_id to say whose metrics these are"
+            else:
+                periods[int(scrape[0].member_id, 16)].append(scrape[1])
+                statuses.append(StatusAt(scrape[0], row))
+        metrics = [_member_metrics(identifier, own) for identifier, own in periods.items()]
+        return metrics, statuses, [f"{path}: {why}" for path, why in unreadable.items()]
+
+
+def _member_metrics(identifier: int, periods: list[Period]) -> MemberMetrics:
+    periods.sort(key=lambda period: (period.from_us, period.wal_sync.count, period.to_us))
+    same_run = [period for period in periods if period.from_us == periods[-1].from_us]
+    between = [same_run[-1].since(same_run[0])] if same_run[1:] else []
+    return MemberMetrics(identifier, [periods[-1], *between])
 
 
 def tied_to_members(

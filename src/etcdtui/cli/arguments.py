@@ -20,10 +20,11 @@ COMMANDS = {
     "traces": "slow requests, slowest first",
     "config": "startup settings side by side",
     "report": "what happened, and why",
+    "status": "each member's last known state",
     "steps": "one plan for all that is still wrong; it is never run",
     "save": "the logs in one file, to open anywhere later",
 }
-DIAGNOSING = (APP, "report", "steps", "save")  # these read all that tells of the members
+DIAGNOSING = (APP, "report", "status", "steps", "save")  # these read all that tells of the members
 SHELLS = ("bash", "zsh", "fish")
 
 _SOURCES = """\
@@ -51,6 +52,7 @@ _EXAMPLES = {
     "traces": ("traces --demo --limit 5", "traces --demo --by minute"),
     "config": ("config --demo", "config --demo --node cp-2 --all-starts"),
     "report": ("report --demo", "report --demo --markdown --redact"),
+    "status": ("status --demo", "status cp-1: cp-2: cp-3: --sudo --metrics --check"),
     "steps": (
         "steps --demo",
         "steps cp-1: cp-2: cp-3: --sudo --metrics",
@@ -111,7 +113,7 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     parser.set_defaults(
         command=command, follow=False, json=False, completion=None, witnesses=False, metrics=False
     )
-    parser.set_defaults(platform=None, gone=None, snapshot=None)
+    parser.set_defaults(platform=None, gone=None, snapshot=None, check=False)
     add = parser.add_argument
     add("sources", nargs="*", help=argparse.SUPPRESS)
     add("--version", action="version", version=f"etcdtui {__version__}")
@@ -177,6 +179,8 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     elif command == "config":
         add("--all", action="store_true", help="also the settings that don't differ")
         add("--all-starts", action="store_true", help="a column for every start")
+    elif command == "status":
+        add("--check", action="store_true", help="exit 0 ok, 1 warning, 2 critical, 3 unknown")
     elif command == "report":
         one_of("--markdown", action="store_true", help="for a postmortem")
         add("--all", action="store_true", help="every finding in full, with the steps")

@@ -57,6 +57,7 @@ class Command:
         self._naming = DisplayNames(setup.zone)
         self._requests: Requests | None = None
         self._told: set[str] = set()
+        self._check_status = 0
 
     def run(self) -> int:
         self._setup.loader.tell = self._tell_once
@@ -74,6 +75,8 @@ class Command:
             self._name_members(records)
             self._tell_the_date(records)
             self._print(getattr(self, f"_{self._arguments.command}")(records))
+        if self._arguments.check:
+            return self._check_status
         return 2 if self._failed else 0
 
     def _in_requests(self, term: Term, records: Records) -> Mask:
@@ -210,6 +213,17 @@ class Command:
                 "and takes only nodes and times"
             )
         return digest.report(scope, self._setup.work.answers)
+
+    def _status(self, records: Records) -> Iterator[str]:
+        from etcdtui.output import text
+        from etcdtui.output.status import status_object
+        from etcdtui.report.status import health
+
+        report = self._diagnose(records)
+        self._check_status = int(health(report))
+        if self._arguments.json:
+            return iter([dumps(status_object(report), indent=True)])
+        return text.status_lines(report, self._naming)
 
     def _steps(self, records: Records) -> Iterator[str]:
         from etcdtui.output.plan import plan_lines, plan_object

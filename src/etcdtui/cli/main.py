@@ -19,6 +19,7 @@ from etcdtui.cli.messages import say
 from etcdtui.errors import UserError
 
 _TIDYING_S = 3
+_UNKNOWN = 3
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
@@ -110,7 +111,7 @@ def main() -> NoReturn:
     except UserError as error:
         status, message = 2, str(error)
     except BrokenPipeError:
-        status = 0
+        status = _UNKNOWN if "--check" in sys.argv else 0
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     except MemoryError:
@@ -119,6 +120,8 @@ def main() -> NoReturn:
         status, message = (2, error.strerror) if error.strerror else (1, _internal_error(error))
     except Exception as error:
         status, message = 1, _internal_error(error)
+    if message and sys.argv[1:2] == ["status"] and "--check" in sys.argv:
+        status = _UNKNOWN  # to a monitor, 1 and 2 would be news about etcd
     if message:
         with contextlib.suppress(OSError):
             say(message)

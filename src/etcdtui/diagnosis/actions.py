@@ -15,6 +15,7 @@ class Action(Enum):
     RENEW_CERTIFICATES = auto()
     CHANGE_ADDRESS = auto()
     START_MEMBER = auto()
+    STOP_FORCING = auto()
 
     # The host
     SPEED_UP_DISK = auto()
@@ -43,6 +44,7 @@ class Action(Enum):
     FIX_SERVER_CERTIFICATE = auto()
     FIX_CLIENT_CERTIFICATE = auto()
     PUT_BACK_CERTIFICATE = auto()
+    REPLACE_CA = auto()
     MATCH_SCHEMES = auto()
 
     # Settings and versions
@@ -53,6 +55,8 @@ class Action(Enum):
     FIX_DISCOVERY = auto()
     RUN_FITTING_VERSION = auto()
     CLEAR_V2_DATA = auto()
+    UPGRADE_BY_LATE_3_5 = auto()
+    FINISH_THE_CHANGE = auto()
     MATCH_SETTINGS = auto()
     CHANGE_RISKY_SETTING = auto()
     UPGRADE = auto()

@@ -65,6 +65,7 @@ class Candidate:
     moments: Sequence[Span] = ()  # when it held requests up, if not throughout
     stalled_ms: float = 0  # the longest that it is known to have blocked the member
     is_over: bool | None = None  # None: the logs state no end
+    needs_proof: bool = False  # logs that go on quietly don't show that it is over
     is_noticed_late: bool = False  # timeouts are reported up to 25 s after their cause
     is_condition: bool = False  # a state: what happens meanwhile is not its doing
     is_in_passing: bool = False  # from warnings, which say less than an error that ends a run

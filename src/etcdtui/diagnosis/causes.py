@@ -33,6 +33,7 @@ class Cause(StrEnum):
     PEER_UNREACHABLE = "peer-unreachable"
     STOPPED_FROM_OUTSIDE = "stopped-from-outside"
     MEMBER_DOWN = "member-down"
+    VERSION_CHANGE = "version-change"
     RESTART = "restart"
     MEMBERSHIP_CHANGE = "membership-change"
     EXPENSIVE_REQUEST = "expensive-request"
@@ -78,6 +79,11 @@ class CauseInfo:
     lead_us: int = LEAD_US  # how long before its first sign its effects can begin
     repeat_gap_us: int = LEAD_US + WAKE_US  # closer than this, two spells are one occurrence
     ends: Ends = Ends.ONLY_IN_THE_LOGS
+    keeps_down: bool = False  # it accounts for a member that doesn't answer
+    says_it_is_down: bool = False  # so the verdict needn't say that again
+    is_a_lost_quorum: bool = False
+    is_slowness: bool = False
+    is_a_rollout: bool = False  # its notes on several members are one finding
 
 
 _SLOWNESS = (Cause.SLOW_DISK, Cause.SLOW_NETWORK, Cause.PROCESS_STALL, Cause.UNEXPLAINED)
@@ -100,6 +106,7 @@ def _stops_a_member(title: str, action: Action, *also: Cause) -> CauseInfo:
         explains=_on(Reach.SAME_MEMBER, *OUTAGES, Cause.STOPPED_FROM_OUTSIDE, *also),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
         repeat_gap_us=BACK_OFF_US,
+        keeps_down=True,
         ends=Ends.WHEN_THEY_SERVE,
     )
 
@@ -126,6 +133,7 @@ def _slows_a_member(title: str, action: Action, moves_leader: Reach = Reach.IF_L
         slows=Reach.IF_LEADER,
         moves_leader=moves_leader,
         mimics=_on(Reach.IF_LEADER, *_UNREST),
+        is_slowness=True,
     )
 
 
@@ -166,6 +174,7 @@ CAUSES = {
         mimics=_on(Reach.CLUSTER, Cause.NETWORK_PARTITION)
         | _on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN, *_SLOWNESS),
         lead_us=RETRY_GAP_US,
+        keeps_down=True,
     ),
     Cause.STOPPED_FROM_OUTSIDE: CauseInfo(
         "Something keeps stopping {members}",
@@ -219,6 +228,9 @@ CAUSES = {
         mimics=_on(Reach.CLUSTER, *_UNREST),
         lead_us=MINUTE_US,  # members that went just before the deciding one are part of it
         ends=Ends.WITH_A_LEADER,
+        keeps_down=True,
+        says_it_is_down=True,
+        is_a_lost_quorum=True,
     ),
     Cause.DEFRAG_STALL: CauseInfo(
         "Defragmentation blocked {members}",
@@ -246,6 +258,18 @@ CAUSES = {
         moves_leader=Reach.AT_ITS_EDGES,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
         ends=Ends.WHEN_THEY_SERVE,
+        keeps_down=True,
+        says_it_is_down=True,
+    ),
+    Cause.VERSION_CHANGE: CauseInfo(
+        "{members} changed its version",
+        Severity.INFO,
+        Action.FINISH_THE_CHANGE,
+        slows=Reach.AT_ITS_EDGES,
+        moves_leader=Reach.AT_ITS_EDGES,
+        explains=_on(Reach.SAME_MEMBER, Cause.RESTART),
+        mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
+        is_a_rollout=True,
     ),
     Cause.RESTART: CauseInfo(
         "Clean restart of {members}",
@@ -254,6 +278,7 @@ CAUSES = {
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
+        is_a_rollout=True,
     ),
     Cause.MEMBERSHIP_CHANGE: CauseInfo(
         "The membership changed",
@@ -280,6 +305,7 @@ CAUSES = {
         "Slow, for no cause that the logs show",
         Severity.WARNING,
         Action.MEASURE,
+        is_slowness=True,
         slows=Reach.CLUSTER,
         moves_leader=Reach.CLUSTER,
     ),

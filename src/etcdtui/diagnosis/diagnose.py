@@ -8,11 +8,12 @@ from etcdtui.analysis.cluster.members import Roster, names
 from etcdtui.diagnosis.attribute import Fault, attribute
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors import DETECTORS
-from etcdtui.diagnosis.finding import Finding
-from etcdtui.diagnosis.incidents import findings_of, incidents_at_other_times
+from etcdtui.diagnosis.finding import Finding, State
+from etcdtui.diagnosis.incidents import findings_of, going_on, incidents_at_other_times
 from etcdtui.diagnosis.infer import infer
 from etcdtui.diagnosis.leftovers import leftovers
 from etcdtui.diagnosis.measured import weigh_metrics
+from etcdtui.diagnosis.statuses import only_in_statuses
 
 _SAME_FOR_ANY_CLUSTER = (Cause.VERSION_ADVISORY, Cause.RISKY_SETTING)
 
@@ -35,13 +36,15 @@ def _faults(facts: Facts) -> list[Fault]:
         faults = attribute(facts, candidates)
     if left_over := list(leftovers(facts, faults)):
         faults = attribute(facts, candidates + left_over)
+    if facts.statuses:
+        faults += attribute(facts, list(only_in_statuses(facts, going_on(facts, faults))))
     return faults
 
 
 def _is_in_scope(facts: Facts, finding: Finding) -> bool:
     blamed = [member.node for member in finding.members if member.node is not None]
     concerns_all = finding.cause == Cause.QUORUM_LOSS or not blamed
-    return any(map(facts.scope.has, facts.roster.nodes if concerns_all else blamed))
+    return facts.is_in_scope if concerns_all else any(map(facts.scope.has, blamed))
 
 
 def _shared_key(finding: Finding) -> object:
@@ -88,8 +91,9 @@ def _said_once(findings: list[Finding]) -> list[Finding]:
 
 def _importance(finding: Finding) -> tuple[object, ...]:
     """Return a key that sorts the most important finding first."""
-    weight = (-finding.severity, not finding.is_ongoing, -finding.impact, -finding.confidence)
-    return *weight, finding.start_us, finding.title
+    state = finding.state if finding.is_incident else len(State)  # notes come after all alarms
+    weight = (-finding.severity, -finding.weight, -finding.confidence)
+    return state, *weight, finding.start_us, finding.title
 
 
 def diagnose(clusters: Sequence[Facts]) -> Diagnosis:

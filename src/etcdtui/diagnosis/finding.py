@@ -25,6 +25,22 @@ class Confidence(IntEnum):
         return self.name.lower()
 
 
+class State(IntEnum):
+    ONGOING = 0
+    UNKNOWN = 1  # nothing shows that it has ended, nor that it goes on
+    OVER = 2
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Impact:
+    slow_requests: int
+    failed_requests: int
+    duration_us: int  # the time that it lasted, without the calm between its occurrences
+
+
 @dataclass(frozen=True)
 class Evidence:
     text: str
@@ -61,7 +77,8 @@ class Finding:
     would_decide: str  # what would settle its cause, if that is in doubt
     occurrences: list[Occurrence]  # oldest first
     is_condition: bool  # a state, not an event
-    impact: float  # ranks findings of one severity
+    impact: Impact
+    weight: float  # ranks findings of one severity
 
     @property
     def start_us(self) -> int:
@@ -73,11 +90,16 @@ class Finding:
 
     @property
     def is_ongoing(self) -> bool:
-        return self.is_incident and not self.is_condition and self.occurrences[-1].is_over is False
+        return self.is_incident and self.state == State.ONGOING
+
+    @property
+    def state(self) -> State:
+        is_over = self.occurrences[-1].is_over
+        return State.UNKNOWN if is_over is None else State.OVER if is_over else State.ONGOING
 
     @property
     def is_over(self) -> bool:
-        return bool(self.occurrences[-1].is_over)
+        return self.state == State.OVER
 
     @property
     def is_incident(self) -> bool:

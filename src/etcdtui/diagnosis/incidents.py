@@ -12,10 +12,11 @@ from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Candidate, Span
 from etcdtui.diagnosis.causes import CAUSES, Cause
-from etcdtui.diagnosis.finding import Evidence, Finding, Occurrence, Severity
+from etcdtui.diagnosis.finding import Evidence, Finding, Impact, Occurrence, Severity
 from etcdtui.diagnosis.harm import Harm, harm_of
 from etcdtui.diagnosis.present import is_over_by_now
-from etcdtui.diagnosis.reach import lead_us
+from etcdtui.diagnosis.reach import lead_us, merged
+from etcdtui.diagnosis.tense import in_the_past
 from etcdtui.diagnosis.timing import REJOIN_US
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
@@ -36,8 +37,13 @@ def _least_severity(candidate: Candidate) -> Severity:
     return CAUSES[candidate.cause].severity if candidate.severity is None else candidate.severity
 
 
-def _title(root: Candidate, members: Sequence[Member]) -> str:
-    return (root.title or CAUSES[root.cause].title).replace(
+def _title_pattern(root: Candidate, is_over: bool | None) -> str:
+    title = root.title or CAUSES[root.cause].title
+    return in_the_past(title) if is_over else title
+
+
+def _title(root: Candidate, members: Sequence[Member], is_over: bool | None = None) -> str:
+    return _title_pattern(root, is_over).replace(
         "{members}", units.listed([m.described for m in members])
     )
 
@@ -82,6 +88,8 @@ def _is_over(facts: Facts, faults: list[Fault], start_us: int, end_us: int) -> b
         return all(stated)
     if False in stated:
         return False
+    if any(fault.root.needs_proof for fault in faults):
+        return None
     recovered = facts.seen(Topic.READY).between(end_us - SECOND_US, FOREVER_US)
     blamed = {member for fault in faults for member in fault.root.members}
     has_recovered = bool(blamed) and all(recovered.on(member.node) for member in blamed)
@@ -136,7 +144,7 @@ def _repeats(faults: Sequence[Fault]) -> list[list[Fault]]:
         by_members.setdefault(kind, defaultdict(list))[frozenset(root.members)].append(fault)
     groups = []
     for (cause, _, is_note), same in by_members.items():
-        if cause == Cause.RESTART and is_note:  # a rollout
+        if CAUSES[cause].is_a_rollout and is_note:
             groups.append([fault for each in same.values() for fault in each])
             continue
         for members in sorted(same, key=len):
@@ -185,11 +193,14 @@ def _finding(facts: Facts, faults: list[Fault]) -> Finding:
     root = fault.root
     latest = weighed[-1].faults[0].root  # what is to be done goes by how it fails now
     members = facts.roster.in_order(m for each in weighed for m in each.occurrence.members)
+    is_over = weighed[-1].occurrence.is_over
+    spans_us = merged((each.occurrence.start_us, each.occurrence.end_us) for each in weighed)
+    lasted_us = sum(end_us - start_us for start_us, end_us in spans_us)
     return Finding(
         roster=facts.roster,
         cause=str(root.cause),
-        title=_title(root, members),
-        title_pattern=root.title or CAUSES[root.cause].title,
+        title=_title(root, members, is_over),
+        title_pattern=_title_pattern(root, is_over),
         members=members,
         severity=max(each.occurrence.severity for each in weighed),
         confidence=fault.confidence,
@@ -201,7 +212,8 @@ def _finding(facts: Facts, faults: list[Fault]) -> Finding:
         would_decide=_would_decide(facts, root, members),
         occurrences=[each.occurrence for each in weighed],
         is_condition=root.is_condition,
-        impact=_impact(facts, root, harm),
+        impact=Impact(harm.slow, harm.failed, lasted_us),
+        weight=_impact(facts, root, harm),
     )
 
 
@@ -221,6 +233,17 @@ def _impact(facts: Facts, root: Candidate, harm: Harm) -> float:
         slow = facts.slow.between(root.start_us, root.end_us).within(facts.scope)
         return len(slow.on(*(member.node for member in root.members)) if root.members else slow)
     return _CONDITION_IMPACT.get(root.cause, 0.9)
+
+
+def going_on(facts: Facts, faults: Sequence[Fault]) -> list[Candidate]:
+    """Return the candidates of the alarms that are not over."""
+    alarms = (fault for fault in faults if _least_severity(fault.root) > Severity.INFO)
+    still = (
+        f
+        for f in alarms
+        if not _is_over(facts, [f], *_span(f)) and not is_over_by_now(facts, f.root)
+    )
+    return [candidate for fault in still for candidate in fault.candidates]
 
 
 def incidents_at_other_times(facts: Facts, faults: Sequence[Fault]) -> list[str]:

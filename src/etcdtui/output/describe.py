@@ -14,7 +14,7 @@ from etcdtui.analysis.metrics import (
     Period,
 )
 from etcdtui.analysis.requests.groups import Group
-from etcdtui.diagnosis.finding import Finding
+from etcdtui.diagnosis.finding import Finding, State
 from etcdtui.index.storage.records import Records
 from etcdtui.output.naming import DisplayNames
 from etcdtui.parsing.gotime import SECOND_US
@@ -42,6 +42,11 @@ _METRIC_LIMITS_MS = {
     "WAL SYNC": SYNC_LIMIT_MS,
     "COMMIT": COMMIT_LIMIT_MS,
     "SLOWEST ROUND TRIP": ROUND_TRIP_LIMIT_MS,
+}
+_STATES = {
+    State.ONGOING: "and still going on",
+    State.UNKNOWN: "and perhaps not over",
+    State.OVER: "and over",
 }
 FILE_TIME = "the file's modification time"
 
@@ -107,7 +112,7 @@ def when_text(finding: Finding, records: Records, naming: DisplayNames) -> str:
     when = f"{naming.window(finding.start_us, finding.end_us)} {naming.zone_name}"
     if is_file_time(records, finding.rows[0], finding.start_us, finding.end_us):
         return f"{when} ({FILE_TIME})"
-    return f"{when}, and not over" if finding.is_ongoing else when
+    return f"{when}, {_STATES[finding.state]}" if finding.is_incident else when
 
 
 def occurrence_texts(finding: Finding, naming: DisplayNames) -> list[str]:

@@ -58,6 +58,12 @@ def finding_object(finding: AdvisedFinding, records: Records) -> Object:
         "cause": finding.cause,
         "alternatives": finding.alternatives,
         "severity": str(finding.severity),
+        "state": str(finding.state),
+        "impact": {
+            "slow_requests": finding.impact.slow_requests,
+            "failed_requests": finding.impact.failed_requests,
+            "duration_s": round(finding.impact.duration_us / 1e6, 3),
+        },
         "confidence": str(finding.confidence),
         "nodes": [member.name for member in finding.members],
         "start": time_text(finding.start_us),

@@ -47,11 +47,13 @@ def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Nam
         user, _, host = stream.file.log.origin.host.rpartition("@")
         yield from (Name(HOST, name) for name in (stream.name, stream.label, host))
         yield Name(USER, user)
-    for status, _ in read_statuses(records):
+    for status in (each.status for each in read_statuses(records)):
         flags = status.host.flags if status.host else {}
-        urls = " ".join([status.peer_url, status.client_url, *flags.values()])
+        urls = " ".join([status.peer_url, f"://{status.client_url}", *flags.values()])
         hosts = re.findall(r"://([\w.-]+)|([\w.-]+)=\w+://", urls)
-        yield from (Name(HOST, name) for name in (status.name, *map("".join, hosts)))
+        yield from (
+            Name(HOST, name) for name in (status.name, status.address, *map("".join, hosts))
+        )
     rows = records.new_rows(0)
     jobs = ((part,) for part in excerpts(records, rows))
     found = workers.map(_names_in_part, jobs, records.size < _WORTH_A_WORKER)
@@ -68,7 +70,8 @@ def _redacted(records: Records, row: int, record: Record, stand_ins: StandIns) -
         return f"{f'{time_text(time_us)} ' if time_us else ''}{witness_of(topic).sample}\n"
     if record.level == Level.OTHER:  # there is no telling what names it holds
         is_scrape = records.streams[records.stream[row]].file.log.is_scrape  # only ids and numbers
-        return f"{record.text}\n" if is_scrape else "(a line that is not etcd's)\n"
+        time = f"{time_text(time_us)} " if time_us else ""
+        return f"{time}{record.text}\n" if is_scrape else "(a line that is not etcd's)\n"
     prefix = ""  # what only the record's wrappers said: its time, or that it is etcd's
     is_dated = record.form == ZAP_JSON and not record.damaged
     if time_us and not is_dated and read_record(record.text.encode()).stamp.clock == Clock.NONE:
@@ -162,13 +165,15 @@ class Redactor:
         )
 
     def _status_line(self, row: int) -> str:
-        """Rewrite a status with stand-ins. Its error is in curl's words, which name no host."""
+        """Rewrite a status with stand-ins. Its error could name anything, so that is left out."""
         if not (status := status_in(self._records.raw(row))):
             return "(a line that is not etcd's)\n"
         copies = (
             copy for (file, _), copy in self._logs.items() if file.log.path == status.log_path
         )
-        line = self._stand_ins.text(line_of(structs.replace(status, log_path="")))
+        line = self._stand_ins.text(
+            line_of(structs.replace(status, log_path="", error=status.error and "an error"))
+        )
         redacted = status_in(self._stand_ins.filled_in(line)) or MemberStatus(status.source, 0)
         return line_of(structs.replace(redacted, log_path=next((c.path for c in copies), "")))
 

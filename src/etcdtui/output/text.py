@@ -11,10 +11,12 @@ from etcdtui.output import describe
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.plan import plan_lines, question_text, step_lines
 from etcdtui.output.safe import visible
+from etcdtui.output.status import quorum_lines, status_notes, status_rows
 from etcdtui.recovery.step import Plan
 from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import events
+from etcdtui.report.status import health
 from etcdtui.report.verdict import verdict
 
 MAX_EVENTS = 40
@@ -108,8 +110,16 @@ def _plan_in_brief(plan: Plan) -> Iterator[str]:
         yield f"For the {steps} to take, run etcdtui steps on the same sources."
 
 
+def status_lines(report: Report, naming: DisplayNames) -> Iterator[str]:
+    yield visible(f"{str(health(report)).upper()}: {verdict(report)[0]}")
+    if rows := status_rows(report, naming):
+        yield from ("", *table(rows))
+    if notes := list(status_notes(report)):
+        yield from ("", *map(visible, notes))
+
+
 def report_lines(report: Report, naming: DisplayNames, in_full: bool = False) -> Iterator[str]:
-    yield from (*map(visible, verdict(report)), "")
+    yield from (*map(visible, [verdict(report)[0], *status_notes(report, only_grave=True)]), "")
     for finding in report.findings:
         yield from (*map(visible, finding_lines(finding, report.records, naming)), "")
         if in_full and (finding.is_over or not finding.is_incident) and finding.steps[1:]:
@@ -119,6 +129,10 @@ def report_lines(report: Report, naming: DisplayNames, in_full: bool = False) ->
         yield from (*(plan_lines(plan) if in_full else map(visible, _plan_in_brief(plan))), "")
     if (history := history_rows(report, naming))[1:]:
         yield from (*table(history), "")
-    yield from table(node_rows(report, naming))
+    yield from table(node_rows(report, naming)) if report.nodes else ()
+    if any(facts.statuses for facts in report.clusters_in_scope):
+        yield from (*[""] * bool(report.nodes), *table(status_rows(report, naming)))
+    if in_full:
+        yield from ("", *quorum_lines(report))
     if metrics := describe.metric_rows(report, naming):
         yield from ("", *table(metrics))

@@ -168,7 +168,7 @@ class Planner:
             if not situation.has_quorum or not situation.id_of(server):
                 return "", []
             return f"Remove {name}, which is gone", platform.remove_member(server)
-        if server.is_forcing:
+        if server in situation.blamed_for(Action.STOP_FORCING):
             return f"Stop {name} from forcing a new cluster", platform.take_out_forcing(server)
         if situation.awaits_its_start(server) and server.state.is_running is not True:
             text = (

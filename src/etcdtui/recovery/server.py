@@ -97,14 +97,6 @@ class Server:
         return bool(self.state.host and self.state.host.is_set_aside)
 
     @property
-    def is_forcing(self) -> bool:
-        """Whether its next start would drop every other member."""
-        if self.state.host and self.state.host.flags:
-            return self.state.host.flags.get("force-new-cluster") == "true"
-        starts = self.member.starts
-        return bool(starts) and starts[-1].settings.get("force-new-cluster") is True
-
-    @property
     def has_data(self) -> bool | None:
         return self.state.host.has_data if self.state.host else None
 

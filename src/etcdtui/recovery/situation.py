@@ -57,7 +57,7 @@ def _servers(facts: Facts) -> list[Server]:
         is_known = any(url == each.peer_url or name == each.etcd_name for each in servers)
         if not is_known and not facts.roster.is_complete:
             member = Member(name, [], peer_url=url)
-            servers.append(Server(member, state_of(facts, member, ())))
+            servers.append(Server(member, state_of(facts, member)))
     known = next((each for each in servers if each.setting("advertise-client-urls")), None)
     version = max((each.version for each in servers), default=())
     for server in servers:
@@ -129,7 +129,9 @@ class Situation:
 
     def awaits_its_start(self, server: Server) -> bool:
         """Return whether it has been added to the cluster, and has not connected since."""
-        facts = self.facts
+        facts, listed = self.facts, server.state.last_word_on("peer_url")
+        if listed and listed.status.is_unstarted and not server.state.serves:
+            return True
         return any(
             seat.member is server.member
             and seat.added_row is not None
@@ -214,17 +216,14 @@ class Situation:
     @cached_property
     def has_quorum(self) -> bool:
         """Whether the healthy members are a majority, or one of them says that it has a leader."""
-        if any(map(self._says_it_has_a_leader, self.healthy)):
+        if any(
+            each.state.has_leader and each.state.is_asked("has_leader") for each in self.healthy
+        ):
             return True
         # A member that can't find a leader outweighs others of which nothing is known.
         is_missed = any(each.state.has_leader is False for each in self.holders)
         is_heard = any(each.state.is_running and each.state.has_leader for each in self.healthy)
         return len(self.healthy) >= self.majority and (is_heard or not is_missed)
-
-    @staticmethod
-    def _says_it_has_a_leader(server: Server) -> bool:
-        said = server.state.last_word_on("has_leader")
-        return bool(said and said.status.source != From.LOG and said.status.has_leader)
 
     def others_of(self, server: Server) -> list[Server]:
         """Return the members that a step on this one can rely on, and knows how to reach."""
@@ -285,8 +284,7 @@ class Situation:
 
     def _runs_now(self, server: Server) -> bool:
         """A log that ends at a power cut says that it runs too, so that is not enough."""
-        said = server.state.last_word_on("is_running")
-        is_asked = bool(said and said.status.source != From.LOG and said.status.is_running)
+        is_asked = bool(server.state.is_running) and server.state.is_asked("is_running")
         return is_asked or server in self.blamed_for(*_DATA_IS_WRONG)
 
     def by_progress(self, servers: list[Server]) -> list[Server] | None:

@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.members import Roster
 from etcdtui.analysis.cluster.observe import columns_of, is_observed
 from etcdtui.analysis.cluster.statuses import StatusAt, read_statuses
 from etcdtui.analysis.config.starts import Start, find_starts
-from etcdtui.analysis.metrics import MemberMetrics, read_metrics
+from etcdtui.analysis.metrics import MemberMetrics, ScrapeReader
 from etcdtui.analysis.reading import read_block
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.analysis.requests.table import RequestBuilder, Requests, request_rows
@@ -129,6 +129,7 @@ class Analyst:
         if records.epoch != self._epoch:
             self._epoch, self._done = records.epoch, 0
             self._requests = RequestBuilder()
+            self._scrapes = ScrapeReader()
             self._tables: dict[Topic, Growing] = {}
         start, self._done = self._done, records.size
         wanted = is_observed(records)[records.kind[start:]]
@@ -146,7 +147,7 @@ class Analyst:
         self.requests = self._requests.result(records)
 
     def digest(self, oldest_first: Rows, notices: Sequence[Notice]) -> Digest:
-        metrics, scraped, unreadable = read_metrics(self.requests.records)
+        metrics, scraped, unreadable = self._scrapes.read(self.requests.records)
         return Digest(
             SlowRequests.among(self.requests, oldest_first),
             {topic: table.view() for topic, table in self._tables.items()},

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
@@ -61,31 +60,16 @@ class _Counts:
         np.maximum.at(self.worst_ms, table["node"][wanted], table["took_ms"][wanted])
 
 
-def _role(facts: Facts, member: Member) -> str:
-    end_us, leader = facts.end_us, facts.leadership.leader_at(facts.end_us)
-    if facts.membership.is_removed(member, end_us):
-        return "removed"
-    if any(outage.member is member for outage in facts.down_at_end):
-        return "down"
-    if member in facts.membership.members_at(end_us) - facts.membership.voters_at(end_us):
-        return "learner"
-    if not leader or facts.quorum_loss_at_end or member.is_unattributed:
-        return ""
-    return "leader" if leader is member else "follower"
-
-
 def _summary(facts: Facts, number: int, counts: _Counts) -> NodeSummary:
     member, node, scope = facts.roster.on_node(number), facts.records.nodes[number], facts.scope
-    sizes = facts.db_sizes(member).between(0, facts.end_us)
-    start = member.start_before(facts.end_us)
-    version = (start and start.settings.get("etcd-version")) or member.setting("etcd-version")
+    state = facts.states[member]
     return NodeSummary(
         node=number,
         name=member.name,
         member_id=node.latest("member_id") or "".join(f"{i:x}" for i in member.ids[:1]),
         cluster_id=node.latest("cluster_id") or facts.roster.cluster_id,
-        version=str(version or ""),
-        role=_role(facts, member),
+        version=state.version or "",
+        role=facts.role_of(member),
         starts=sum(scope.window.touches(each.time_us, each.time_us) for each in member.starts),
         first_us=facts.coverage[number].first_us,
         last_us=facts.coverage[number].last_us,
@@ -95,8 +79,8 @@ def _summary(facts: Facts, number: int, counts: _Counts) -> NodeSummary:
         slow_requests=int(counts.slow_requests[number]),
         worst_ms=float(counts.worst_ms[number]),
         compactions=len(facts.seen(Topic.COMPACTION).within(scope).on(number)),
-        db_bytes=int(sizes["db_bytes"][-1]) if sizes else None,
-        quota_bytes=member.quota_bytes,
+        db_bytes=state.db_bytes,
+        quota_bytes=state.quota_bytes,
     )
 
 

@@ -1,114 +1,118 @@
-"""How things stand where the logs end, in a few sentences."""
+"""What happened, whether it is over, and how the cluster stands: the first thing to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member, names
-from etcdtui.analysis.cluster.membership import majority_of
-from etcdtui.analysis.cluster.runs import Ending
-from etcdtui.diagnosis.causes import OUTAGES, Cause
+from etcdtui.analysis.cluster.members import Member
+from etcdtui.diagnosis.causes import CAUSES, Cause
+from etcdtui.diagnosis.finding import Finding, State
 from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.report.analyst import Report
+from etcdtui.sources.status.member import From
 
+MOST_CHARS = 240
 _NAMED = 3
 _EARLY_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 5 minutes
-_QUORUM_UNKNOWN = "The logs don't show whether there is a quorum."
-_NOTES_OF_SLOWNESS = (Cause.SLOW_DISK, Cause.PROCESS_STALL, Cause.SLOW_NETWORK, Cause.UNEXPLAINED)
 
 
-def _who_is_down(facts: Facts) -> Iterator[str]:
-    for outage in facts.down_at_end:
-        name = outage.member.described
-        if (
-            facts.membership.is_removed(outage.member, facts.end_us)
-            or outage.ending == Ending.REMOVED
-        ):
-            continue
-        if (
-            outage.crashes
-            and outage.runs[-1].failed_to_start
-            and (outage.runs[1:] or outage.runs[0].start)
-        ):
-            yield f"{name} is down and can't start."
-        elif not outage.is_start_known:
-            yield f"{name} may be down."
-        elif outage.ending in (Ending.SILENT, Ending.NEVER_SEEN):
-            yield f"{name} doesn't answer."
-        else:
-            yield f"{name} is down."
+def _some(members: Sequence[Member], last: str = "and") -> str:
+    """Name the members, or count them where names would take a line."""
+    named = units.listed([member.described for member in members], last)
+    return named if len(members) == 1 or len(named) < MOST_CHARS // 4 else f"{len(members)} members"
 
 
-def _quorum(facts: Facts) -> Iterator[str]:
-    voters = facts.membership.voters_at(facts.end_us)
-    running = voters - {outage.member for outage in facts.down_at_end}
-    if strays := [
-        m for m in facts.roster.in_order(running) if facts.is_in_another_cluster(m, facts.end_us)
-    ]:
-        running -= set(strays)
-        yield f"{names(strays)} {'is' if len(strays) == 1 else 'are'} in another cluster."
-    if loss := facts.quorum_loss_at_end:
-        running -= set(loss.members)
-    count = f"{len(running)} of {len(voters)} voters"
-    if not running and facts.roster.is_complete:
+def _who_is_down(facts: Facts, already_named: set[Member]) -> Iterator[str]:
+    down = [
+        m for m in facts.roster.members if facts.role_of(m) == "down" and m not in already_named
+    ]
+    if down:
+        outages = [outage for outage in facts.down_at_end if outage.member in down]
+        is_sure = all(outage.is_start_known for outage in outages)
+        yield f"{_some(down)} {'may be' if not is_sure else 'are' if down[1:] else 'is'} down."
+
+
+def _quorum(facts: Facts, is_lost_said: bool) -> Iterator[str]:
+    voters = facts.roster.in_order(facts.membership.voters_at(facts.end_us))
+    states, is_complete = facts.states, facts.roster.is_complete
+    serving = facts.serving_voters
+    noun = (
+        "voters" if any(facts.role_of(m) == "learner" for m in facts.roster.members) else "members"
+    )
+    leaderless = [member for member in voters if states[member].has_leader is False]
+    if voters and is_complete and all(states[member].is_running is False for member in voters):
         yield "No member is running."
-        return
-    if loss or (strays and len(running) < majority_of(len(voters))):
-        yield f"There is no quorum, with {count}."
-        return
-    heard = [m for m in facts.roster.in_order(running) if facts.may_have_logged(m, facts.end_us)]
-    leaderless = [member for member in heard if facts.has_leader_at_end(member) is False]
-    if leaderless:
-        yield f"{names(leaderless)} {'has' if len(leaderless) == 1 else 'have'} no leader."
-    if not any(map(facts.has_leader_at_end, heard)):
-        yield _QUORUM_UNKNOWN
+    elif facts.has_quorum is False:
+        yield from () if is_lost_said else ["There is no quorum."]
     elif leaderless:
-        yield "The others have a quorum."
-    elif running != voters and facts.roster.is_complete:
-        yield f"There is still a quorum, with {count}."
-    elif len(heard) < len(voters) or not facts.roster.is_complete:
-        yield "There is a quorum."
-    else:
-        everyone = {1: "The only voter is", 2: "Both voters are"}.get(len(voters))
-        yield f"{everyone or f'All {len(voters)} voters are'} running, with a leader."
-        yield from _ending_early(facts, heard)
+        yield f"{_some(leaderless)} {'have' if leaderless[1:] else 'has'} no leader."
+        yield from ["The others keep the quorum."] if facts.has_quorum else ()
+    elif facts.has_quorum and is_complete and len(serving) < len(voters):
+        yield f"{len(serving)} of {len(voters)} {noun} keep the quorum."
+    elif facts.has_quorum and is_complete and all(states[m].is_running for m in voters):
+        everyone = {1: "The only member is", 2: f"Both {noun} are"}.get(len(voters))
+        yield f"{everyone or f'All {len(voters)} {noun} are'} running, with a leader."
+        yield from _ending_early(facts, voters)
+    elif facts.has_quorum:
+        yield "The cluster has a leader."
 
 
 def _ending_early(facts: Facts, members: list[Member]) -> Iterator[str]:
     """A healthy member can be silent for hours, but so is a log that was copied earlier."""
-    last_us = {m: facts.coverage[m.node].last_us for m in members if m.node is not None}
+    said = {member: facts.states[member].last_word_on("is_running") for member in members}
+    last_us = {m: s.status.time_us for m, s in said.items() if s and m.node is not None}
     if early := [member for member, at_us in last_us.items() if at_us < facts.end_us - _EARLY_US]:
         gap = units.duration((facts.end_us - max(map(last_us.__getitem__, early))) / 1000)
-        silent = names(early, "or")
-        yield f"That rests on the other logs: the last {gap} has no record from {silent}."
+        yield f"But the last {gap} has no record from {_some(early, 'or')}."
 
 
-def _still_going_on(report: Report) -> Iterator[str]:
-    """A cluster can have all its members and a leader, and still refuse every write."""
-    until_us = report.scope.window.until_us
-    for finding in report.findings[:_NAMED]:
-        latest = finding.occurrences[-1]
-        is_stated = finding.cause in OUTAGES or finding.is_condition or not finding.is_incident
-        if not is_stated and (not latest.is_over or latest.end_us > until_us):
-            is_sure = latest.is_over is not None
-            yield f"{'Still going on' if is_sure else 'Seen up to the end'}: {finding.title}."
-
-
-def _standing(report: Report) -> Iterator[str]:
+def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
+    """Say how the cluster stands, leaving out what the findings that were told have said."""
     clusters = report.clusters_in_scope
+    ongoing = [each for each in told if each.state == State.ONGOING]
+    named = {
+        m for each in ongoing if CAUSES[Cause(each.cause)].says_it_is_down for m in each.members
+    }
+    is_lost_said = any(CAUSES[Cause(each.cause)].is_a_lost_quorum for each in ongoing)
     if len(clusters) == 1:
-        is_cut = report.scope.window.until_us <= clusters[0].end_us
-        said = [*_who_is_down(clusters[0]), *_quorum(clusters[0])]
-        if said != [_QUORUM_UNKNOWN]:
-            yield f"At the end of {'this time' if is_cut else 'the logs'}:"
-        yield from said
+        yield from _who_is_down(clusters[0], named)
+        yield from _quorum(clusters[0], is_lost_said)
     elif clusters:
         yield f"These nodes belong to {len(clusters)} unrelated clusters."
-        troubled = [facts for facts in clusters if facts.down_at_end or facts.quorum_loss_at_end]
-        for facts in troubled[:_NAMED]:
-            yield from _who_is_down(facts)
-            if facts.quorum_loss_at_end:
-                yield f"The cluster of {facts.roster.logged[0].name} has no quorum."
+        for facts in clusters:
+            yield from _who_is_down(facts, named)
+
+
+def _cost(findings: Sequence[Finding]) -> str:
+    impacts = [finding.impact for finding in findings]
+    failed, slow = (
+        sum(each.failed_requests for each in impacts),
+        sum(each.slow_requests for each in impacts),
+    )
+    if failed:
+        return f"{units.count(failed, 'request')} failed."
+    return f"{units.count(slow, 'request')} {'was' if slow == 1 else 'were'} slow." if slow else ""
+
+
+def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
+    """Return the sentences on the first alarm, and those on the rest."""
+    first, *rest = alarms
+    open_rest = [each for each in rest if each.state != State.OVER]
+    over = [each for each in rest if each.state == State.OVER]
+    if first.state == State.OVER:
+        times, lasted_us = len(first.occurrences), first.impact.duration_us
+        how = f", {times:,} times" if times > 1 else ""
+        how = how or (f", for {units.duration(lasted_us / 1000)}" if lasted_us >= 1_000_000 else "")
+        more = f" and {units.count(len(over), 'other incident')} are" if over else " is"
+        return [f"{first.title}{how}.", f"That{more} over."], [_cost(alarms)]
+    unsure = ", up to where the logs end" if first.state == State.UNKNOWN else ""
+    then = [f"Also: {open_rest[0].title}."] if len(open_rest) == 1 else []
+    then += [f"{len(open_rest)} more things are wrong."] if open_rest[1:] else []
+    if over:
+        then.append(
+            f"{units.count(len(over), 'earlier incident')} {'are' if over[1:] else 'is'} over."
+        )
+    return [f"{first.title}{unsure}."], [*then, _cost(alarms)]
 
 
 def _slowness(report: Report) -> str:
@@ -122,53 +126,72 @@ def _slowness(report: Report) -> str:
 
 def _is_it_calm(report: Report) -> Iterator[str]:
     """“No incident” is a claim, made only when nothing is unread, hidden or unexplained."""
-    window, hidden = report.scope.window, report.hidden_incidents
-    if hidden:
-        at_least = "" if window.is_everything else "at least "
-        more = "; …" if len(hidden) > _NAMED else "."
-        yield (
-            "The filter hides "
-            f"{at_least}{units.count(len(hidden), 'incident')}: "
-            f"{'; '.join(hidden[:_NAMED])}{more}"
-        )
-    if hidden or report.digest.unread or any(finding.is_incident for finding in report.findings):
+    window, clusters = report.scope.window, report.clusters_in_scope
+    statuses = [each.status for facts in clusters for each in facts.statuses]
+    has_logs = any(window.touches(n.first_us, n.last_us + MINUTE_US) for n in report.nodes)
+    if report.hidden_incidents or report.digest.unread:
         return
-    logs = "these logs" if window.is_everything else "this time. Other times were not examined"
-    if not any(window.touches(node.first_us, node.last_us + MINUTE_US) for node in report.nodes):
+    if not has_logs and (report.nodes or not statuses):
         yield (
             "The logs don't cover this time."
             if report.nodes
             else "No member's own records were found."
         )
-    elif any(finding.cause in _NOTES_OF_SLOWNESS for finding in report.findings):
-        yield "No fault is proven, but some of the slowness is unexplained."
+    elif unasked := [m for facts in clusters for m in facts.unasked]:
+        yield f"{_some(unasked)} could not be asked, so how things stand now is unknown."
+    elif any(CAUSES[Cause(each.cause)].is_slowness for each in report.findings):
+        yield "Some requests were slow, and the logs don't prove why."
     elif not any(
-        any(_who_is_down(facts)) or facts.quorum_loss_at_end for facts in report.clusters_in_scope
+        facts.has_quorum is False or any(_who_is_down(facts, set())) for facts in clusters
     ):
-        yield f"No incident stands out in {logs}."
-        if missing := [member for facts in report.clusters_in_scope for member in facts.unlogged]:
-            yield f"A fault on {names(missing[:_NAMED], 'or')} may not show without its log."
+        what = "these logs" if has_logs else "what the members said"
+        what = what if window.is_everything else "this time. Other times were not examined"
+        yield f"No incident stands out in {what}."
+        asked = {
+            each.member
+            for f in clusters
+            for each in f.statuses
+            if each.status.source != From.MEMBER_LIST
+        }
+        if has_logs and (missing := [m for f in clusters for m in f.unlogged if m not in asked]):
+            yield f"A fault on {_some(missing, 'or')} may not show without its log."
 
 
-def _metrics_of_no_one(report: Report) -> Iterator[str]:
+def _hidden(report: Report) -> Iterator[str]:
+    if hidden := report.hidden_incidents:
+        at_least = "" if report.scope.window.is_everything else "at least "
+        such_as = ", such as" if hidden[1:] else ""
+        count = units.count(len(hidden), "incident")
+        yield f"The filter hides {at_least}{count}{such_as}: {hidden[0]}."
+
+
+def _within_limit(needed: list[str], wanted: list[str]) -> str:
+    """Join all that is needed, and as much of what is wanted as fits."""
+    text = " ".join(filter(None, needed))
+    for sentence in filter(None, wanted):
+        if len(longer := f"{text} {sentence}".strip()) <= MOST_CHARS:
+            text = longer
+    return text if len(text) <= MOST_CHARS else f"{text[: MOST_CHARS - 1]}…"
+
+
+def _side_notes(report: Report) -> Iterator[str]:
+    yield from (f"Not read: {what}" for what in report.digest.unread)
+    if any(member.is_unattributed for facts in report.clusters for member in facts.roster.logged):
+        yield "One file mixes several members, so some lines can't be told apart."
     tied = {each.member_id for facts in report.clusters for each in facts.metrics.values()}
-    for each in report.digest.metrics:
-        if each.member_id not in tied:
-            yield (
-                f"The metrics of {each.member_id:x} are not used: no "
-                "member in these logs has that id."
-            )
+    for each in (each for each in report.digest.metrics if each.member_id not in tied):
+        yield f"The metrics of {each.member_id:x} are not used: no member here has that id."
 
 
 def verdict(report: Report) -> list[str]:
-    """The first sentences are for one line. Each source that was read in part has its own."""
-    unread = report.digest.unread
-    said = ["These logs were read only in part." if unread else "", *_is_it_calm(report)]
-    said += [*_standing(report), *_still_going_on(report), _slowness(report)]
-    if any(member.is_unattributed for facts in report.clusters for member in facts.roster.logged):
-        said.append("One file mixes several members, so some lines can't be told apart.")
-    return [
-        " ".join(filter(None, said)),
-        *(f"Not read: {what}" for what in unread),
-        *_metrics_of_no_one(report),
-    ]
+    """Return the verdict, and then a line on each source that was not read or not used."""
+    needed = ["These logs were read only in part." if report.digest.unread else ""]
+    if alarms := [finding for finding in report.findings if finding.is_incident]:
+        first, rest = _what_happened(alarms)
+        needed += first
+        wanted = [*_standing(report, alarms[:1]), *_hidden(report), *rest]
+    else:
+        needed += [*_hidden(report), *_is_it_calm(report)]
+        is_asked = not any(facts.unasked for facts in report.clusters_in_scope)
+        wanted = [*(_standing(report, []) if is_asked else ()), _slowness(report)]
+    return [_within_limit(needed, wanted), *_side_notes(report)]

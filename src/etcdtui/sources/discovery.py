@@ -1,6 +1,7 @@
 """Finding etcd's logs on a host, and what else there tells of its member."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain
 
 from etcdtui.sources.cursors import Followed
@@ -11,7 +12,16 @@ from etcdtui.sources.following import Part, follow
 from etcdtui.sources.journal import UNITS, Journal
 from etcdtui.sources.reading import Reading
 from etcdtui.sources.status.host import Manifest, host_status, saved_logs_folder
-from etcdtui.sources.status.scraper import one_for_each_port, scrape_twice, target_of
+from etcdtui.sources.status.live import LiveFile
+from etcdtui.sources.status.scraper import (
+    APART_S,
+    Again,
+    Target,
+    one_for_each_port,
+    scrape,
+    scrape_twice,
+    target_of,
+)
 from etcdtui.sources.status.settings import LoggedSettings
 from etcdtui.sources.witnesses import WITNESS_PATHS, journal_witnesses
 
@@ -20,22 +30,30 @@ POD_FOLDERS = (
     "/var/log/pods/kube-system_etcd-*/etcd",
     "/var/log/pods/openshift-etcd_etcd-*/etcd",
 )
+_LOOK_AGAIN_S = 60
 
 
 def read_files(parts: Sequence[Files], disk: Disk, reading: Reading) -> Source:
     """Read files that the user named. They may be the logs of several members."""
     events: Source = chain.from_iterable(part.read(reading.follow) for part in parts)
+    followed: list[Part] = [*parts]
     if reading.with_metrics:
-        events = _then_scrape(events, disk)
-    return _then_follow(events, parts, disk, reading)
+        events = _then_scrape_each(events, disk, followed)
+    return _then_follow(events, followed, disk, reading)
 
 
-def _then_scrape(events: Iterable[Event], disk: Disk) -> Source:
+def _then_scrape_each(events: Iterable[Event], disk: Disk, followed: list[Part]) -> Source:
     settings = LoggedSettings()
     yield from settings.noting(events)
     named = [target_of(own, log.origin, log.path, False) for log, own in settings.by_log.items()]
+    yield from _scrape(named, disk, followed)
+
+
+def _scrape(named: list[Target | None], disk: Disk, followed: list[Part]) -> Source:
+    """Scrape now, and add the same to what is `followed`."""
     targets, notices = one_for_each_port(disk, named)
     yield from chain(notices, scrape_twice(disk, targets))
+    followed += [Again(partial(scrape, disk, target), APART_S) for target in targets]
 
 
 def discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
@@ -45,7 +63,7 @@ def discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
     if manifest and manifest.is_set_aside and (saved := saved_logs_folder(disk)):
         patterns.insert(0, saved)
     folders = [Files(Followed(disk), pattern, origin, reading) for pattern in patterns]
-    parts: Sequence[Part]
+    parts: list[Part]
     if parts := [files for files in folders if files.entries]:
         logs: Source = chain.from_iterable(files.read(reading.follow) for files in folders)
     else:
@@ -56,12 +74,12 @@ def discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
             parts, logs = [journal], chain([first], entries)
         elif manifest and manifest.flags and not any(files.denied for files in folders):
             text = f"etcd has a manifest, and no log in {POD_FOLDERS[0]}"
-            parts, logs = folders, iter([Notice(Trouble.NOTE, disk.host, text)])
+            parts, logs = [*folders], iter([Notice(Trouble.NOTE, disk.host, text)])
         else:
             yield _nothing_found(disk, journal, folders)
             return
     if manifest:
-        logs = _then_look_around(logs, disk, origin, reading, manifest)
+        logs = _then_look_around(logs, disk, origin, reading, parts)
     yield from _then_follow(logs, parts, disk, reading)
 
 
@@ -76,15 +94,23 @@ def _nothing_found(disk: Disk, journal: Journal, folders: list[Files]) -> Notice
 
 
 def _then_look_around(
-    logs: Source, disk: Disk, origin: Origin, reading: Reading, manifest: Manifest
+    logs: Source, disk: Disk, origin: Origin, reading: Reading, followed: list[Part]
 ) -> Source:
     settings = LoggedSettings()
     yield from settings.noting(logs)
-    yield from host_status(disk, origin, manifest, settings.latest, settings.last_path)
+    manifest = Manifest(disk)
+    file = LiveFile(f"{disk.host}:{manifest.path or 'host'}".removeprefix(":"), origin)
+
+    def look() -> Source:
+        return file.add_status(
+            host_status(disk, Manifest(disk), settings.latest, settings.last_path)
+        )
+
+    yield from look()
     if reading.with_metrics:
         target = target_of(settings.latest | manifest.flags, origin, settings.last_path, True)
-        targets, notices = one_for_each_port(disk, [target])
-        yield from chain(notices, scrape_twice(disk, targets))
+        yield from _scrape([target], disk, followed)
+        followed.append(Again(look, _LOOK_AGAIN_S))
     yield from _witnesses(disk, origin, reading)
 
 

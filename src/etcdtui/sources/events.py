@@ -32,6 +32,11 @@ class LogFile:
     # Where lines were left out: the number of the next one as it is given, and in the real file.
     line_jumps: list[tuple[int, int]] = field(default_factory=list)
 
+    @property
+    def tells_of_members(self) -> bool:
+        """Whether it is enough for a report, though it is no log."""
+        return self.is_scrape or self.is_status
+
 
 @dataclass(frozen=True)
 class Text:

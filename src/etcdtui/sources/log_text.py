@@ -1,4 +1,4 @@
-"""An unpacked file is a log, a witness, a scrape of metrics, or nothing that we can read."""
+"""An unpacked file is a log, a witness, a scrape, a status, or nothing that we can read."""
 
 import codecs
 import re
@@ -7,6 +7,7 @@ from etcdtui.sources.chunks import Chunks, peek
 from etcdtui.sources.events import IS_EMPTY, End, LogFile, Notice, Source, Text, Trouble
 from etcdtui.sources.metrics import MAX_SCRAPE_BYTES, scrape_in
 from etcdtui.sources.picking import has_server_record, is_scrape, may_be_witness, search_bytes
+from etcdtui.sources.status.saved import MAX_STATUS_BYTES, has_log_records, saved_statuses
 from etcdtui.sources.witnesses import lines_about_etcd
 
 HEAD_BYTES = 1 << 16
@@ -53,6 +54,12 @@ def log_text(
         if is_scrape(head):
             yield from scrape_in(log, head)
             return
+    if with_witnesses:
+        head, chunks = peek(chunks, MAX_STATUS_BYTES + 1)
+        if statuses := list(saved_statuses(log, head)):
+            yield from statuses
+            if not has_server_record(head) and not has_log_records(head):
+                return
     is_witness = with_witnesses and may_be_witness(log.path)
     if picking or is_witness:
         limit = search_bytes(log.path)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from etcdtui.sources.events import End, LogFile, Notice, Source, Text, Trouble
 
 MAX_SCRAPE_BYTES = 16 << 20  # etcd's is about 200 kB
+SCRAPE_BEGINS = "# scrape"  # after its time, before each of our own scrapes
 _READ = (
     b"etcd_server_id",
     b"process_start_time_seconds",
@@ -19,12 +20,17 @@ _READ = (
 )
 
 
+def lines_to_keep(text: bytes) -> dict[int, bytes]:
+    """Return the lines of a scrape that we read, by their numbers."""
+    return {n: line for n, line in enumerate(text.split(b"\n"), 1) if line.startswith(_READ)}
+
+
 def scrape_in(log: LogFile, text: bytes) -> Source:
-    """Give the loader the few dozen lines of a scrape that we read."""
+    """Give the loader a saved scrape."""
     if len(text) >= MAX_SCRAPE_BYTES:
         limit = f"is over the limit of {MAX_SCRAPE_BYTES >> 20} MiB for metrics"
         yield Notice(Trouble.FAILED, log.path, limit)
         return
-    kept = {n: line for n, line in enumerate(text.split(b"\n"), 1) if line.startswith(_READ)}
+    kept = lines_to_keep(text)
     log = replace(log, is_witness=True, is_scrape=True, line_jumps=list(enumerate(kept, 1)))
     yield from (Text(log, b"\n".join([*kept.values(), b""])), End(log))

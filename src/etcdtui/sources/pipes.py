@@ -9,10 +9,12 @@ from itertools import chain
 from etcdtui.sources.disk import READ_BYTES
 from etcdtui.sources.events import End, LogFile, Notice, Pause, Source, Text, Trouble
 from etcdtui.sources.reading import Reading
+from etcdtui.sources.status.saved import MAX_STATUS_BYTES, saved_statuses
 from etcdtui.sources.unpack import Unpacker, is_plain
 
 _TICK_S = 0.2
 _PATIENCE_S = 2
+_PASTE_PATIENCE_S = 1
 _NOTHING_YET = (
     "nothing has come through this pipe yet, so etcdtui waits. To read this host's logs instead, "
     "end the command with </dev/null, or use ssh -n or ssh -t"
@@ -32,11 +34,21 @@ def read_pipe(descriptor: int, log: LogFile, reading: Reading) -> Source:
         if not _is_readable(descriptor, _PATIENCE_S / 2):
             yield from (Notice(Trouble.WAITING, log.path, _NOTHING_YET), Pause())
     _is_readable(descriptor, None)  # a named pipe with no writer yet would read as ended
-    head = read()
-    if not head or not is_plain(head):
-        yield from Unpacker(reading.memory_bytes).read(log, chain([head], iter(read, b"")), False)
+    head, show_by_s = read(), time.monotonic() + _TICK_S
+    has_ended, patience_s = not head, _PASTE_PATIENCE_S if reading.needs_an_end else _TICK_S
+    # A paste is over at once. Then it is read as a file is, and may be a status or a scrape.
+    while not has_ended and len(head) <= MAX_STATUS_BYTES and _is_readable(descriptor, patience_s):
+        head += (more := read())
+        has_ended = not more
+        if not reading.needs_an_end and time.monotonic() > show_by_s:
+            break
+    if has_ended or not is_plain(head):
+        rest = iter(()) if has_ended else iter(read, b"")
+        unpacker = Unpacker(reading.memory_bytes, reading.with_witnesses)
+        yield from unpacker.read(log, chain([head], rest), False)
         return
     yield Text(log, head)
+    beginning = head
     deadline, size, idle_ticks = time.monotonic() + _TICK_S, len(head), 0
     must_tell = reading.needs_an_end
     while True:
@@ -48,9 +60,12 @@ def read_pipe(descriptor: int, log: LogFile, reading: Reading) -> Source:
             if not (data := read()):
                 break
             size, idle_ticks = size + len(data), 0
+            beginning += data if len(beginning) <= MAX_STATUS_BYTES else b""
             yield Text(log, data)
         if time.monotonic() >= deadline:
             if size < 2 * READ_BYTES:
                 yield Pause()
             deadline, idle_ticks, size = time.monotonic() + _TICK_S, idle_ticks + (not size), 0
+    if reading.with_witnesses:  # etcdctl waits for each member that is down, and so ends late
+        yield from saved_statuses(log, beginning)
     yield End(log)

@@ -11,15 +11,16 @@ from etcdtui.analysis.cluster.coverage import (
     members_rows,
     ordered_times_us,
 )
+from etcdtui.analysis.cluster.foundings import find_foundings
 from etcdtui.analysis.cluster.grouping import find_rosters
 from etcdtui.analysis.cluster.leadership import Leadership
 from etcdtui.analysis.cluster.members import Member, Roster
-from etcdtui.analysis.cluster.membership import find_membership
+from etcdtui.analysis.cluster.membership import find_membership, majority_of
 from etcdtui.analysis.cluster.observations import NOTHING_SEEN, Observations, Seen
 from etcdtui.analysis.cluster.outages import Outage, OutageFinder
 from etcdtui.analysis.cluster.quorum import QuorumFinder, QuorumLoss
 from etcdtui.analysis.cluster.runs import find_runs
-from etcdtui.analysis.cluster.state import MemberState, state_of
+from etcdtui.analysis.cluster.state import MemberState, last_word_on_alarms, state_of
 from etcdtui.analysis.cluster.statuses import StatusAt, tie_to_members
 from etcdtui.analysis.config.starts import Start
 from etcdtui.analysis.metrics import MemberMetrics, tied_to_members
@@ -39,23 +40,25 @@ class Facts:
         seen: Seen,
         witnessed: Seen,
         metrics: Sequence[MemberMetrics],
-        statuses: Mapping[Member, Sequence[StatusAt]],
+        statuses: Sequence[StatusAt],
         slow: SlowRequests,
         scope: Scope,
     ) -> None:
         self.roster, self.coverage, self.seen, self.slow = roster, coverage, seen, slow
         self.records, self.scope = slow.requests.records, scope
         self.witnessed = witnessed  # what other programs said
-        self._statuses = statuses
+        self.statuses = [each for each in statuses if each.status.time_us <= scope.window.until_us]
         self.metrics = tied_to_members(metrics, roster)
         deaths = self.dated(witnessed(Topic.OOM_KILL, Topic.UNIT_TIMED_OUT, Topic.UNIT_EXITED))
-        last_us = max(coverage[node].last_us for node in roster.nodes)
+        ends_us = [coverage[node].last_us for node in roster.nodes]
+        last_us = max(ends_us or [each.status.time_us for each in statuses], default=0)
         self.end_us = min(last_us, scope.window.until_us)  # of the time in question
-        self.membership = membership = find_membership(roster, seen)
+        self.membership = membership = find_membership(roster, seen, self.statuses, self.end_us)
         self.runs = {
             member: find_runs(self.records, member, coverage[node], seen, deaths)
             for member, node in zip(roster.logged, roster.nodes, strict=True)
         }
+        self.foundings = find_foundings(roster, self.runs, seen)
         self.outages, self.link_outages = OutageFinder(
             roster, membership, coverage, self.runs, seen, last_us
         ).find()
@@ -66,18 +69,95 @@ class Facts:
 
     @property
     def is_in_scope(self) -> bool:
-        return any(map(self.scope.has, self.roster.nodes))
+        nodes: Sequence[int | None] = self.roster.nodes
+        return any(map(self.scope.has, nodes or [None]))
 
     @cached_property
     def states(self) -> dict[Member, MemberState]:
         """Each member's last known state."""
-        return {m: state_of(self, m, self._statuses.get(m, ())) for m in self.roster.members}
+        return {member: state_of(self, member) for member in self.roster.members}
 
     @cached_property
     def alarms(self) -> StatusAt | None:
-        """The newest status that lists the cluster's alarms, or says that there is none."""
-        said = filter(None, (state.last_word_on("alarms") for state in self.states.values()))
-        return max(said, key=lambda each: each.status.time_us, default=None)
+        """The newest word on the cluster's alarms: a list of them, which may be empty."""
+        return last_word_on_alarms(self)
+
+    @property
+    def has_alarms_from_members(self) -> bool:
+        return any(each.status.alarms is not None for each in self.statuses)
+
+    @cached_property
+    def comparable_hashes(self) -> list[StatusAt]:
+        """Each member's latest saved hash, if they are all of the same two revisions."""
+        said = filter(None, (state.last_word_on("data_hash") for state in self.states.values()))
+        hashed = list(said)
+        revisions = {(each.status.revision, each.status.compact_revision) for each in hashed}
+        return (
+            hashed if len(hashed) > 1 and len(revisions) == 1 and None not in min(revisions) else []
+        )
+
+    @cached_property
+    def unasked(self) -> list[Member]:
+        """The members that we failed to ask, for a reason that says nothing of them."""
+        return [member for member, state in self.states.items() if state.why_unasked]
+
+    @cached_property
+    def serving_voters(self) -> list[Member]:
+        """The voters that are not known to be down, without a leader, or in another cluster."""
+        voters = self.roster.in_order(self.membership.voters_at(self.end_us))
+        missing = self.quorum_loss_at_end.members if self.quorum_loss_at_end else []
+        return [
+            member
+            for member in voters
+            if False not in (self.states[member].is_running, self.states[member].has_leader)
+            and not self.is_in_another_cluster(member, self.end_us)
+            and (member not in missing or self.states[member].is_asked("is_running"))
+        ]
+
+    @cached_property
+    def has_quorum(self) -> bool | None:
+        """Whether the cluster can commit, by the newest word. None if nothing shows it."""
+        states, serving = self.states, self.serving_voters
+        led = [member for member in serving if states[member].has_leader]
+        if any(states[member].is_asked("has_leader") for member in led):
+            return True
+        voters = self.membership.voters_at(self.end_us)
+        if self.quorum_loss_at_end or (
+            self.roster.is_complete and len(serving) < majority_of(len(voters))
+        ):
+            return False
+        return bool(led) or None
+
+    @cached_property
+    def leader(self) -> Member | None:
+        """The member that leads, by the newest word."""
+        said = [
+            s
+            for state in self.states.values()
+            if state.is_leader and (s := state.last_word_on("is_leader"))
+        ]
+        claims = [(each.status.time_us, each.member) for each in said]
+        for each in (each for each in self.statuses if each.status.leader_id):
+            claims.append(
+                (each.status.time_us, self.roster.with_id(int(each.status.leader_id, 16)))
+            )
+        return max(claims, key=lambda claim: claim[0], default=(0, None))[1]
+
+    def role_of(self, member: Member) -> str:
+        """Return `leader`, `follower`, `learner`, `down` or `removed`, or "" if none is known."""
+        state = self.states[member]
+        if self.membership.is_removed(member, self.end_us):
+            return "removed"
+        if state.is_running is False:
+            return "down"
+        if state.is_learner:
+            return "learner"
+        if member not in self.serving_voters or self.has_quorum is False or member.is_unattributed:
+            return ""
+        if member is self.leader:
+            return "leader"
+        is_led = self.leader or (state.has_leader and state.is_leader is False)
+        return "follower" if is_led and state.is_running else ""
 
     @cached_property
     def unlogged(self) -> list[Member]:
@@ -111,7 +191,9 @@ class Facts:
 
     def is_in_another_cluster(self, member: Member, time_us: int) -> bool:
         start = member.start_before(time_us)
-        return start is not None and start.cluster_id not in ("", self.roster.cluster_id)
+        return bool(
+            start and (start.is_apart or start.cluster_id not in ("", self.roster.cluster_id))
+        )
 
     def may_have_logged(self, member: Member, time_us: int) -> bool:
         """Whether its silence at that time could mean anything."""
@@ -159,7 +241,7 @@ def find_clusters(
     seen, witnessed = Seen(by_topic), Seen(by_witnesses)
     coverage = find_coverage(records, wanted, times_us)
     rosters = find_rosters(records, starts, coverage, seen)
-    tied = tie_to_members(statuses, rosters, records)
+    tied = tie_to_members(statuses, rosters, records, seen)
 
     cluster_of_node = np.full(len(records.nodes), -1)
     for number, roster in enumerate(rosters):
@@ -177,7 +259,7 @@ def find_clusters(
             seen_by_cluster.get(number, NOTHING_SEEN),
             witnessed_by_cluster.get(number, NOTHING_SEEN),
             metrics,
-            tied,
+            tied.get(roster, []),
             slow_by_cluster.get(number, slow.where(slice(0))),
             scope,
         )

@@ -46,7 +46,9 @@ class Leadership:
             # A member that was wiped can lead a cluster of its own for a while.
             start = roster.on_node(node).start_before(time_us)
             cluster_id = (start.cluster_id if start else "") or roster.cluster_id
-            known = by_cluster.setdefault(cluster_id, {})
+            known = by_cluster.setdefault(
+                f"{cluster_id}{node}" if start and start.is_apart else cluster_id, {}
+            )
             if number not in known and (leader := roster.with_id(peer)):
                 previous = next(reversed(known.values()), None)
                 old_leader, how, leaderless_us = self._how(previous, leader, time_us, number)

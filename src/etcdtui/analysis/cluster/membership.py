@@ -1,14 +1,17 @@
 """Who was a member, and who voted, at any moment."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.observations import Observations, Seen
+from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.index.storage.columns import Mask
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.sources.status.member import From
 
 _REPLAY_US = 10 * SECOND_US  # for a start that never says that it is ready
 _CHANGES = (Topic.MEMBER, Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED, Topic.VOTERS)
@@ -95,7 +98,32 @@ def _seat(member: Member, identifier: int, seen: Seen, live: Observations) -> Se
     return Seat(member, identifier, added_us, votes_from_us, removed_us, *rows)
 
 
-def find_membership(roster: Roster, seen: Seen) -> Membership:
+def _as_listed(seats: list[Seat], statuses: Sequence[StatusAt], end_us: int) -> list[Seat]:
+    """Apply the newest member list to the seats that the logs haven't changed since."""
+    rows = [each.status for each in statuses if each.status.source == From.MEMBER_LIST]
+    if not rows:
+        return seats
+    listed_us = rows[-1].time_us
+    listed = {int(s.member_id or "0", 16): s for s in rows if s.time_us == listed_us}
+    corrected = []
+    for seat in seats:
+        is_older = max(seat.added_us, seat.votes_from_us % FOREVER_US) <= listed_us
+        if is_older and seat.removed_us == FOREVER_US and seat.id not in listed:
+            seat = replace(seat, removed_us=min(listed_us, end_us))
+        elif (
+            is_older
+            and seat.id in listed
+            and (is_learner := listed[seat.id].is_learner) is not None
+        ):
+            voted_us = FOREVER_US if is_learner else min(seat.votes_from_us, listed_us, end_us)
+            seat = replace(seat, votes_from_us=voted_us)
+        corrected.append(seat)
+    return corrected
+
+
+def find_membership(
+    roster: Roster, seen: Seen, statuses: Sequence[StatusAt], end_us: int
+) -> Membership:
     changes = seen(*_CHANGES)
     live = changes.where(~_is_replayed(changes, roster, seen)) if changes else changes
     seats = [_seat(member, each, seen, live) for member in roster.members for each in member.ids]
@@ -104,4 +132,7 @@ def find_membership(roster: Roster, seen: Seen) -> Membership:
     unclaimed = sum(member.node is None for member in roster.members)
     if not roster.is_complete:
         seats += [Seat(member, 0) for member in anonymous[unclaimed:]]
-    return Membership(seats)
+        seats += [
+            Seat(m, 0) for m in roster.members if m.client_url and not m.ids and m.node is None
+        ]
+    return Membership(_as_listed(seats, statuses, end_us))

@@ -104,7 +104,7 @@ class OutageFinder:
                     Problem.BROKEN, Problem.CLOSED, Problem.REFUSED, Problem.TIMEOUT
                 ):
                     self._add_from_peers(from_peers, link)
-            if own and from_peers and self._is_one_outage(from_peers[-1], own[0], ups_us):
+            while own and from_peers and self._is_one_outage(from_peers[-1], own[0], ups_us):
                 earlier = from_peers.pop()
                 own[0].start_us, own[0].ending = earlier.start_us, earlier.ending
                 own[0].complaints = earlier.complaints + own[0].complaints
@@ -154,7 +154,10 @@ class OutageFinder:
     def _is_one_outage(self, seen: Outage, own: Outage, ups_us: Times) -> bool:
         """Its log often has only the latest failed start, and its peers' the whole outage."""
         begins_failing = own.runs[0] is self.runs[own.member][0] and own.runs[0].failed_to_start
-        came_back = ((ups_us > seen.start_us) & (ups_us < own.start_us)).any()
+        # A start that fails can connect for a moment first.
+        breaks = self.seen(Topic.LINK_DOWN).about(*own.member.ids)
+        between_us = ups_us[(ups_us > seen.start_us) & (ups_us < own.start_us)].tolist()
+        came_back = any(not breaks.between(up_us, up_us + _NOTICE_US) for up_us in between_us)
         return begins_failing and seen.start_us < own.start_us and not came_back
 
     def _noticed_us(self, outage: Outage, since_us: int) -> int:
@@ -208,7 +211,9 @@ class OutageFinder:
         )
         came_soon = link.is_mended and link.end_us - link.start_us < 2 * MINUTE_US
         broke = link.complaints.of(Topic.LINK_DOWN).saying(Problem.BROKEN)
-        return (is_forming or is_joining) and came_soon and not broke
+        # One that joins by a snapshot resets its links, and its own log shows that it ran on.
+        has_died = broke and not self._was_logging(link.member, broke.first_us)
+        return (is_forming or is_joining) and came_soon and not has_died
 
     def _others_kept_it(self, link: LinkOutage) -> bool:
         """When a process ends, every peer says so at once. If one doesn't, only a link failed."""

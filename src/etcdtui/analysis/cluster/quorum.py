@@ -51,7 +51,9 @@ class QuorumFinder:
 
     def _running_from_us(self, seat: Seat) -> int:
         ups = self.seen(Topic.LINK_UP).about(seat.id).between(seat.added_us, FOREVER_US)
-        starts_us = (s.time_us for s in seat.member.starts if s.time_us >= seat.added_us)
+        starts_us = (
+            s.time_us for s in seat.member.starts if s.time_us >= seat.added_us and not s.is_apart
+        )
         return ups.first_us if ups else next(starts_us, FOREVER_US)
 
     def _changes(self, outages: Sequence[Outage]) -> list[tuple[int, bool, Outage | Seat | None]]:
@@ -105,7 +107,9 @@ class QuorumFinder:
         if not loss.newcomers and all(o.ending == Ending.SILENT for o in loss.outages):
             return False  # from inside, being cut off from them looks the same
         inside = (loss.start_us + _NOTICED_US // 2, loss.end_us - _SHORTEST_US)
-        if self.leadership.terms_between(*inside):
+        terms = self.leadership.terms_between(*inside)
+        starts = (term.leader.start_before(term.since_us) for term in terms)
+        if any(not (start and start.is_apart) for start in starts):
             return False
         if loss.campaigns or self.seen(Topic.UNHEALTHY).between(loss.start_us, loss.end_us):
             return True

@@ -1,18 +1,22 @@
-"""Each member's last known state, from its log, its host and its metrics. The newest wins."""
+"""Each member's last known state, from its log, its host and saved commands. The newest wins."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.parsing.catalogue import Topic
+from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.sources.status.member import From, Host, MemberStatus
 
 if TYPE_CHECKING:
     from etcdtui.analysis.cluster.facts import Facts
 
 _FIGURES = ("raft_term", "raft_index", "db_bytes", "in_use_bytes", "quota_bytes")
+_UNANSWERED_US = 10 * SECOND_US
+_TOGETHER_US = 2 * SECOND_US
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,26 @@ class MemberState:
     def serves(self) -> bool:
         """Whether it is known to run, and not known to be without a leader."""
         return bool(self.is_running) and self.has_leader is not False
+
+    @property
+    def why_unasked(self) -> str:
+        """The error of the last try to ask it, if that says nothing of the member itself."""
+        asked = (each.status for each in self.statuses[::-1] if each.status.source != From.LOG)
+        tries = [status for status in asked if status.error or status.is_running]
+        newest_us = tries[0].time_us if tries else 0
+        # Of the commands in one collection, one that got an answer is enough.
+        last = [
+            s
+            for s in tries
+            if s is tries[0] or (s.source.is_saved_output and newest_us - s.time_us < MINUTE_US)
+        ]
+        is_telling = any(s.is_running is not None or s.has_leader is not None for s in last)
+        return "" if is_telling or not last or self.is_running is False else last[0].error
+
+    def is_asked(self, field: str) -> bool:
+        """Return whether the last word on a field is the member's or its host's, not a log's."""
+        said = self.last_word_on(field)
+        return bool(said and said.status.source != From.LOG)
 
     def last_word_on(self, field: str) -> StatusAt | None:
         """Return the newest status that gives this field."""
@@ -96,18 +120,54 @@ def _settings_and_sizes(facts: "Facts", member: Member) -> Iterator[StatusAt]:
         yield _logged(max(changes_us, default=0), 0, is_learner=is_learner)
 
 
-def state_of(facts: "Facts", member: Member, statuses: Sequence[StatusAt]) -> MemberState:
+def _has_gone_quiet(facts: "Facts", member: Member) -> bool:
+    """Return whether its log ends while another member goes on calling elections in vain.
+
+    If it ran, it would log those calls, or that it can't reach the caller.
+    """
+    last_us = facts.coverage[member.node].last_us if member.node is not None else 0
+    calls = facts.seen(Topic.CAMPAIGN).between(last_us, facts.end_us)
+    elected = facts.seen(Topic.LEADER).between(calls.last_us, facts.end_us) if calls else None
+    return bool(last_us and calls and not elected) and calls.last_us - last_us > _UNANSWERED_US
+
+
+def last_word_on_alarms(facts: "Facts") -> StatusAt | None:
+    """Return the newest list of alarms: a member's, or the one that the logs amount to."""
+    said = [each for each in facts.statuses if each.status.alarms is not None]
+    changes = facts.seen(Topic.ALARM, Topic.ALARM_CLEARED).between(0, facts.end_us)
+    raised = []
+    for alarm, problem in (("CORRUPT", Problem.CORRUPT), ("NOSPACE", Problem.QUOTA)):
+        if (own := changes.saying(problem)) and own["topic"][-1] == Topic.ALARM:
+            raised.append(alarm)
+    if changes:
+        said.append(_logged(changes.last_us, int(changes["row"][-1]), alarms=tuple(raised)))
+    # The commands of one collection are run within moments, and not all of them list every alarm.
+    newest_us = max((each.status.time_us for each in said), default=0)
+    newest = [
+        each
+        for each in said
+        if each.status.time_us == newest_us
+        or (each.status.source.is_saved_output and newest_us - each.status.time_us < _TOGETHER_US)
+    ]
+    return max(newest, key=lambda each: len(each.status.alarms or ()), default=None)
+
+
+def state_of(facts: "Facts", member: Member) -> MemberState:
     """Merge what the logs say of a member with its other statuses, field by field."""
     logged = [*_running(facts, member), *_raft(facts, member), *_settings_and_sizes(facts, member)]
-    in_time = [each for each in statuses if each.status.time_us <= facts.scope.window.until_us]
-    in_order = sorted([*logged, *in_time], key=lambda each: each.status.time_us)
+    own = [each._replace(member=member) for each in logged]
+    own += [each for each in facts.statuses if each.member is member]
+    in_order = sorted(own, key=lambda each: each.status.time_us)
     fields = ("is_running", "has_leader", "is_leader", "is_learner", "version", "host", *_FIGURES)
     newest: dict[str, Any] = {}
     for field in fields:
         said = _last_word_on(field, in_order)
         newest[field] = getattr(said.status, field) if said else None
-    if newest["is_running"] is False:
-        newest["has_leader"] = None
+    running = _last_word_on("is_running", in_order)
+    if running and running.status.source == From.LOG and _has_gone_quiet(facts, member):
+        newest["is_running"] = newest["is_running"] and None
+    if not newest["is_running"] and (running or member.node is not None):
+        newest["has_leader"] = newest["is_leader"] = None
     if newest["is_running"] is False or newest["has_leader"] is False:
         newest["is_leader"] = False
     return MemberState(in_order, **newest)

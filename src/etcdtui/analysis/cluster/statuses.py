@@ -1,14 +1,19 @@
-"""Reading the members' statuses out of the index, and finding whom each is about."""
+"""Reading the members' statuses out of the index, and finding whom and when each is about."""
 
-from collections.abc import Sequence
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from etcdtui.analysis.cluster.members import Member, Roster
+from etcdtui.analysis.cluster.observations import Seen
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import first_url
-from etcdtui.sources.status.member import MemberStatus, status_in
+from etcdtui.parsing.catalogue import Topic
+from etcdtui.sources.status.member import From, MemberStatus, status_in
 
 
 class StatusAt(NamedTuple):
@@ -16,6 +21,7 @@ class StatusAt(NamedTuple):
 
     status: MemberStatus
     row: int
+    member: Member | None = None  # None: it is about the whole cluster, or about no one we know
 
 
 def read_statuses(records: Records) -> list[StatusAt]:
@@ -26,22 +32,44 @@ def read_statuses(records: Records) -> list[StatusAt]:
     return [StatusAt(status, row) for status, row in read if status]
 
 
+def _host_in(url: str) -> str:
+    return url.rpartition("//")[2].rpartition(":")[0].strip("[]")
+
+
+def _is_loopback(url: str) -> bool:
+    return _host_in(url) in ("127.0.0.1", "localhost", "::1", "0.0.0.0")
+
+
 def _log_paths(records: Records, member: Member) -> list[str]:
     streams = records.nodes[member.node].streams if member.node is not None else ()
     return [stream.file.log.path for stream in streams if stream.first_us]
 
 
+def _client_urls(member: Member) -> list[str]:
+    urls = (member.client_url, first_url(member.setting("advertise-client-urls")))
+    return [url.rpartition("//")[2] for url in urls]
+
+
 def _subject(status: MemberStatus, members: Sequence[Member], records: Records) -> Member | None:
     """Return the one member that a status is about, by the surest sign that fits only one."""
+    host = status.address or (
+        "" if _is_loopback(status.client_url) else _host_in(status.client_url)
+    )
     signs = (
         (status.member_id, lambda m: [f"{each:x}" for each in m.ids]),
         (status.log_path, lambda m: _log_paths(records, m)),
         (status.peer_url, lambda m: [m.peer_url]),
-        (
-            status.client_url,
-            lambda m: [m.client_url, first_url(m.setting("advertise-client-urls"))],
-        ),
+        (status.client_url.rpartition("//")[2], _client_urls),
         (status.name, lambda m: [m.name, m.setting("name")]),
+        # Members on one host differ in their ids or their ports.
+        (
+            host,
+            lambda m: (
+                []
+                if (status.member_id and m.ids) or any(_client_urls(m))
+                else [_host_in(m.peer_url)]
+            ),
+        ),
     )
     for value, known_of in signs:
         fitting = [member for member in members if value and value in known_of(member)]
@@ -50,27 +78,106 @@ def _subject(status: MemberStatus, members: Sequence[Member], records: Records) 
     return None
 
 
-def tie_to_members(
-    statuses: Sequence[StatusAt], rosters: list[Roster], records: Records
-) -> dict[Member, list[StatusAt]]:
-    """Return each member's statuses, oldest first. A member learns its name from them."""
-    tied: dict[Member, list[StatusAt]] = {}
-    for each in sorted(statuses, key=lambda each: not each.status.peer_url):
-        status = each.status
-        member = _subject(status, [m for roster in rosters for m in roster.members], records)
-        if not member and status.host and status.name and len(rosters) == 1:
-            member = Member(status.name, [])  # its manifest is all that is left of it
-            rosters[0].members.append(member)
-        if member:
-            _learn(member, status)
-            tied.setdefault(member, []).append(each)
-    return {m: sorted(own, key=lambda each: each.status.time_us) for m, own in tied.items()}
-
-
 def _learn(member: Member, status: MemberStatus) -> None:
+    if status.member_id and (identifier := int(status.member_id, 16)) not in member.ids:
+        member.ids.append(identifier)
     if status.name and member.is_only_an_id:
         member.name = status.name
     if status.name:
         member.mentioned["name"] = member.mentioned.get("name") or status.name
     member.peer_url = member.peer_url or status.peer_url
-    member.client_url = member.client_url or status.client_url
+    # An endpoint on loopback is whichever member the command was run beside.
+    if status.source == From.MEMBER_LIST or not _is_loopback(status.client_url):
+        member.client_url = member.client_url or status.client_url
+
+
+def _new_member(status: MemberStatus, roster: Roster) -> Member | None:
+    """Return a member that only this status shows, if it says enough to tell it from the rest."""
+    if status.member_id:
+        # A log that never gives its own id may well be this member's.
+        anonymous = [m for m in roster.logged if not m.ids and not m.is_unattributed]
+        if len(anonymous) == len(roster.members) == 1 and status.source == From.METRICS:
+            return anonymous[0]
+        member = Member(status.name or status.member_id, [])
+    elif status.host and status.name:  # its manifest is all that is left of it
+        member = Member(status.name, [])
+    elif (
+        status.client_url
+        and not roster.is_complete
+        and not (roster.members and _is_loopback(status.client_url))
+    ):
+        member = Member(status.client_url.rpartition("//")[2], [])
+    else:
+        return None
+    roster.members.append(member)
+    return member
+
+
+def _roster_for(group: list[StatusAt], rosters: list[Roster], records: Records) -> Roster:
+    """Return the cluster that one folder's statuses are of: one with a member that they name."""
+    cluster_ids = [each.status.cluster_id for each in group if each.status.cluster_id]
+    named = [
+        roster
+        for roster in rosters
+        if roster.cluster_id in cluster_ids
+        or any(_subject(each.status, roster.members, records) for each in group)
+    ]
+    if named:
+        return named[0]
+    # Where a log lists the members, an id that it lacks is another cluster's.
+    has_ids = any(each.status.member_id for each in group)
+    if len(rosters) == 1 and not (has_ids and rosters[0].is_complete):
+        return rosters[0]
+    rosters.append(Roster(next(iter(cluster_ids), ""), [], is_complete=False))
+    return rosters[-1]
+
+
+def _before_later_terms(group: list[StatusAt], roster: Roster, seen: Seen) -> list[StatusAt]:
+    """Date saved output before any election that it doesn't know of.
+
+    Its time is its file's, which a copy or a checkout makes later than the logs'.
+    """
+    terms = [each.status.raft_term for each in group if each.status.raft_term]
+    elected = seen(Topic.LEADER).on(*roster.nodes)
+    if not terms or not elected or not (later := elected.where(elected["term"] > max(terms))):
+        return group
+    return [
+        each._replace(status=structs.replace(each.status, time_us=later.first_us - 1))
+        if each.status.source.is_saved_output and each.status.time_us >= later.first_us
+        else each
+        for each in group
+    ]
+
+
+def _groups(statuses: Iterable[StatusAt], records: Records) -> list[list[StatusAt]]:
+    """Group saved output by folder, and the rest by source. The most telling come first."""
+    groups: dict[object, list[StatusAt]] = defaultdict(list)
+    for each in sorted(statuses, key=lambda s: (not s.status.peer_url, not s.status.member_id)):
+        log = records.streams[records.stream[each.row]].file.log
+        groups[
+            log.origin if "://" in log.path or each.status.host else os.path.dirname(log.path)
+        ].append(each)
+    return list(groups.values())
+
+
+def tie_to_members(
+    statuses: Sequence[StatusAt], rosters: list[Roster], records: Records, seen: Seen
+) -> dict[Roster, list[StatusAt]]:
+    """Return each cluster's statuses, oldest first. The rosters gain what they show."""
+    tied: dict[Roster, list[StatusAt]] = defaultdict(list)
+    for group in _groups(statuses, records):
+        home = _roster_for(group, rosters, records)
+        for each in _before_later_terms(group, home, seen):
+            status = each.status
+            # One folder or host can hold the members of several clusters.
+            found = ((r, _subject(status, r.members, records)) for r in (home, *rosters))
+            roster, member = next((pair for pair in found if pair[1]), (home, None))
+            is_a_stranger = roster.is_complete and roster.logged and status.source == From.METRICS
+            if not member and not is_a_stranger:
+                member = _new_member(status, roster)
+            if member:
+                _learn(member, status)
+            roster.is_complete |= status.source == From.MEMBER_LIST
+            roster.cluster_id = roster.cluster_id or status.cluster_id
+            tied[roster].append(each._replace(member=member))
+    return {roster: sorted(own, key=lambda s: s.status.time_us) for roster, own in tied.items()}

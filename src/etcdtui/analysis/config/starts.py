@@ -24,6 +24,7 @@ class Start:
     node: int
     time_us: int
     rows: dict[Topic, list[int]] = field(default_factory=dict)
+    is_apart: bool = False  # in a cluster that it founded itself, though with the old one's ids
 
     @property
     def row(self) -> int:

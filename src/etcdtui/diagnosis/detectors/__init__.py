@@ -17,6 +17,7 @@ from etcdtui.diagnosis.detectors import (
     corruption,
     defrag,
     disk,
+    empty,
     expensive,
     failures,
     links,
@@ -29,6 +30,7 @@ from etcdtui.diagnosis.detectors import (
     sampling,
     settings,
     signals,
+    upgrades,
     versions,
 )
 
@@ -44,6 +46,7 @@ DETECTORS: tuple[Detector, ...] = (
     corruption.differing_data,
     defrag.stalls,
     disk.slow_syncs,
+    empty.came_back_empty,
     expensive.large_reads,
     failures.crashes,
     failures.last_words,
@@ -61,7 +64,9 @@ DETECTORS: tuple[Detector, ...] = (
     quota.nearing,
     sampling.dropped_records,
     settings.drift,
+    settings.forcing,
     settings.risks,
     signals.repeated_stops,
+    upgrades.version_changes,
     versions.advisories,
 )

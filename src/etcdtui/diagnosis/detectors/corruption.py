@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
@@ -69,6 +69,34 @@ def _accused(facts: Facts, checks: Observations, alarms: Observations) -> list[M
     return checkers if differs_from_all else accused
 
 
+def _agreement_after(facts: Facts, members: list[Member], time_us: int) -> int | None:
+    """Return a row that shows these members' hashes agreeing with the others' after this time."""
+    saved = facts.comparable_hashes
+    if (
+        saved
+        and saved[0].status.time_us > time_us
+        and len({s.status.data_hash for s in saved}) == 1
+    ):
+        return saved[0].row if set(members) <= {each.member for each in saved} else None
+    later = _comparable_hashes(facts).between(time_us + 1, facts.end_us)
+    for same in reversed(later.split_by("revision").values()):
+        writers = facts.writers(same)
+        if (
+            len(writers) > 1
+            and set(members) <= set(writers)
+            and len(set(same["hash"].tolist())) == 1
+        ):
+            return same.first_row if members or not facts.unlogged else None
+    return None
+
+
+def _have_rejoined(facts: Facts, members: list[Member], time_us: int) -> bool:
+    added = {seat.member for seat in facts.membership.seats if seat.added_us > time_us}
+    are_back = (m in added and facts.states[m].serves for m in members)
+    gone = (facts.membership.is_removed(m, facts.end_us) for m in members)
+    return bool(members) and (all(are_back) or all(gone))
+
+
 def differing_data(facts: Facts) -> Iterator[Candidate]:
     disputed, checks = _disputed_hashes(facts), facts.seen(Topic.HASH_MISMATCH)
     alarms = facts.seen(Topic.ALARM, Topic.APPLY_FAILED, Topic.UNHEALTHY).saying(Problem.CORRUPT)
@@ -87,6 +115,13 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
         counted(alarms, lambda _: "The CORRUPT alarm was raised, so the cluster refused requests"),
     ]
     disarmed = facts.seen(Topic.ALARM_CLEARED).between(signs.last_us - 2 * SECOND_US, facts.end_us)
+    agreed = _agreement_after(facts, members, signs.last_us)
+    is_raised = bool(facts.alarms and "CORRUPT" in (facts.alarms.status.alarms or ()))
+    # Disarming the alarm doesn't fix the data, but a member that has joined afresh has a good copy.
+    is_fixed = agreed is not None or _have_rejoined(facts, members, signs.last_us)
+    is_over = not is_raised if is_fixed else None if disarmed.saying(Problem.CORRUPT) else False
+    if agreed is not None:
+        clues.append(stated("Later, the hashes agreed again", [agreed]))
     yield Candidate(
         Cause.DATA_CORRUPTION,
         members,
@@ -95,10 +130,11 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
         Basis.DIRECT if is_sure else Basis.INDIRECT,
         clues,
         title="" if members else "The members' data differs",
-        action=None if is_sure else Action.COMPARE_HASHES,
+        action=None if is_sure and is_over is False and not is_fixed else Action.COMPARE_HASHES,
         would_decide=wording.add_logs(facts) if facts.unlogged and not is_sure else "",
         moments=[
             (b.first_us, b.last_us) for b in (alarms or signs.where(slice(1))).bursts(QUIET_US)
         ],
-        is_over=bool(disarmed.saying(Problem.CORRUPT)),
+        is_over=is_over,
+        needs_proof=True,
     )

@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.links import COMPLAINTS, PROBE_LAG_US
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
@@ -18,6 +18,7 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
 CAMPAIGNS = 3  # fewer can be an ordinary election with a split vote
+_NOTICED_US = 10 * SECOND_US  # by then a running peer has logged something about it
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,14 @@ def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming)
         return one_link
     if member.node is None:
         return replace(candidate, basis=Basis.INDIRECT, could_be=[Cause.MEMBER_DOWN])
-    if not any(facts.may_have_logged(m, start_us) for m in facts.roster.logged if m not in members):
+    others = [m for m in facts.membership.voters_at(start_us) if m not in members]
+    ended = [
+        m for m in facts.roster.in_order(others) if _log_ends_before(facts, m, start_us, end_us)
+    ]
+    if ended and len(ended) == len(others) and not followed:
+        return _as_a_lost_quorum(facts, candidate, ended)
+    outside = (m for m in facts.roster.logged if m not in members and m not in ended)
+    if not any(facts.may_have_logged(m, start_us) for m in outside):
         return replace(  # no log from outside says that the others had a leader
             candidate,
             basis=Basis.GUESS,
@@ -146,6 +154,30 @@ def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming)
         decide = f"{wording.add_logs(facts)}: only one link may be cut"
         return replace(candidate, basis=Basis.INDIRECT, would_decide=decide)
     return candidate
+
+
+def _log_ends_before(facts: Facts, member: Member, start_us: int, end_us: int) -> bool:
+    """Return whether its log has nothing of a campaign that it would have had to notice."""
+    if member.node is None or end_us - start_us < _NOTICED_US:
+        return False
+    return facts.coverage[member.node].last_us < start_us + SECOND_US
+
+
+def _as_a_lost_quorum(facts: Facts, cut: Candidate, ended: list[Member]) -> Candidate:
+    """Blame the members whose logs end there, as they do at a power cut."""
+    last_rows = [int(facts.coverage[m.node].rows[-1]) for m in ended if m.node is not None]
+    logs, end = ("logs", "end") if ended[1:] else ("log", "ends")
+    text = f"The {logs} of {names(ended)} {end} before that, without a shutdown"
+    return replace(
+        cut,
+        cause=Cause.QUORUM_LOSS,
+        members=ended,
+        basis=Basis.INDIRECT,
+        clues=[*cut.clues, stated(text, last_rows)],
+        could_be=[Cause.NETWORK_PARTITION],
+        would_decide=wording.add_logs(facts, ended),
+        is_over=False if facts.end_us - cut.end_us < REJOIN_US else None,
+    )
 
 
 def _as_one_link(

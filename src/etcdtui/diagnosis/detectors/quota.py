@@ -1,7 +1,8 @@
 """The database's quota. Every member holds the same data, so none of them is at fault."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+import numpy as np
 
 from etcdtui import units
 from etcdtui.analysis.cluster.errors import Problem
@@ -15,8 +16,8 @@ from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import DAY_US, FOREVER_US, SECOND_US
+from etcdtui.sources.status.member import DEFAULT_QUOTA_BYTES
 
-_DEFAULT_QUOTA_BYTES = 2**31
 _WARN_AT_SHARE = 0.8
 
 
@@ -42,58 +43,87 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
     disarmed = disarmed.saying(Problem.QUOTA).where(slice(1))
     end_us = max(burst.last_us, disarmed.first_us if disarmed else 0)
     is_recent = facts.end_us - burst.last_us <= ALARM_GAP_US
-    is_over = True if disarmed else False if burst.of(Topic.ALARM) or is_recent else None
-    if (alarms := facts.alarms) and alarms.status.time_us > burst.last_us and not disarmed:
+    is_over = False if burst.of(Topic.ALARM) or is_recent else None
+    accepted = _writes_accepted_after(facts, burst.last_us)
+    if disarmed or accepted:
+        is_over = True
+    elif (alarms := facts.alarms) and alarms.status.time_us > burst.last_us:
         is_over = "NOSPACE" not in (alarms.status.alarms or ())
-    candidate = Candidate(
+    return Candidate(
         Cause.QUOTA_EXCEEDED,
         [],
         burst.first_us,
         end_us,
         Basis.DIRECT,
-        [stated(text, raised.sample()), counted(disarmed, lambda _: "The alarm was disarmed")],
+        [
+            stated(text, raised.sample()),
+            counted(disarmed, lambda _: "The alarm was disarmed"),
+            *(
+                []
+                if disarmed
+                else [
+                    counted(
+                        accepted, lambda _: "Later revisions show that writes were accepted again"
+                    )
+                ]
+            ),
+        ],
         moments=[(each.first_us, each.last_us) for each in burst.bursts(QUIET_US)],
-        # From 3.6, neither raising the alarm nor disarming it is logged.
         is_over=is_over,
+        needs_proof=True,
     )
-    was = "The database was over its quota: writes were refused"
-    return replace(candidate, title=was) if is_over else candidate
+
+
+def _writes_accepted_after(facts: Facts, time_us: int) -> Observations:
+    """Return the compactions that show it, since 3.6 doesn't log that an alarm is disarmed.
+
+    The first may be the one that made room. A full database takes deletes, so its size counts too.
+    """
+    later = facts.seen(Topic.COMPACTION).between(time_us + 1, facts.end_us)
+    rising = later.where(later["compact_revision"] > later["compact_revision"].min(initial=np.inf))
+    states = facts.states.values()
+    is_full = any(s.db_bytes and s.quota_bytes and s.db_bytes >= s.quota_bytes for s in states)
+    return rising.where(slice(0 if is_full else 1))
 
 
 def nearing(facts: Facts) -> Iterator[Candidate]:
     """The quota is tested against the file's size, not against what is in use."""
-    forecasts = [found for member in facts.roster.logged if (found := _forecast(facts, member))]
-    if forecasts and not _signs_of_full(facts):
+    forecasts = [found for member in facts.roster.members if (found := _forecast(facts, member))]
+    is_raised = facts.alarms and "NOSPACE" in (facts.alarms.status.alarms or ())
+    if forecasts and not is_raised and all(each.is_over for each in exceeded(facts)):
         yield max(forecasts, key=lambda forecast: forecast[0])[1]
 
 
 def _forecast(facts: Facts, member: Member) -> tuple[float, Candidate] | None:
-    if not (sizes := facts.db_sizes(member).between(0, facts.end_us)):
+    state, sizes = facts.states[member], facts.db_sizes(member).between(0, facts.end_us)
+    if not (sized := state.last_word_on("db_bytes")) or facts.role_of(member) == "removed":
         return None
-    quota, size = member.quota_bytes or _DEFAULT_QUOTA_BYTES, float(sizes["db_bytes"][-1])
-    if not member.quota_bytes and sizes["db_bytes"].max() > quota:
+    quota, size = state.quota_bytes or DEFAULT_QUOTA_BYTES, float(state.db_bytes or 0)
+    if not state.quota_bytes and max(size, sizes["db_bytes"].max(initial=0)) > quota:
         return None  # so its quota is not the default
-    recent = sizes.between(sizes.last_us - DAY_US, sizes.last_us)
-    grown = size - float(recent["db_bytes"][0])
+    recent = sizes.between(sized.status.time_us - DAY_US, sized.status.time_us)
+    grown = float(recent["db_bytes"][-1] - recent["db_bytes"][0]) if recent else 0
     is_trend = recent.span_s >= 600 and len(recent) > 2 and grown > 0
     left_ms = (quota - size) / grown * recent.span_s * 1000 if is_trend else float("inf")
     share = size / quota
     if share < _WARN_AT_SHARE and not (share >= 0.5 and left_ms < DAY_US / 1000):
         return None
     text = f"On {member.name} it is {units.size(size)}, {share:.0%} of {units.size(quota)}"
-    if in_use := float(recent["in_use_bytes"][-1]):
+    if in_use := sized.status.in_use_bytes:
         text += f", with {units.size(in_use)} in use"
     if left_ms < 30 * DAY_US / 1000:
         text += f". At this rate it is full in {units.duration(max(left_ms, 0))}"
-    is_known = member.quota_bytes is not None
+    is_known = state.quota_bytes is not None
     return share, Candidate(
         Cause.QUOTA_EXCEEDED,
         [],
-        sizes.last_us,
-        sizes.last_us,
+        sized.status.time_us,
+        sized.status.time_us,
         Basis.DIRECT if is_known else Basis.GUESS,
-        [stated(text, recent.sample()[::-1])],
-        title="The database is heading for its quota",
+        [stated(text, list(dict.fromkeys([sized.row, *recent.sample()[::-1]])))],
+        title="The database is nearly full"
+        if share >= _WARN_AT_SHARE
+        else "The database is heading for its quota",
         severity=Severity.WARNING if is_known else Severity.INFO,
         would_decide="" if is_known else "The quota isn't logged: check that it is the default",
         variety="nearing",

@@ -8,8 +8,10 @@ from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.config.diff import ConfigColumn, Setting, compare_starts
 from etcdtui.analysis.config.settings import Value, setting_text
 from etcdtui.analysis.config.starts import Start
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
+from etcdtui.diagnosis.finding import Severity
 
 
 def latest_starts(facts: Facts) -> dict[Member, Start]:
@@ -29,6 +31,7 @@ def note(cause: Cause, title: str, starts: dict[Member, Start], texts: list[str]
         clues,
         title,
         variety=title,
+        is_over=False,
         is_condition=True,
     )
 
@@ -54,8 +57,6 @@ def drift(facts: Facts) -> Iterator[Candidate]:
 def _risks_in(settings: dict[str, Value]) -> Iterator[str]:
     quota, request = settings.get("quota-backend-bytes"), settings.get("max-request-bytes")
     urls = f"{settings.get('listen-client-urls')} {settings.get('listen-peer-urls')}"
-    if settings.get("force-new-cluster") is True:
-        yield "force-new-cluster drops the other members at each start"
     if settings.get("unsafe-no-fsync") is True:
         yield "unsafe-no-fsync loses data in a crash"
     if isinstance(quota, int) and not 0 <= quota <= 8 << 30:
@@ -66,6 +67,36 @@ def _risks_in(settings: dict[str, Value]) -> Iterator[str]:
         yield "it listens on the network without TLS"
     if settings.get("log-level") == "debug":
         yield "the debug level writes stored values to the log"
+
+
+def forcing(facts: Facts) -> Iterator[Candidate]:
+    """Find members that still have --force-new-cluster, with which each start drops the others."""
+    for member, state in facts.states.items():
+        start, on_host = member.start_before(facts.end_us), state.last_word_on("host")
+        if on_host and state.host and state.host.flags:
+            is_forcing = state.host.flags.get("force-new-cluster") == "true"
+            time_us, row, where = on_host.status.time_us, on_host.row, "in its manifest"
+        elif start and not facts.membership.is_removed(member, facts.end_us):
+            is_forcing = start.settings.get("force-new-cluster") is True
+            time_us, row, where = start.time_us, start.row, "set at its latest start"
+        else:
+            continue
+        if is_forcing:
+            text = f"--force-new-cluster is {where}. Each start with it drops every other member"
+            yield Candidate(
+                Cause.RISKY_SETTING,
+                [member],
+                time_us,
+                time_us,
+                Basis.DIRECT,
+                [stated(text, [row])],
+                title="{members} still has --force-new-cluster",
+                severity=Severity.WARNING,
+                action=Action.STOP_FORCING,
+                variety="forcing",
+                is_over=False,
+                is_condition=True,
+            )
 
 
 def risks(facts: Facts) -> Iterator[Candidate]:

@@ -38,6 +38,8 @@ _ADVISORIES = (
         "pull request 20653",
         {4: 38, 5: 23, 6: 5},
     ),
+    Advisory("--force-new-cluster can leave other members behind", "changelog", {5: 22, 6: 1}),
+    Advisory("--force-new-cluster can leave learners behind", "changelog", {5: 25, 6: 6}),
     Advisory(
         "Reads can be stale after the process is paused",
         "issue 20418",

@@ -15,7 +15,7 @@ FAILURES = (
     ),
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
-        r"tocommit\(\d+\) is out of range \[lastIndex\(0\)\]",
+        r"tocommit\(\d+\) is out of range \[lastIndex\([01]\)\]",
         "It started with no data under an id whose entries the leader remembers",
         "tocommit(145) is out of range [lastIndex(0)]. Was the raft log corrupted, truncated, or lost?",
         title="{members} lost its data, and can't rejoin as it is",
@@ -85,10 +85,17 @@ FAILURES = (
     ),
     Failure(
         Cause.VERSION_MISMATCH,
-        r"illegal v2store content|detected disallowed custom content|too many learner",
+        r"illegal v2store content|detected disallowed custom content",
         "The data holds something that this version no longer accepts",
         "illegal v2store content: detected disallowed custom content in v2store for stage --v2-deprecation=write-only",
         action=Action.CLEAR_V2_DATA,
+    ),
+    Failure(
+        Cause.VERSION_MISMATCH,
+        r"too many learner",
+        "An early 3.5 promoted members without storing that, so 3.6 takes them for learners",
+        "discovery failed: membership: too many learner members in cluster",
+        action=Action.UPGRADE_BY_LATE_3_5,
     ),
     Failure(
         Cause.PEER_UNREACHABLE,

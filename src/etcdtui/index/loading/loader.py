@@ -24,9 +24,9 @@ from etcdtui.sources.events import End, LogFile, Notice, Pause, Trouble
 from etcdtui.sources.opening import Opened
 
 _KEPT_SHARE = 0.75  # of the room, at the limit: the rest lets reading go on for a while
+_NOTICES_COMPARED = 20
 _ONLY_WITNESSES = (
-    "these are metrics or other programs' lines about etcd; "
-    "add etcd's own log, and they are used as evidence"
+    "these are other programs' lines about etcd; add etcd's own log, and they are used as evidence"
 )
 
 
@@ -120,7 +120,8 @@ class Loader:
             self.tell(item)
             return
         if isinstance(item, Notice):
-            self._notices.append(item)
+            # A scrape that is repeated fails in the same words each time.
+            self._notices += [] if item in self._notices[-_NOTICES_COMPARED:] else [item]
             return
         log = item.log if isinstance(item, End) else item[0]
         self._waits.pop(log.path, None)
@@ -166,7 +167,7 @@ class Loader:
 
     def why_empty(self) -> str:
         """One line on why there is no record of etcd's, if there is none."""
-        if any(file.records for file in self.files):
+        if any(file.records or file.log.tells_of_members for file in self.files):
             return ""
         tells_of_etcd = any(kind.topic in WITNESS for kind in self.index.kinds)
         if tells_of_etcd or any(file.log.is_witness for file in self.files):
@@ -182,7 +183,8 @@ class Loader:
         """All that the user should know about the sources, worst first."""
         notices, files = self._notices + self._limit_notices(), self.files.copy()
         failed = {notice.path for notice in notices if notice.trouble == Trouble.FAILED}
-        ended = (f for f in files if f.log not in self._assemblers and f.log.path not in failed)
+        settled = failed | {file.log.path for file in files if file.log.is_status}
+        ended = (f for f in files if f.log not in self._assemblers and f.log.path not in settled)
         notices += [without_records(f) for f in ended if not f.records and not f.log.is_witness]
         notices += self._waits.copy().values()
         return worst_first([*notices, *notices_about(files, self._is_zone_given)])

@@ -46,7 +46,18 @@ class _Group:
         return self.absorbed_by.root() if self.absorbed_by else self
 
     def overlaps(self, other: "_Group") -> bool:
-        return min(self.last_us, other.last_us) - max(self.first_us, other.first_us) > SECOND_US
+        """Return whether both wrote at once. One's runs may well lie between the other's."""
+        if min(self.last_us, other.last_us) - max(self.first_us, other.first_us) <= SECOND_US:
+            return False
+        spans = [
+            (s.first_us, s.last_us, side) for side, g in enumerate((self, other)) for s in g.streams
+        ]
+        reached_us = [0, 0]
+        for first_us, last_us, side in sorted(spans):
+            if min(reached_us[1 - side], last_us) - first_us > SECOND_US:
+                return True
+            reached_us[side] = max(reached_us[side], last_us)
+        return False
 
     def conflicts(self, other: "_Group") -> bool:
         def differ(mine: set[str], theirs: set[str]) -> bool:
@@ -122,6 +133,8 @@ def resolve_nodes(streams: Sequence[Stream], copies: Collection[tuple[int, int]]
             groups[stream] = host or hosts.setdefault(path, _Group(stream))
 
     found = list(dict.fromkeys(groups[stream].root() for stream in ordered if stream in groups))
+    if not found and (statuses := [s for s in witnesses if s.file.log.tells_of_members]):
+        return [Node("status", tuple(statuses))]  # every row must have a node
     for witness in witnesses if found else ():  # never a node of its own
         home = home_of(witness, [group.streams for group in found])
         witness.is_placed = home is not None

@@ -35,6 +35,7 @@ class Topic(IntEnum):
     MEMBER_REMOVED = auto()
     PROMOTED = auto()
     VOTERS = auto()
+    CLUSTER_VERSION = auto()
     # Slow requests
     TRACE = auto()
     SLOW_APPLY = auto()

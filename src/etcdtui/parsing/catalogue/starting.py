@@ -136,6 +136,12 @@ MESSAGES = (
         numbers={"is_learner": ""},
     ),
     message(
+        Topic.CLUSTER_VERSION,
+        "updated cluster version",
+        "updated the cluster version from {from} to {to}",
+        means="Every member now runs this minor version, so an upgrade or a downgrade is complete. A restart replays it.",
+    ),
+    message(
         Topic.PROMOTED,
         "promote member",
         "promote member {promoted-member-id} in cluster {cluster-id}",

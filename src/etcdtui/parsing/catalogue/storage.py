@@ -42,7 +42,7 @@ MESSAGES = (
         "finished scheduled compaction at {compact-revision} (took {took})",
         means="Routine. `took` includes sleeps between batches, so it is not a pause. Size minus in-use is what a defragmentation would free.",
         is_routine=True,
-        numbers=_SIZES,
+        numbers=_SIZES | {"compact_revision": "compact-revision"},
     ),
     message(
         Topic.HASH,

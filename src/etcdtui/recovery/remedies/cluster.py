@@ -27,7 +27,7 @@ REMEDIES = {
     ),
     Action.REPLACE_CORRUPT_DATA: _procedure(
         "Replace {members} from the members that agree, and then disarm the alarm",
-        "Check the disk and the memory of {members}, and keep etcd's corruption check on",
+        "Check the disk and memory of {members}, and keep etcd's corruption check on",
     ),
     Action.REJOIN: _procedure(
         "Have {members} join the cluster afresh, as a new member",
@@ -57,11 +57,15 @@ REMEDIES = {
         "Start {members}, or remove it from the cluster if it is gone for good",
         "Find out why {members} was down for so long",
     ),
+    Action.STOP_FORCING: _procedure(
+        "Take --force-new-cluster out on {members} now, before it restarts",
+        "Take --force-new-cluster out as soon as the member has started with it",
+    ),
     Action.COMPARE_HASHES: Remedy(
         "Replace no member until the hashes show which one is wrong",
         fix=lambda case: case.platform.compare_hashes(case.server),
         then=("Run etcdtui steps again with every member's log. Replace no member until then",),
-        prevention="Disarming the alarm doesn't fix the data. Compare the members' hashes",
+        prevention="Check the disk and memory of {members}, and keep etcd's corruption check on",
     ),
     Action.FIND_REAL_CLUSTER: Remedy(
         "Find the side that has the data: its revision is far higher. Empty no data folder yet",

@@ -73,6 +73,10 @@ REMEDIES = {
         "Put the certificate of {members} where its flag says, with the key that it was issued for",
         fix=_reissue,
     ),
+    Action.REPLACE_CA: Remedy(
+        "Make a new CA, have every member and client trust both, and then issue all certificates "
+        "from the new one. Renewing the others doesn't renew the CA"
+    ),
     Action.MATCH_SCHEMES: Remedy(
         "Have whoever connects from that address use https://, with etcd's CA and a client "
         "certificate. Between members, give every peer URL the same scheme"

@@ -44,9 +44,17 @@ REMEDIES = {
         "Put the latest 3.5 back on {members}, and delete the v2 keys that its etcdutl check "
         "v2store finds. Then upgrade again. Don't wipe the member"
     ),
+    Action.UPGRADE_BY_LATE_3_5: Remedy(
+        "Put 3.5 back on {members}. Then take every member to the latest 3.5, one at a time, and "
+        "only then to 3.6. Doing that on this member alone doesn't help. Remove no member",
+        prevention="Take every member to the latest patch release before an upgrade",
+    ),
+    Action.FINISH_THE_CHANGE: Remedy("See that every member runs the same version in the end"),
     Action.MATCH_SETTINGS: Remedy(
         "Make them match. Restart one member at a time, and only while all others are healthy"
     ),
     Action.CHANGE_RISKY_SETTING: Remedy("Change it unless it is meant"),
-    Action.UPGRADE: Remedy("Plan an upgrade. This is no evidence that any of them occurred"),
+    Action.UPGRADE: Remedy(
+        "Move to a release that fixes them. This is no evidence that any of them occurred"
+    ),
 }

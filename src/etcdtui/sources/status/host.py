@@ -6,8 +6,7 @@ import time
 from datetime import UTC, datetime
 
 from etcdtui.sources.disk import Disk
-from etcdtui.sources.events import LogFile, Origin, Source
-from etcdtui.sources.status.member import DEFAULT_QUOTA_BYTES, From, Host, MemberStatus, status_file
+from etcdtui.sources.status.member import DEFAULT_QUOTA_BYTES, From, Host, MemberStatus
 
 MANIFESTS = "/etc/kubernetes/manifests"
 MANIFEST = f"{MANIFESTS}/etcd.yaml"
@@ -108,9 +107,9 @@ def _certificates_end_us(disk: Disk, named: list[str]) -> dict[str, int]:
 
 
 def host_status(
-    disk: Disk, origin: Origin, manifest: Manifest, logged: dict[str, str], log_path: str
-) -> Source:
-    """Say what the host shows now. `logged` are the settings in the log at `log_path`."""
+    disk: Disk, manifest: Manifest, logged: dict[str, str], log_path: str
+) -> MemberStatus:
+    """Return what the host shows now. `logged` are the settings in the log at `log_path`."""
     flags = logged | manifest.flags
     folder = flags.get("data-dir", "")
     is_folder_known = re.fullmatch(r"/[\w./@ -]+", folder) is not None
@@ -130,7 +129,7 @@ def host_status(
         free_bytes=_free_bytes(disk, folder) if is_folder_known else None,
         certificates_end_us=_certificates_end_us(disk, [p for p in named if p not in keys]),
     )
-    status = MemberStatus(
+    return MemberStatus(
         From.HOST,
         time_us_on(disk),
         name=manifest.flags.get("name", ""),
@@ -141,5 +140,3 @@ def host_status(
         is_running=False if manifest.is_set_aside else None,
         host=host,
     )
-    path = f"{disk.host}:{manifest.path or 'host'}".removeprefix(":")
-    yield from status_file(LogFile(path, origin, time.time()), [(1, status)])

@@ -23,6 +23,16 @@ class From(StrEnum):
     LOG = "log"
     HOST = "host"
     METRICS = "metrics"
+    ENDPOINT_STATUS = "endpoint status"
+    HEALTH = "endpoint health"
+    HASHES = "endpoint hashkv"
+    MEMBER_LIST = "member list"
+    ALARM_LIST = "alarm list"
+
+    @property
+    def is_saved_output(self) -> bool:
+        """Whether it is a command's, whose time is only that of its file."""
+        return self not in (From.LOG, From.HOST, From.METRICS)
 
 
 class Host(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -48,18 +58,25 @@ class MemberStatus(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str = ""
     peer_url: str = ""
     client_url: str = ""
+    address: str = ""
     log_path: str = ""
 
+    cluster_id: _HexId = ""
     version: str = ""
     is_running: bool | None = None
     has_leader: bool | None = None
     is_leader: bool | None = None
+    leader_id: _HexId = ""
     is_learner: bool | None = None
+    is_unstarted: bool = False  # it was added, and has never run
     raft_term: _Count | None = None
     raft_index: _Count | None = None
     db_bytes: _Count | None = None
     in_use_bytes: _Count | None = None
     quota_bytes: _Count | None = None
+    revision: _Count | None = None  # that the hash is of
+    compact_revision: _Count | None = None
+    data_hash: _Count | None = None
     alarms: tuple[str, ...] | None = None  # the cluster's
     error: str = ""  # why it gave no answer
     host: Host | None = None

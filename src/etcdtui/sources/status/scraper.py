@@ -7,13 +7,15 @@ from, so nothing in a log can send us elsewhere.
 import re
 import socket
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from etcdtui.sources.disk import NOT_INSTALLED, Disk
-from etcdtui.sources.events import LogFile, Notice, Origin, Source, Trouble
-from etcdtui.sources.metrics import MAX_SCRAPE_BYTES, scrape_in
+from etcdtui.sources.events import Notice, Origin, Source, Trouble
+from etcdtui.sources.metrics import MAX_SCRAPE_BYTES
 from etcdtui.sources.status.host import time_us_on
-from etcdtui.sources.status.member import From, MemberStatus, status_file
+from etcdtui.sources.status.live import LiveFile
+from etcdtui.sources.status.member import From, MemberStatus
 
 APART_S = 5
 _PATIENCE_S = 10
@@ -23,7 +25,7 @@ _KUBEADM_PORT = 2381
 _LOOPBACK = re.compile(r"(?:^|http://)(?:127\.0\.0\.1|localhost|0\.0\.0\.0|\[::\]):(\d{1,5})")
 _BY_HAND = "save the output of curl on its /metrics, and give that file as a source"
 # curl's exit statuses.
-_REFUSED, _CUT_SHORT, _TIMED_OUT = 7, 18, 28
+_NOT_HTTP, _REFUSED, _CUT_SHORT, _TIMED_OUT, _TOO_LARGE = 1, 7, 18, 28, 63
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class Target:
     """A port to scrape, and the log or manifest that named it."""
 
     port: int
-    origin: Origin
     log_path: str
     name: str
+    file: LiveFile
     is_own_host: bool  # otherwise the log may be a copy, and silence here proves nothing
 
 
@@ -59,6 +61,8 @@ def _get(disk: Disk, url: str, patience_s: int) -> _Answer:
             NOT_INSTALLED: "curl is not installed",
             _REFUSED: "nothing listens on that port",
             _CUT_SHORT: "the answer was cut short",
+            _NOT_HTTP: "the answer is not HTTP",
+            _TOO_LARGE: f"the answer is over the limit of {MAX_SCRAPE_BYTES >> 20} MiB",
             _TIMED_OUT: "the answer stopped half-way"
             if text[:-4]
             else f"no answer in {patience_s} s",
@@ -77,7 +81,10 @@ def _what_is_wrong(answer: _Answer) -> str:
         is_redirect = 300 <= answer.http_status < 400
         how = ", a redirect, which we don't follow" if is_redirect else ""
         return f"the answer was HTTP {answer.http_status}{how}"
-    return "" if b"etcd_server_id" in answer.body else "the answer is not etcd's metrics"
+    if b"etcd_server_id" not in answer.body:
+        return "the answer is not etcd's metrics"
+    # Without a length to go by, curl takes a closed connection for the end.
+    return "" if answer.body.endswith(b"\n") else "the answer was cut short"
 
 
 def _alarms(disk: Disk, port: int) -> tuple[str, ...] | None:
@@ -94,11 +101,10 @@ def scrape(disk: Disk, target: Target) -> Source:
     answer = _get(disk, url, _PATIENCE_S)
     error = _what_is_wrong(answer)
     time_us = time_us_on(disk)
-    log = LogFile(f"{disk.host}:{url}".removeprefix(":"), target.origin, time_us / 1e6)
     if error:
         yield Notice(Trouble.NOTE, disk.host, f"no metrics from {url}: {error}")
     else:
-        yield from scrape_in(log, answer.body)
+        yield from target.file.add_scrape(answer.body, time_us)
     found = re.search(rb'^etcd_server_id\{server_id="([0-9a-f]{1,16})"', answer.body, re.M)
     status = MemberStatus(
         From.METRICS,
@@ -110,7 +116,7 @@ def scrape(disk: Disk, target: Target) -> Source:
         alarms=None if error else _alarms(disk, target.port),
         error=error,
     )
-    yield from status_file(log, [(1, status)])
+    yield from target.file.add_status(status)
 
 
 def _has_address(urls: str) -> bool:
@@ -138,7 +144,8 @@ def target_of(
     is_own_host = (
         found or bool(origin.host) or _has_address(settings.get("initial-advertise-peer-urls", ""))
     )
-    return Target(ports[0], origin, log_path, settings.get("name", ""), is_own_host)
+    file = LiveFile(f"{origin.host}:http://127.0.0.1:{ports[0]}/metrics".removeprefix(":"), origin)
+    return Target(ports[0], log_path, settings.get("name", ""), file, is_own_host)
 
 
 def one_for_each_port(disk: Disk, targets: list[Target | None]) -> tuple[list[Target], Source]:
@@ -147,6 +154,19 @@ def one_for_each_port(disk: Disk, targets: list[Target | None]) -> tuple[list[Ta
     text = f"no metrics: the logs name no plain HTTP port on loopback; {_BY_HAND}"
     notices = [Notice(Trouble.NOTE, disk.host, text)] if targets and not by_port else []
     return list(by_port.values())[-_MAX_PORTS:], iter(notices)
+
+
+class Again:
+    """Something to ask again every so often, while following."""
+
+    def __init__(self, ask: Callable[[], Source], every_s: float) -> None:
+        self._ask, self._every_s = ask, every_s
+        self._due_s = time.monotonic() + every_s
+
+    def poll(self) -> Source:
+        if time.monotonic() >= self._due_s:
+            yield from self._ask()
+            self._due_s = time.monotonic() + self._every_s  # from its end, so a sick host gets rest
 
 
 def scrape_twice(disk: Disk, targets: list[Target]) -> Source:

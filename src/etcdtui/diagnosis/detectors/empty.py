@@ -1,0 +1,38 @@
+"""Members that came back with no data, and serve as if nothing had happened."""
+
+from collections.abc import Iterator
+
+from etcdtui.analysis.cluster.facts import Facts
+from etcdtui.diagnosis.actions import Action
+from etcdtui.diagnosis.candidate import Basis, Candidate, stated
+from etcdtui.diagnosis.causes import Cause
+from etcdtui.parsing.gotime import FOREVER_US
+
+
+def came_back_empty(facts: Facts) -> Iterator[Candidate]:
+    for founding in facts.foundings:
+        member, start = founding.member, founding.start
+        is_alone = len(facts.roster.members) == 1
+        has_left = founding.left_us < FOREVER_US
+        # After a later restart it may run on its old data, put back by hand. The log can't say.
+        is_unchanged = start is member.starts[-1]
+        yield Candidate(
+            Cause.DATA_DAMAGED if is_alone else Cause.MEMBERSHIP_MISMATCH,
+            [member],
+            start.time_us,
+            founding.left_us if has_left else facts.end_us,
+            Basis.DIRECT,
+            [
+                stated(
+                    f"{member.name} started with no data, and served an empty cluster", [start.row]
+                ),
+                stated(f"{member.name} was a member with data before that", [founding.earlier_row]),
+            ],
+            title="{members} came back empty: its keys are gone"
+            if is_alone
+            else "{members} came back empty, and founded a cluster of its own",
+            action=Action.RESTORE_LOST_DATA if is_alone else Action.REJOIN,
+            variety="empty",
+            is_over=has_left or (False if is_unchanged else None),
+            needs_proof=True,
+        )

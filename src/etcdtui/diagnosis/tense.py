@@ -1,0 +1,40 @@
+"""A finding's title in the past tense, for when it is over."""
+
+import re
+
+_PAST = {
+    "is": "was",
+    "are": "were",
+    "has": "had",
+    "have": "had",
+    "can't": "couldn't",
+    "doesn't": "didn't",
+    "don't": "didn't",
+    "keeps": "kept",
+    "keep": "kept",
+    "runs": "ran",
+    "takes": "took",
+    "goes": "went",
+    "differs": "differed",
+    "differ": "differed",
+    "fails": "failed",
+    "fail": "failed",
+    "lists": "listed",
+    "listens": "listened",
+    "waits": "waited",
+    "dial": "dialled",
+    "refuse": "refused",
+    "refuses": "refused",
+    "disagree": "disagreed",
+    "fit": "fit",
+}
+# After these a verb has no tense of its own.
+_VERB = re.compile(rf"(?<!n't )(?<!to )(?<![\w'-])({'|'.join(_PAST)})(?![\w'-])")
+# What follows these is a record's own words.
+_QUOTING = re.compile(r"(?<=nothing explains: )")
+
+
+def in_the_past(title: str) -> str:
+    """Return a title, with `{members}` still in it, as it reads once it is over."""
+    own, *quoted = _QUOTING.split(title, maxsplit=1)
+    return "".join([_VERB.sub(lambda verb: _PAST[verb[0]], own), *quoted])

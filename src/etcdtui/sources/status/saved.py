@@ -1,0 +1,51 @@
+"""The saved output of etcdctl's and talosctl's status commands, alone or among a log's lines."""
+
+import re
+from datetime import datetime
+
+from etcdtui.sources.events import LogFile, Notice, Source, Trouble
+from etcdtui.sources.status.answers import statuses_of
+from etcdtui.sources.status.member import status_file
+from etcdtui.sources.status.objects import answers_in_fields, answers_in_json
+from etcdtui.sources.status.tables import answers_in_text
+
+MAX_STATUS_BYTES = 1 << 20  # of a file that is searched; seven members' output is under 20 kB
+_MARKS = re.compile(
+    rb'ENDPOINT|PEER ADDRS|NODE  +(?:MEMBER|ID)|healthy: |started, |memberID|"[Ee]ndpoint"'
+    rb'|peerURLs"|"PeerURL"|"header"|\d, [0-9a-f]+[,\r\n]|status of endpoint|^\{\}',
+)
+_CLIENT_WARNING = re.compile(
+    r'^\{"level":"\w+","ts":"([^"]+)".*(?:retry_interceptor|"logger":"(?:etcd-)?client").*$', re.M
+)
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+_NAMED_SO = re.compile(r"(?:endpoint_?(?:status|health)|member_?list|alarm_?list)[^/]*$")
+
+
+def _time_us(text: str, log: LogFile) -> int:
+    """Return when it was written: by the client's own warnings, or else by the file's time."""
+    try:
+        seconds = datetime.fromisoformat(_CLIENT_WARNING.findall(text)[-1]).timestamp()
+    except (ValueError, IndexError):
+        seconds = log.modified_s
+    return int(min(max(seconds, 0), 2**37) * 1e6)
+
+
+def has_log_records(data: bytes) -> bool:
+    """Return whether there are records besides the client's warnings."""
+    return '"msg"' in _CLIENT_WARNING.sub("", data.decode(errors="replace"))
+
+
+def saved_statuses(log: LogFile, data: bytes) -> Source:
+    """Give the loader the statuses in a whole file, if there are any."""
+    if len(data) > MAX_STATUS_BYTES or not (_MARKS.search(data) or _NAMED_SO.search(log.path)):
+        return
+    text = _COLOURS.sub("", data.decode("utf-8-sig", errors="replace"))
+    lines = text.split("\n")
+    is_alarm_list = "alarm" in log.path.rpartition("/")[2]
+    answers = [*answers_in_text(lines), *answers_in_fields(lines)]
+    answers += answers_in_json(text, is_alarm_list)
+    answers.sort(key=lambda answer: answer.line)
+    if statuses := list(statuses_of(answers, _time_us(text, log))):
+        yield from status_file(log, statuses)
+    elif _NAMED_SO.search(log.path) and (failure := re.search(r"(?m)^Error: .{1,200}", text)):
+        yield Notice(Trouble.SILENT, log.path, f"holds only a command that failed. {failure[0]}")
