@@ -108,6 +108,8 @@ def misses(report: dict, truth: dict) -> Iterator[str]:
             yield f"{fault['cause']} doesn't quote {fault['mentions']}"
     if len(alarms_in(report)) > len(truth["faults"]) and not truth.get("other_alarms"):
         yield "more alarms than faults"
+    if truth.get("over") and any(alarm["state"] != "over" for alarm in alarms_in(report)):
+        yield "an alarm is not over"
     for finding in report["findings"]:
         if finding["cause"] in truth.get("never", []):
             yield f"has {finding['cause']}"
@@ -127,7 +129,7 @@ def in_brief(finding: dict) -> str:
     # A file's time is that of the checkout. A saved scrape ends then too, but has a true start.
     starts_at_file_time = finding["has_file_time"] and finding["start"] == finding["end"]
     start = "(file time)" if starts_at_file_time else finding["start"][11:19]
-    return " ".join([*words, finding["confidence"], start])
+    return " ".join([*words, finding["confidence"], start, finding["state"]])
 
 
 def golden_line(case: Path, report: dict) -> str:

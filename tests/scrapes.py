@@ -45,14 +45,14 @@ def metrics_server():
             self.send_response(self.server.status)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
-            self.wfile.write(scrape("a").encode() if self.server.status == 200 else b"")
+            self.wfile.write(self.server.body if self.server.status == 200 else b"")
 
         def log_message(self, *_):
             pass
 
     program("curl")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.status = [], 200
+        server.asked, server.status, server.body = [], 200, scrape("a").encode()
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:

@@ -99,7 +99,7 @@ def documented():
     texts = [path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
     texts += [
         run(*command, "--help").stdout
-        for command in ([], ["logs"], ["traces"], ["config"], ["report"], ["steps"])
+        for command in ([], ["logs"], ["traces"], ["config"], ["report"], ["steps"], ["status"])
     ]
     shown = re.findall(
         r"(?m)(?:^ *|`)(etcdtui (?:logs|traces|config|report|steps) [^`\n|>#]*--demo[^`\n]*)",
@@ -124,7 +124,7 @@ def test_every_flag_in_the_docs_exists():
             r"--[\w-]+",
             "".join(
                 run(*c, "--help").stdout
-                for c in ([], ["logs"], ["traces"], ["config"], ["report"], ["steps"])
+                for c in ([], ["logs"], ["traces"], ["config"], ["report"], ["steps"], ["status"])
             ),
         )
     )

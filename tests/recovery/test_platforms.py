@@ -152,7 +152,7 @@ OWN_WAYS = {
             "forceRedeploymentReason",
             "null",
         ],
-        "quorum": ["cp -a /var/lib/etcd", "sudo -E /usr/local/bin/quorum-restore.sh"],
+        "quorum": ["cp -aT /var/lib/etcd", "sudo -E /usr/local/bin/quorum-restore.sh"],
         "restore": ["static_kuberesources", "cluster-restore.sh /backups"],
         "quota": ["cluster-backup.sh", "compact", "defrag", "alarm disarm"],
     },
@@ -219,7 +219,7 @@ class Stubs:
     """A shell in which each platform's programs only note their calls, and fail when told to."""
 
     PROGRAMS = (
-        "k3s rke2 k0s talosctl oc kubectl systemctl journalctl rke2-killall.sh sudo tar sleep"
+        "k3s rke2 k0s talosctl oc kubectl systemctl journalctl rke2-killall.sh sudo tar sleep ip"
     )
 
     def __init__(self, root):
@@ -241,7 +241,7 @@ class Stubs:
             '[[ -z $FAILING || ! "${0##*/} $*" =~ $FAILING ]] || exit 1\n'
             'case "$*" in *ActiveState*) echo ActiveState=inactive;; "cat "*) echo ExecStart=k0s controller;;\n'
             '  *"etcd snapshot"*|cp*snapshot.db) echo x >"${@: -1}";; *snap/db*) echo x >"${@: -1}/db";;\n'
-            '  *"token create"*) echo token;; *"service etcd"*) echo Preparing;; esac\n'
+            '  *"token create"*) echo token;; *"service etcd"*) echo Preparing;; route*) echo local;; esac\n'
         )
         others = (
             "var/lib/rancher/rke2/bin/kubectl",
@@ -273,9 +273,14 @@ class Stubs:
 @pytest.mark.parametrize(
     ("platform", "trouble", "gives_up_data", "guards"),
     [
-        ("k3s", "quorum", "--cluster-reset", ["ActiveState", "gone"]),
-        ("rke2", "quorum", "--cluster-reset", ["ActiveState", "gone"]),
-        ("k0s", "replace", "k0s reset", ["readyz", "token create", "systemctl cat"]),
+        ("k3s", "quorum", "--cluster-reset", ["ActiveState", "gone", "ip route"]),
+        ("rke2", "quorum", "--cluster-reset", ["ActiveState", "gone", "ip route"]),
+        (
+            "k0s",
+            "replace",
+            "k0s reset",
+            ["readyz", "token create", "systemctl cat", "route get .*3$"],
+        ),
         ("k0s", "quorum", "k0s reset", ["^tar", "gone"]),
         (
             "talos",
@@ -283,8 +288,13 @@ class Stubs:
             "EPHEMERAL",
             ["alarm list", "etcd snapshot", "cp /var/lib|cp /.*/etcd "],
         ),
-        ("talos", "quorum", "EPHEMERAL", ["snap/db|alarm list", "nothing: it has a quorum"]),
-        ("openshift", "quorum", "quorum-restore.sh", ["gone"]),
+        (
+            "talos",
+            "quorum",
+            "EPHEMERAL",
+            ["snap/db|alarm list", "nothing: it has a quorum", "talosctl .*(version|alarm)"],
+        ),
+        ("openshift", "quorum", "quorum-restore.sh", ["gone", "ip route"]),
         ("bitnami", "replace", "delete pvc", ["alarm list", "snapshot save"]),
     ],
 )
@@ -296,6 +306,12 @@ def test_what_gives_up_data_runs_once_and_only_past_its_guards(
     assert Stubs(tmp_path / "well").paste(steps + steps, without_quorum).count(gives_up_data) == 1
     for number, guard in enumerate(guards):
         assert gives_up_data not in Stubs(tmp_path / str(number)).paste(steps, guard), guard
+
+
+def test_a_step_that_failed_can_be_pasted_again(tmp_path):
+    steps, stubs = plan_on("k3s", "quorum", tmp_path)["steps"], Stubs(tmp_path / "host")
+    assert stubs.paste(steps, "cluster-reset").count("--cluster-reset") == 1
+    assert stubs.paste(steps + steps).count("--cluster-reset") == 2
 
 
 @pytest.mark.parametrize("platform", ["k3s", "rke2"])

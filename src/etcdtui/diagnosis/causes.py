@@ -111,7 +111,7 @@ def _stops_a_member(title: str, action: Action, *also: Cause) -> CauseInfo:
     )
 
 
-def _shuts_a_member_out(title: str, action: Action, campaigns: Reach) -> CauseInfo:
+def _shuts_a_member_out(title: str, action: Action, campaigns: Reach, *also: Cause) -> CauseInfo:
     """Such a fault begins and ends with a restart, which is part of it."""
     return CauseInfo(
         title,
@@ -119,7 +119,7 @@ def _shuts_a_member_out(title: str, action: Action, campaigns: Reach) -> CauseIn
         action,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
-        explains=_on(Reach.SAME_MEMBER, *OUTAGES) | _on(campaigns, Cause.NETWORK_PARTITION),
+        explains=_on(Reach.SAME_MEMBER, *OUTAGES, *also) | _on(campaigns, Cause.NETWORK_PARTITION),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST, Cause.MEMBER_DOWN),
         lead_us=WAKE_US,
     )
@@ -199,7 +199,10 @@ CAUSES = {
         mimics=_on(Reach.CLUSTER, *_SLOWNESS),
     ),
     Cause.CLUSTER_ID_MISMATCH: _shuts_a_member_out(
-        "{members} started in another cluster", Action.REJOIN, Reach.CLUSTER
+        "{members} started in another cluster",
+        Action.REJOIN,
+        Reach.CLUSTER,
+        Cause.MEMBERSHIP_MISMATCH,
     ),
     Cause.TLS_FAILURE: _shuts_a_member_out(
         "Peer TLS fails for {members}", Action.FIX_PEER_CERTIFICATE, Reach.SAME_MEMBER

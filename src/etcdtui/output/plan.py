@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from etcdtui.output.safe import Object, visible
 from etcdtui.recovery.shell import indented
-from etcdtui.recovery.step import Plan, Question, Step
+from etcdtui.recovery.step import Asks, Plan, Question, Step
 
 COMMAND_INDENT = "    "
 HOW_TO_USE = "Paste the steps in order. We run none of them."
@@ -19,7 +19,8 @@ def _paragraph(text: str, first: str = "", rest: str = "") -> list[str]:
 
 
 def question_text(question: Question) -> str:
-    return f"{question.text}. Answer with: {question.flag}".replace("?.", "?")
+    answer = "" if question.asks == Asks.LOGS else f" Answer with: {question.flag}"
+    return f"{question.text}.{answer}".replace("?.", "?")
 
 
 def step_lines(steps: Sequence[Step]) -> Iterator[str]:
@@ -39,7 +40,9 @@ def plan_lines(plan: Plan) -> Iterator[str]:
     for note in [*plan.notes, *how]:
         yield from _paragraph(note)
     for question in plan.questions:
-        yield from ("", *_paragraph(question_text(question), " ?  ", COMMAND_INDENT))
+        asked, answer_with, flags = question_text(question).partition(" Answer with: ")
+        yield from ("", *_paragraph(asked, " ?  ", COMMAND_INDENT))
+        yield from [f"{COMMAND_INDENT}{answer_with.lstrip()}{visible(flags)}"] if flags else []
     if plan.steps:
         yield from ("", *list(step_lines(plan.steps))[:-1])
 

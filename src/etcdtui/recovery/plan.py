@@ -20,7 +20,7 @@ from etcdtui.sources.investigation import Answers
 
 Part = tuple[str, list[Step]]  # a sentence for the plan's title, and its steps
 
-_NOTHING = "Nothing is still wrong, as far as these sources show."
+_NOTHING = "Nothing needs fixing now, as far as these sources show."
 _IN_THE_PAST = "These logs are cut off at a time in the past. For a plan, leave out --until."
 _ASK_AGAIN = "Run etcdtui steps again, with --metrics, to see whether anything is still wrong"
 
@@ -88,6 +88,9 @@ class Planner:
     def _parts(self) -> Iterator[Callable[[], Part]]:
         """Yield the plan's parts in order: first whatever may bring a quorum back by itself."""
         situation = self.situation
+        # While it has that flag, any restart would drop the members that later steps add.
+        for server in situation.blamed_for(Action.STOP_FORCING):
+            yield partial(self._stop_forcing, server)
         for finding in situation.open_findings:
             yield partial(self._remedy, finding)
         yield self._renew_certificates
@@ -118,6 +121,13 @@ class Planner:
         steps = remedy.steps(self.platform, finding)
         first = [look(None, finding.would_decide)] if finding.would_decide else []
         return f"Deal with “{finding.title}”", [*first, *steps]
+
+    def _stop_forcing(self, server: Server) -> Part:
+        if server in self.situation.gone or server in self.situation.with_bad_data:
+            return "", []
+        self._restored.append(server)
+        title = f"Take --force-new-cluster off {server.described}"
+        return title, self.platform.take_out_forcing(server)
 
     def _renew_certificates(self) -> Part:
         situation = self.situation
@@ -168,8 +178,6 @@ class Planner:
             if not situation.has_quorum or not situation.id_of(server):
                 return "", []
             return f"Remove {name}, which is gone", platform.remove_member(server)
-        if server in situation.blamed_for(Action.STOP_FORCING):
-            return f"Stop {name} from forcing a new cluster", platform.take_out_forcing(server)
         if situation.awaits_its_start(server) and server.state.is_running is not True:
             text = (
                 f"Start {name} with no data, --initial-cluster-state=existing, and the "
@@ -188,7 +196,7 @@ class Planner:
         situation = self.situation
         if not situation.has_quorum:
             return "", []  # that comes first, and has asked what it needs
-        if not situation.can_do_without(server):
+        if not situation.can_do_without(server) or situation.may_rely_on_the_gone:
             text = (
                 f"Is a majority healthy without {server.described}? These sources don't show one. "
                 "Give every member's log, and empty no data folder until then"
@@ -197,7 +205,7 @@ class Planner:
         if not situation.can_be_reached(server):
             text = f"{server.described} has to be replaced. Add its log, for the steps on its host"
             raise Unanswered(Question(text, Asks.LOGS))
-        if situation.is_removed(server) and not server.is_set_aside:
+        if situation.is_removed(server) and not (server.is_set_aside or situation.was_forced):
             text = f"Was {server.described} removed on purpose? Otherwise the steps bring it back"
             self._questions.append(Question(text, Asks.GONE, (server.described,)))
         steps = self.platform.replace_member(server)
@@ -260,7 +268,8 @@ class Planner:
 
     def _title(self, steps: list[Step], questions: list[Question]) -> str:
         if self._titles:
-            return " ".join(f"{title}." for title in dict.fromkeys(self._titles))
+            lost = [] if self.situation.has_quorum else ["There is no quorum"]
+            return " ".join(f"{title}." for title in dict.fromkeys([*lost, *self._titles]))
         if findings := self.situation.open_findings:
             then = " The plan needs an answer first." if questions else ""
             return f"{findings[0].title}.{then}"
@@ -278,12 +287,14 @@ class Planner:
                     f"We could not run these steps on {platform.title}. Its guide: {platform.guide}"
                 )
             notes += platform.caveats
+        if len(situation.voters) == 2 and not steps and not self._questions:
+            notes.append("With two members, losing either one loses the quorum. Add a third.")
         if situation.founder and (
             absent := [s for s in situation.gone if not situation.is_there(s)]
         ):
             notes.append(f"Afterwards, add new hosts in place of {listed(absent)}, one at a time.")
-        is_unused = not any(each.member.is_only_an_id for each in situation.gone)
-        if situation.unmatched_gone and is_unused and self._questions:
+        asks_who = any(each.asks == Asks.GONE for each in self._questions)
+        if situation.may_rely_on_the_gone or (situation.unmatched_gone and asks_who):
             notes.append(
                 f"No member is known as {' or '.join(situation.unmatched_gone)}. "
                 "Give its address or its id."

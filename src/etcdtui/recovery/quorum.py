@@ -16,7 +16,7 @@ def ask_if_gone(servers: list[Server], what_then: str) -> Question:
 
 def _ask_for_logs(server: Server) -> Unanswered:
     text = (
-        f"How are the other members? The log of {server.described} doesn't show a healthy "
+        f"How are the members other than {server.described}? Nothing here shows a healthy "
         "majority. Give their logs too, and empty no data folder until then"
     )
     return Unanswered(Question(text, Asks.LOGS))

@@ -100,6 +100,19 @@ class Server:
     def has_data(self) -> bool | None:
         return self.state.host.has_data if self.state.host else None
 
+    @property
+    def host_test(self) -> str:
+        """A command that succeeds only on its host: one with its address, or else its name."""
+        names = dict.fromkeys(filter(None, map(plain_name, (self.name, *self.host_names))))
+        tests = [f"uname -n | grep -qE '^({'|'.join(names)})(\\.|$)'"] if names else []
+        if address := self.address:
+            is_number = not re.search("[a-z]", address, re.IGNORECASE) or ":" in address
+            number = (
+                address if is_number else f"$(getent hosts {address} | awk '{{print $1; exit}}')"
+            )
+            tests.insert(0, f"ip route get {number} 2>/dev/null | grep -q ^local")
+        return " ||\n  ".join(tests) or "false"
+
     def is_called(self, name: str) -> bool:
         """Return whether a user may mean this member by that name, id or address."""
         ids = (f"{each:x}" for each in self.member.ids)

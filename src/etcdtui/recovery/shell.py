@@ -62,6 +62,11 @@ def all_of(*commands: str) -> str:
     return "\n".join(lines)
 
 
+def needs(test: str, why_not: str) -> str:
+    """Write a guard that says why it refuses, for a shell in which nothing is defined."""
+    return f"{{ {test} ||\n  ! echo 'Refused: {why_not}'; }}" if test else ""
+
+
 def if_else(test: str, then: str, otherwise: str = "") -> str:
     """Write an `if` whose branches are indented."""
     branches = [f"if {test}; then", textwrap.indent(then, "  ")]
@@ -109,9 +114,9 @@ def _folded_line(line: str, open_quote: str) -> list[str]:
             line, open_quote = indent + line[at + 1 :], ""
         else:  # inside a word, so the rest must not be indented
             places = range(WIDTH - 2, 0, -1)
-            at = next(
-                (at for at in places if quotes[at] != "\\" and line[at - 1] != " "), WIDTH - 2
-            )
+            fit = [at for at in places if quotes[at] != "\\" and line[at - 1] != " "]
+            after_slashes = [at for at in fit[: WIDTH // 2] if line[at - 1] == "/"]
+            at = (after_slashes or fit or [WIDTH - 2])[0]
             # A backslash is plain text between single quotes, so those are closed around it.
             closing, open_quote = ("'", "") if quotes[at] == "'" else ("", quotes[at])
             lines.append(f"{line[:at]}{closing}\\")

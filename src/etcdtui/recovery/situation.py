@@ -182,6 +182,19 @@ class Situation:
         named += nameless if len(nameless) == len(self.unmatched_gone) else []
         return [each for each in self.servers if each in named]
 
+    @property
+    def may_rely_on_the_gone(self) -> bool:
+        """Whether a name given with --gone may be that of a member that counts as healthy."""
+        is_unused = self.unmatched_gone and not any(s.member.is_only_an_id for s in self.gone)
+        unheard = (s for s in self.healthy if s.member.is_only_an_id and not s.state.is_running)
+        return bool(is_unused) and any(unheard)
+
+    @property
+    def was_forced(self) -> bool:
+        """Whether a member started with --force-new-cluster, which removes all the others."""
+        starts = (start for each in self.servers for start in each.member.starts)
+        return any(start.settings.get("force-new-cluster") is True for start in starts)
+
     @cached_property
     def with_bad_data(self) -> list[Server]:
         """The members that can't go on with the data that they have."""

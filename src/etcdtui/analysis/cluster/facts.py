@@ -122,9 +122,9 @@ class Facts:
         if any(states[member].is_asked("has_leader") for member in led):
             return True
         voters = self.membership.voters_at(self.end_us)
-        if self.quorum_loss_at_end or (
-            self.roster.is_complete and len(serving) < majority_of(len(voters))
-        ):
+        is_missed = any(s.has_leader is False and s.is_asked("has_leader") for s in states.values())
+        is_short = len(serving) < majority_of(len(voters))
+        if self.quorum_loss_at_end or (is_short and (self.roster.is_complete or is_missed)):
             return False
         return bool(led) or None
 

@@ -42,7 +42,7 @@ class Member:
     @property
     def described(self) -> str:
         """Its name or, if all that we know is an id, that with its address."""
-        address = self.peer_url or self.dialled_at
+        address = self.peer_url or self.dialled_at or self.client_url.rpartition("//")[2]
         return f"{self.name} ({address})" if address and self.is_only_an_id else self.name
 
     @property

@@ -3,14 +3,28 @@
 from collections.abc import Iterator
 
 from etcdtui.analysis.cluster.facts import Facts
+from etcdtui.analysis.cluster.foundings import Founding
+from etcdtui.analysis.cluster.quorum import QuorumLoss
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.parsing.gotime import FOREVER_US
 
 
+def failed_joins(facts: Facts, loss: QuorumLoss) -> list[Founding]:
+    """Return the foundings, since undone, of new members for which the quorum was waiting."""
+    return [
+        each
+        for each in facts.foundings
+        if each.left_us < FOREVER_US
+        and loss.start_us <= each.start.time_us <= loss.end_us
+        and any(seat.member is each.member for seat in loss.newcomers)
+    ]
+
+
 def came_back_empty(facts: Facts) -> Iterator[Candidate]:
-    for founding in facts.foundings:
+    told = [each for loss in facts.quorum_losses for each in failed_joins(facts, loss)]
+    for founding in (each for each in facts.foundings if each not in told):
         member, start = founding.member, founding.start
         is_alone = len(facts.roster.members) == 1
         has_left = founding.left_us < FOREVER_US

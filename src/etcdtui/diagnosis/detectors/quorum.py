@@ -10,6 +10,7 @@ from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
 from etcdtui.diagnosis.causes import Cause
+from etcdtui.diagnosis.detectors.empty import failed_joins
 from etcdtui.diagnosis.detectors.outages import accounts
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import PLANNED_STOP_US
@@ -47,6 +48,10 @@ def _loss(facts: Facts, loss: QuorumLoss) -> Candidate:
     of_outages = (
         clue for outage in loss.outages[:_OUTAGES_CITED] for clue in accounts(facts, outage)
     )
+    apart = (
+        stated(f"{each.member.name} founded its own cluster instead of joining", [each.start.row])
+        for each in failed_joins(facts, loss)
+    )
     unheard = [outage.member for outage in loss.outages if outage.ending == Ending.SILENT]
     # Joining a cluster of one always costs the quorum for a moment.
     is_brief = loss.is_restored and loss.end_us - loss.start_us < PLANNED_STOP_US
@@ -62,7 +67,7 @@ def _loss(facts: Facts, loss: QuorumLoss) -> Candidate:
         loss.start_us,
         loss.end_us,
         Basis.DIRECT if is_sure else Basis.INDIRECT,
-        [*map(_not_yet_running, loss.newcomers), campaigns, *of_outages],
+        [*map(_not_yet_running, loss.newcomers), *apart, campaigns, *of_outages],
         title="No quorum until {members} starts" if not loss.outages else "",
         severity=Severity.INFO if is_routine else None,
         could_be=[Cause.NETWORK_PARTITION] if unheard else [],

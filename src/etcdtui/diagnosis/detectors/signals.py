@@ -30,7 +30,7 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
             if outage.member is member
             and not witnesses_of(facts, outage).of(Topic.MANIFEST_CHANGED)
             for run in outage.runs
-            if run.was_signalled and not outage.crashes
+            if run.was_signalled and not outage.crashes and not _was_reconfigured(run)
         ]
         for spell in stretches(np.array([run.end_us for _, run in stops], np.int64), ALARM_GAP_US):
             own = stops[spell]
@@ -44,6 +44,12 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
             is_repeated = len(own) >= _AGAIN_AND_AGAIN and len(own) > 2 * others
             if is_repeated or (not others and _had_just_started(facts, *own[-1])):
                 yield _stopped(facts, own, is_repeated)
+
+
+def _was_reconfigured(run: Run) -> bool:
+    """Return whether its next start had other settings, which says why it was stopped."""
+    after = next((start for start in run.member.starts if start.time_us >= run.end_us), None)
+    return bool(run.start and after and after.settings != run.start.settings)
 
 
 def _had_just_started(facts: Facts, outage: Outage, run: Run) -> bool:

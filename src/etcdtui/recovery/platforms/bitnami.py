@@ -8,7 +8,7 @@ from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import COUNT_KEYS, DELETE_KEYS, leader_last
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.shell import all_of, plain_name
+from etcdtui.recovery.shell import all_of, needs, plain_name
 from etcdtui.recovery.step import Step, change, look
 
 _HEADLESS = r"-headless\.([\w-]+)\.svc"
@@ -88,7 +88,7 @@ class Bitnami(Managed):
         return change(None, "Save a backup on your machine", command, "“Snapshot saved”")
 
     def check(self, server: Server) -> list[Step]:
-        if not self._pod(server):
+        if not self._pod(server) or self.situation.founder:  # the new release has other pods
             return []
         command = keep_trying(self._etcdctl(server, "endpoint health --cluster"))
         return [look(None, "Check the result", command, "“is healthy” for each member")]
@@ -121,9 +121,10 @@ class Bitnami(Managed):
 
     def replace_member(self, server: Server) -> list[Step]:
         pod, others = self._known_pod(server), self._others(server)
+        has_backup = needs(f"[ -s {self.saved}/snapshot.db ]", "save the backup first")
         command = once(
             f"{self.saved}/emptied-{pod}",
-            [f"[ -s {self.saved}/snapshot.db ]", self._others_have_a_quorum(server)],
+            [has_backup, self._others_have_a_quorum(server)],
             f"{self._kubectl} delete pvc data-{pod} --wait=false",
             f"{self._kubectl} delete pod {pod}",
         )
@@ -143,7 +144,7 @@ class Bitnami(Managed):
                 None,
                 f"Copy the data of {pod} to your machine",
                 once(
-                    f"{self.saved}/{pod}",
+                    f"{self.saved}/{pod}.copied",
                     [],
                     f"{self._kubectl} cp {pod}:{_DATA} {self.saved}/{pod}",
                 ),
@@ -151,8 +152,11 @@ class Bitnami(Managed):
             )
             for pod in map(self._known_pod, [survivor, *rest])
         ]
-        database = f"{self.saved}/{self._pod(survivor)}/member/snap/db"
-        text = f"Make a snapshot from {database}: run etcd on that copy alone, and save one from it"
+        text = (
+            f"Copy {self.saved}/{self._pod(survivor)} once more. On your machine, run etcd of the "
+            "same version on that second copy, with --data-dir and --force-new-cluster, and run "
+            "etcdctl snapshot save against it"
+        )
         return [
             self._no_restarts(),
             self._begin([survivor, *rest]),
@@ -173,7 +177,8 @@ class Bitnami(Managed):
     def _new_release(snapshot: str) -> Step:
         text = (
             f"Put {snapshot} on a new volume, and install a new release with "
-            "startFromSnapshot.enabled, .existingClaim and .snapshotFilename. Keep the old release"
+            "startFromSnapshot.enabled, .existingClaim and .snapshotFilename. When it is healthy, "
+            "point the clients at it. Keep the old release until then"
         )
         return change(None, text)
 

@@ -13,7 +13,7 @@ from etcdtui.recovery.procedures.quota import (
     raised_quota_bytes,
 )
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.shell import all_of, quoted
+from etcdtui.recovery.shell import all_of, needs, quoted
 from etcdtui.recovery.step import Step, change, look
 
 _DATA = "/var/lib/k0s/etcd"
@@ -23,7 +23,6 @@ _ETCDCTL = (
     f"--cert={_PKI}/server.crt --key={_PKI}/server.key --command-timeout=10m"
 )
 _IS_READY = "k0s kubectl get --raw=/readyz/etcd"
-_IS_STOPPED = "systemctl show -p ActiveState k0scontroller | grep -E '=(inactive|failed)$'"
 
 
 class K0s(Managed):
@@ -47,7 +46,6 @@ class K0s(Managed):
 
     def save_evidence(self, server: Server) -> list[Step]:
         command = all_of(
-            f"mkdir -p -m 700 {self.saved}",
             f"journalctl -u k0scontroller -o short-precise -n 200000 >{self.saved}/journal.log",
             f"{{ [ -s {self.saved}/unit ] || systemctl cat k0scontroller >{self.saved}/unit; }}",
         )
@@ -117,7 +115,7 @@ class K0s(Managed):
         create = all_of(
             _IS_READY, f"(umask 077; k0s token create --role=controller --expiry=4h >{token})"
         )
-        has_token = f"[ -s {token} ]"
+        has_token = needs(f"[ -s {token} ]", "copy the token here first")
         return [
             change(healthy.name, "Make a join token. Only a healthy cluster can", create, "“ok”"),
             change(None, f"Copy {token} from {healthy.name} to the same path on {server.name}"),
@@ -137,16 +135,14 @@ class K0s(Managed):
 
     def restore(self, server: Server, snapshot: str, rest: list[Server]) -> list[Step]:
         if not snapshot:
-            text = "Reset no controller: k0s has only one way back, k0s restore of an archive"
+            text = "Don't reset any controller yet. The only way back is k0s restore, from a backup"
             raise self.needs_snapshot("It must be an archive from k0s backup", [look(None, text)])
         is_archive = f"tar -tzf {quoted(snapshot)} >/dev/null"
-        stops = [
-            change(each.name, "Stop k0s", f"[ ! -e {self.saved}/reset ] && k0s stop", "no output")
-            for each in rest
-        ]
+        stop = all_of(needs(f"[ ! -e {self.saved}/reset ]", "it was reset already"), "k0s stop")
+        stops = [change(each.name, "Stop k0s", stop, "no output") for each in rest]
         restore = once(
             f"{self.saved}/restore",
-            [f"ls -d {self.saved}/reset"],
+            [needs(f"[ -e {self.saved}/reset ]", "reset the controller first")],
             f"k0s restore {quoted(snapshot)}",
         )
         return [

@@ -9,7 +9,7 @@ from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import DELETE_KEYS, leader_last, raised_quota_bytes
 from etcdtui.recovery.server import Server, listed
-from etcdtui.recovery.shell import all_of, plain_name, quoted
+from etcdtui.recovery.shell import all_of, needs, plain_name, quoted
 from etcdtui.recovery.step import Step, change, look
 
 NAME_SUFFIX = r"-[0-9a-f]{8}$"  # after the node's name, in the member's
@@ -49,7 +49,14 @@ class K3s(Managed):
 
     @property
     def _is_stopped(self) -> str:
-        return f"systemctl show -p ActiveState {self.unit} | grep -E '=(inactive|failed)$'"
+        return needs(self._stopped_test, f"stop {self.title} first")
+
+    @property
+    def _stopped_test(self) -> str:
+        return f"systemctl show -p ActiveState {self.unit} | grep -qE '=(inactive|failed)$'"
+
+    def _not_after(self, marker: str) -> str:
+        return needs(f"[ ! -e {self.saved}/{marker} ]", "a later step was done already")
 
     def _node(self, server: Server) -> str:
         """Return its name in Kubernetes."""
@@ -78,7 +85,6 @@ class K3s(Managed):
 
     def save_evidence(self, server: Server) -> list[Step]:
         command = all_of(
-            f"mkdir -p -m 700 {self.saved}",
             f"journalctl -u {self.unit} -o short-precise -n 200000 >{self.saved}/journal.log",
         )
         return [change(server.name, f"Save the journal in {self.saved}", command, "no output")]
@@ -90,6 +96,11 @@ class K3s(Managed):
     def _back_up(self, server: Server) -> Step:
         command = f"{self.program} etcd-snapshot save"
         return change(server.name, "Save a backup of the cluster", command, "“Snapshot … saved”")
+
+    def _copy(self, server: Server) -> Step:
+        copy = f"cp -aT {self._server}/db {self.saved}/copy"
+        command = once(f"{self.saved}/copied", [self._is_stopped], copy)
+        return change(server.name, "Copy its data as it is now", command, "no output")
 
     def _start(self, server: Server, *guards: str) -> Step:
         command = all_of(*guards, f"systemctl start --no-block {self.unit}", self._is_ready())
@@ -147,7 +158,7 @@ class K3s(Managed):
 
     def replace_member(self, server: Server) -> list[Step]:
         others = listed(self.situation.others_of(server))
-        stop = all_of(f"[ ! -e {self.saved}/db ]", self._others_are_ready(server), self.stop)
+        stop = all_of(self._not_after("db"), self._others_are_ready(server), self.stop)
         kubectl = self._through(self._other_than(server).url_host)
         delete = all_of(self._is_stopped, self._delete_node(server, kubectl))
         return [
@@ -170,29 +181,24 @@ class K3s(Managed):
             change(
                 each.name,
                 f"Stop {self.title}",
-                all_of(f"[ ! -e {self.saved}/{'reset' if each is server else 'db'} ]", self.stop),
+                all_of(self._not_after("reset" if each is server else "db"), self.stop),
                 "no output",
             )
             for each in [*rest, server]
         ]
-        copy = all_of(
-            self._is_stopped,
-            f"[ ! -e {self.saved}/copy ]",
-            f"cp -aT {self._server}/db {self.saved}/copying",
-            f"mv -T {self.saved}/copying {self.saved}/copy",
-        )
         unset = (
             f"find {self._config.rpartition('/')[0]} -name '*.yaml' -path '*/config.yaml*' "
             "-exec sed -i 's/^server:/#server:/' {} +"
         )
+        is_copied = needs(f"[ -e {self.saved}/copied ]", "copy the data first")
         reset = once(
             f"{self.saved}/reset",
-            [self._is_stopped, f"ls -d {self.saved}/copy", self.gone_are_silent(rest)],
+            [self._is_stopped, is_copied, self.gone_are_silent(rest)],
             f"{self.program} server --cluster-reset{flag}",
         )
         return [
             *stops,
-            change(server.name, "Copy its data as it is now", copy, "its state"),
+            self._copy(server),
             change(
                 server.name,
                 "Comment out server:, with which a reset is refused",
@@ -224,8 +230,14 @@ class K3s(Managed):
                 f">{self._config}.d/90-quota.yaml",
             ]
         in_turn = leader_last(servers)
+        first = servers[0]
+        # Saving a snapshot takes a running server, and a full database can keep it from starting.
+        stop = change(
+            first.name, f"Stop {self.title}", all_of(self._not_after("copied"), self.stop)
+        )
+        can_answer = len(self.situation.voters) > 1
         return [
-            self._back_up(servers[0]),
+            *([self._back_up(first)] if can_answer else [stop, self._copy(first)]),
             *(step for each in in_turn for step in self.restart_plainly(each, text, *edits)),
             look(
                 servers[0].name,

@@ -1,9 +1,11 @@
 """What the platforms share that manage etcd's members themselves. We could run none of them."""
 
+from dataclasses import replace
+
 from etcdtui.diagnosis.actions import Action
 from etcdtui.recovery.platforms.platform import Flags, Platform, Unanswered
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.shell import all_of, host_of, port_of
+from etcdtui.recovery.shell import all_of, folded, host_of, needs, port_of
 from etcdtui.recovery.step import Asks, Question, Step, change
 from etcdtui.sources.status.host import SAVED
 
@@ -20,8 +22,9 @@ def keep_trying(command: str) -> str:
 
 
 def once(marker: str, guards: list[str], *commands: str) -> str:
-    """Write commands that run only once: the second time, making the marker's folder fails."""
-    return all_of(*guards, f"mkdir {marker}", *commands)
+    """Write commands that are refused once they have worked, and can be retried until then."""
+    is_new = needs(f"[ ! -e {marker} ]", "that was done already")
+    return all_of(is_new, *guards, *commands, f"touch {marker}")
 
 
 class Managed(Platform):
@@ -36,7 +39,31 @@ class Managed(Platform):
         """Return the guard that no member that is said to be gone still answers its peers."""
         urls = (each.peer_url for each in self.situation.gone if each not in rejoining)
         tries = (f"</dev/tcp/{host_of(url)}/{port_of(url)}" for url in urls if url)
-        return all_of(*(f"! timeout 3 bash -c '{each}' 2>/dev/null" for each in tries))
+        silent = all_of(*(f"! timeout 3 bash -c '{each}' 2>/dev/null" for each in tries))
+        return needs(silent, "a member that is said to be gone answers")
+
+    def finish(self, steps: list[Step]) -> list[Step]:
+        """Tie each change to its host, by a mark that outlasts a reboot or a new address."""
+        servers = {each.name: each for each in self.situation.servers}
+        marks: dict[str, Step] = {}
+        finished = []
+        for step in steps:
+            if step.on and step.is_change and step.command:
+                server = servers[step.on]
+                mark = f"{self.saved}/is-{server.label}"
+                marks.setdefault(step.on, self._mark(server, mark))
+                guard = needs(f"[ -e {mark} ]", f"this host is not marked as {server.label}")
+                step = replace(step, command=f"{folded(guard)} &&\n{step.command}")
+            finished.append(step)
+        return [*marks.values(), *finished]
+
+    def _mark(self, server: Server, mark: str) -> Step:
+        is_it = needs(server.host_test, "this host has neither the address nor the name")
+        command = all_of(is_it, f"mkdir -p -m 700 {self.saved}", f"touch {mark}")
+        expect = "no output. If the right host is refused, run the mkdir and the touch alone"
+        return change(
+            server.name, "Mark this host, so that no other takes its steps", command, expect
+        )
 
     def needs_snapshot(self, where: str, meanwhile: list[Step] | None = None) -> Unanswered:
         text = f"Which backup is to be restored? {where}"

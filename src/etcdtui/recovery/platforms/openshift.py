@@ -6,7 +6,7 @@ from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import COUNT_KEYS, DELETE_KEYS, leader_last
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.shell import all_of, plain_name, quoted
+from etcdtui.recovery.shell import all_of, needs, plain_name, quoted
 from etcdtui.recovery.step import Step, change, look
 
 _OC = "oc -n openshift-etcd"
@@ -61,7 +61,6 @@ class OpenShift(Managed):
 
     def save_evidence(self, server: Server) -> list[Step]:
         command = all_of(
-            f"mkdir -p -m 700 {self.saved}",
             "find /var/log/pods -maxdepth 1 -name 'openshift-etcd_etcd-*' "
             f"-exec cp -au {{}} {self.saved} \\;",
         )
@@ -130,12 +129,16 @@ class OpenShift(Managed):
         return [self._back_up(self._healthy(server)[0]), *self._remove(server), change(None, text)]
 
     def _copy(self, server: Server) -> Step:
-        command = once(f"{self.saved}/copy", [], f"cp -a /var/lib/etcd {self.saved}/copy")
+        command = once(f"{self.saved}/copied", [], f"cp -aT /var/lib/etcd {self.saved}/copy")
         return change(server.name, "Copy its data as it is now", command, "no output")
+
+    @property
+    def _is_copied(self) -> str:
+        return needs(f"[ -e {self.saved}/copied ]", "copy the data first")
 
     def regain_quorum(self, survivor: Server, rest: list[Server]) -> list[Step]:
         script = "/usr/local/bin/quorum-restore.sh"
-        guards = [f"ls {script} {self.saved}/copy/etcd", self.gone_are_silent(rest)]
+        guards = [self._is_copied, self.gone_are_silent(rest)]
         return [
             self._copy(survivor),
             change(
@@ -155,7 +158,7 @@ class OpenShift(Managed):
         disable = once(f"{self.saved}/disabled", [], "sudo -E /usr/local/bin/disable-etcd.sh")
         restore = once(
             f"{self.saved}/restored",
-            [is_whole, f"ls -d {self.saved}/copy/etcd"],
+            [is_whole, self._is_copied],
             f"sudo -E /usr/local/bin/cluster-restore.sh {folder}",
         )
         return [

@@ -36,5 +36,5 @@ class Rke2(K3s):
     )
 
     @property
-    def _is_stopped(self) -> str:
-        return f"{super()._is_stopped} && ! pgrep -x etcd"
+    def _stopped_test(self) -> str:
+        return f"{super()._stopped_test} && ! pgrep -x etcd"

@@ -89,7 +89,7 @@ class SelfManaged(Platform):
         if self.lacking(server) or not self.situation.others_of(server):
             return super().retire(server)
         text = "Stop etcd for good. Its data stays where it is"
-        return [common.guarded(server, text, "in_quorum $others", "stop_etcd", self.disable)]
+        return [common.guarded(server, text, "can_be_spared", "stop_etcd", self.disable)]
 
     disable = ""  # keeps a stopped member from starting with its host
 

@@ -90,7 +90,8 @@ class Systemd(SelfManaged):
             f"wal={quoted(server.path('wal-dir-dedicated'))} "
             f'saved="$data-saved-{self.situation.stamp}"',
             f"peer_url={server.peer_url} here={server.client_url}",
-            f"host=; systemctl cat $unit >/dev/null && host={server.label}",
+            f"host=; if {server.host_test}; then host={server.label}; else\n"
+            f"  echo 'Is this the wrong host? If not, enter: host={server.label}'; fi",
         ]
         if config := server.config_file:
             variables.insert(0, f"config={quoted(config)}")

@@ -7,7 +7,7 @@ from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import DELETE_KEYS, leader_last, raised_quota_bytes
 from etcdtui.recovery.server import Server, listed
-from etcdtui.recovery.shell import all_of, plain_name, quoted
+from etcdtui.recovery.shell import all_of, needs, plain_name, quoted
 from etcdtui.recovery.step import Step, change, look
 
 _WIPE = "reset --graceful=false --reboot --system-labels-to-wipe=EPHEMERAL"
@@ -94,13 +94,19 @@ class Talos(Managed):
     def _has_backup(self) -> str:
         return f"[ -s {self.saved}/snapshot.db ]"
 
+    @property
+    def _needs_backup(self) -> str:
+        return needs(self._has_backup, "save the backup first")
+
     def check(self, server: Server) -> list[Step]:
         if not self._node(server):
             return []
         command = all_of(
             keep_trying(self._have_a_quorum([server])), f"{self._at(server)} etcd members"
         )
-        return [look(None, "Check the result", command, "no alarm, and each member as no learner")]
+        return [
+            look(None, "Check the result", command, "no alarm, and LEARNER false for each member")
+        ]
 
     def restart_plainly(self, server: Server, text: str) -> list[Step]:
         if not self._node(server):
@@ -121,14 +127,15 @@ class Talos(Managed):
         if not (member_id := self.situation.id_of(server)):
             raise needs_log_of(server.described, "the member id")
         remove = f"{self._at(*others[:1])} etcd remove-member {member_id}"
-        command = all_of(self._has_backup, self._have_a_quorum(others), remove)
+        command = all_of(self._needs_backup, self._have_a_quorum(others), remove)
         return change(None, f"Remove {server.described} from the cluster", command, "no output")
 
     def _wipe(self, server: Server, *guards: str) -> Step:
         """A reset deletes the data, so it follows a copy."""
         folder = f"{self.saved}/data-of-{server.label}"
-        copy = f"{self._at(server)} cp /var/lib/etcd {folder}"
-        command = once(folder, list(guards), copy, f"{self._at(server)} {_WIPE}")
+        # Each try has its own folder: one that follows a wipe must not replace the copy.
+        copy = f"{self._at(server)} cp /var/lib/etcd $(mktemp -d {folder}-XXXX)"
+        command = once(f"{folder}.wiped", list(guards), copy, f"{self._at(server)} {_WIPE}")
         text = f"Copy the data of {server.described} to your machine, and then wipe it there"
         return change(None, text, command, "the node's reboot")
 
@@ -139,7 +146,7 @@ class Talos(Managed):
             *self._begin([server, *others]),
             self._back_up(others[0]),
             *remove,
-            self._wipe(server, self._has_backup, self._have_a_quorum(others)),
+            self._wipe(server, self._needs_backup, self._have_a_quorum(others)),
         ]
         disarm = change(None, "Allow writes again", f"{self._at(others[0])} etcd alarm disarm")
         return [*steps, disarm] if self.is_corrupt(server) else steps
@@ -153,10 +160,20 @@ class Talos(Managed):
 
     def restore(self, server: Server, snapshot: str, rest: list[Server]) -> list[Step]:
         source = quoted(snapshot) if snapshot else f"{self.saved}/db"
-        has_source = f"[ -s {source} ]"
-        copy = f"{has_source} ||\n  {self._at(server)} cp /var/lib/etcd/member/snap/db {self.saved}"
+        has_source = needs(f"[ -s {source} ]", "there is nothing to restore from yet")
+        copy = all_of(
+            needs(f"[ ! -e {source} ]", "that was done already"),
+            f"part=$(mktemp -d {self.saved}/copying-XXXX)",
+            f"{self._at(server)} cp /var/lib/etcd/member/snap/db $part",
+            f"mv $part/db {source}",
+        )
         text = f"Copy the database of {server.described} to your machine"
-        has_no_quorum = f"! {self._at(server)} etcd alarm list"
+        # A node that can't be reached, such as one that reboots, shows nothing about the quorum.
+        has_no_quorum = all_of(
+            keep_trying(f"{self._at(server)} version >/dev/null"),
+            needs(f"! {self._at(server)} etcd alarm list", "it has a quorum"),
+            self.gone_are_silent(rest),
+        )
         everyone = [*rest, server]
         waits = (keep_trying(f"{self._at(s)} service etcd | grep Preparing") for s in everyone)
         skip = "" if snapshot and not snapshot.endswith("/db") else " --recover-skip-hash-check"

@@ -23,7 +23,7 @@ def unless(test: str, why: str, *commands: str) -> str:
 
 def others_can_cope(situation: Situation, server: Server) -> str:
     """Return the guard that keeps a restart from costing the quorum, where one could be kept."""
-    return "in_quorum $others" if situation.can_do_without(server) else ""
+    return "can_be_spared" if situation.can_do_without(server) else ""
 
 
 def back_up(server: Server, source: str = "$others") -> Step:

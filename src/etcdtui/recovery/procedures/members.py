@@ -44,9 +44,9 @@ def replace_member(situation: Situation, server: Server) -> list[Step]:
     is_corrupt = server in situation.blamed_for(Action.REPLACE_CORRUPT_DATA)
     stop = guarded(
         server,
-        f"Stop etcd, once {others} show that they can do without it",
+        f"Stop etcd, if the quorum holds with {others} alone",
         "has_backup",
-        "in_quorum $others",
+        "can_be_spared",
         _only_it_differs() if is_corrupt and server.state.is_running else "",
         "stop_etcd",
     )

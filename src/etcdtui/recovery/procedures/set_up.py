@@ -49,6 +49,15 @@ SHARED = tuple(
                   fail "$url has no quorum" || return
               done
             }""",
+            # A quorum now may rest on this member, as it does in every cluster of two.
+            """
+            can_be_spared() {
+              in_quorum $others && list=$(etcdctl --endpoints=$others member list) ||
+                return
+              [ $(echo $others | tr , ' ' | wc -w) -gt \\
+                $(($(echo "$list" | grep -vc 'true$') / 2)) ] ||
+                fail "the others are no majority without $name"
+            }""",
             """
             own_status() {
               etcdctl --endpoints=$here endpoint status -w fields |

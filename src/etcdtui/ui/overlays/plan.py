@@ -21,7 +21,7 @@ from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Completions, Prompt
 
 _PROMPTS = {
-    Asks.GONE: ("Gone for good:", "names, with spaces between; empty for none"),
+    Asks.GONE: ("Members to leave out for good:", "names, with spaces between; empty for none"),
     Asks.SNAPSHOT: ("Snapshot:", "its path on the member's host; empty for none"),
     Asks.PLATFORM: ("Platform:", "empty to go by the logs"),
 }
@@ -30,6 +30,7 @@ _PROMPTS = {
 class _Row(NamedTuple):
     lines: list[Line]
     subject: Step | Question | None = None
+    folded_height: int | None = None  # in lines, while the cursor is elsewhere
 
 
 class PlanOverlay(Listing):
@@ -66,7 +67,9 @@ class PlanOverlay(Listing):
         self.list.show(len(self._rows) if report else 0)
 
     def draw_row(self, position: int, width: int) -> list[Line]:
-        return self._rows[position].lines
+        """Only the step under the cursor shows its command, so that no other is half copied."""
+        row = self._rows[position]
+        return row.lines if position == self.list.cursor else row.lines[: row.folded_height]
 
     def _plan_rows(self, plan: Plan, width: int) -> list[_Row]:
         about = text_layout.wrapped(plan.title, width, "bold")
@@ -74,7 +77,11 @@ class PlanOverlay(Listing):
             about += text_layout.wrapped(note, width)
         rows = [_Row([*about, []])]
         for question in [*plan.questions, *self._answered()]:
-            how = "Enter answers" if question.asks in _PROMPTS else f"Add {question.flag}"
+            how = (
+                "Enter answers"
+                if question.asks in _PROMPTS
+                else f"Start again with {question.flag}"
+            )
             how = how if question in plan.questions else "Enter changes it"
             said = f"?  {question.text}. {how}.".replace("?.", "?")
             rows.append(_Row([*text_layout.wrapped(said, width, "bold", " ", "   "), []], question))
@@ -93,12 +100,13 @@ class PlanOverlay(Listing):
         is_done = step.key in self.session.ticks
         title = f"[{'x' if is_done else ' '}] {number}. {step.title}"
         lines = text_layout.wrapped(title, width, "dim" if is_done else "bold", " ", "    ")
+        title_height = len(lines)
         if step.command:  # nothing else stands on its lines, so that it can be selected whole
             style = "dim" if is_done else theme.COMMAND
             lines += [[(line, style)] for line in indented(step.command, COMMAND_INDENT)]
         if step.expect:
             lines += text_layout.wrapped(f"Expect: {step.expect}", width, "dim", "     ", "  ")
-        return _Row([*lines, []], step)
+        return _Row([*lines, []], step, title_height)
 
     def _detail_rows(self, report: Report, width: int) -> list[_Row]:
         rows = []
