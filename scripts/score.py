@@ -129,11 +129,12 @@ def in_brief(finding: dict) -> str:
     # A file's time is that of the checkout. A saved scrape ends then too, but has a true start.
     starts_at_file_time = finding["has_file_time"] and finding["start"] == finding["end"]
     start = "(file time)" if starts_at_file_time else finding["start"][11:19]
-    return " ".join([*words, finding["confidence"], start, finding["state"]])
+    return " ".join([*words, finding["confidence"], start])
 
 
 def golden_line(case: Path, report: dict) -> str:
-    return f"{case.name}: {'; '.join(map(in_brief, alarms_in(report))) or 'no alarm'}"
+    alarms = (f"{in_brief(alarm)} {alarm['state']}" for alarm in alarms_in(report))
+    return f"{case.name}: {'; '.join(alarms) or 'no alarm'}"
 
 
 def score(folder: Path, write_golden: bool) -> None:

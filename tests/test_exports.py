@@ -166,7 +166,7 @@ def report_of(text):
 def test_lines_that_lost_their_label_are_no_voter_and_no_proof(form, batch_lines):
     report = report_of(without_shared_labels(form, batch_lines))
     assert report["verdict"].startswith("These logs were read only in part.")
-    assert "All 3 voters" in report["verdict"]
+    assert "All 3 members" in report["verdict"]
     assert "--include-label=pod" in json.dumps(report)
     faults = [f for f in report["findings"] if f["severity"] != "info"]
     assert "slow-disk" in {f["cause"] for f in faults}
@@ -182,7 +182,7 @@ def test_labels_that_first_show_after_megabytes_disown_the_lines_before():
     bare = "".join(LABELLED["text"](time, "", x) for x in [start, *flood])
     report = report_of(bare + "".join(LABELLED["text"](*row) for row in ROWS[1:]))
     assert sorted(node["name"] for node in report["nodes"]) == [*NODES, "unattributed"]
-    assert "All 3 voters" in report["verdict"]
+    assert "All 3 members" in report["verdict"]
 
 
 def test_a_bare_log_joined_to_labelled_ones_is_still_a_node():

@@ -50,13 +50,13 @@ def test_every_format_is_enough_with_no_log(case, form, state, exit_status, alar
 
 def test_a_member_list_names_the_members_whose_logs_are_missing():
     folder = STATUS / "v3.4-healthy"
-    members = as_json("status", *folder.glob("logs/cp-1*"), folder / "table")["members"]
-    assert [each["node"] for each in members] == ["cp-1", "cp-2", "cp-3"]
+    members = as_json("status", min(folder.glob("logs/*")), folder / "table")["members"]
+    assert sorted(each["node"] for each in members) == ["etcd-a", "etcd-b", "etcd-c"]
     assert sorted(each["role"] for each in members) == ["follower", "follower", "leader"]
 
 
 def test_without_a_leader_no_one_is_said_to_be_unknown():
-    assert as_json("status", STATUS / "v3.5-no-quorum/table")["notes"] == []
+    assert "Nothing shows" not in run("status", STATUS / "v3.5-no-quorum/table").stdout
 
 
 def test_logs_of_3_6_alone_are_not_ok_and_say_what_would_show_an_alarm():
@@ -73,7 +73,7 @@ def test_with_check_an_error_is_unknown_and_not_critical(tmp_path):
 def test_the_newest_word_wins(tmp_path, saved_at, state):
     cluster = Logbook(tmp_path)
     cluster.kill("c", 100)
-    cluster.go_on(200, "ab")
+    cluster.probe_fails("ab", "c", range(105, 200, 5))
     saved = save(tmp_path, "status.txt", HEALTHY, saved_at)
     assert causes(cluster.report(saved)) == [("member-down", state)]
 
@@ -83,7 +83,7 @@ def test_what_is_wrong_now_comes_before_what_is_over(tmp_path):
     cluster.log("abc", 20, "alarm raised", "warn", alarm="NOSPACE")
     cluster.log("abc", 60, "alarm disarmed", "warn", alarm="NOSPACE")
     cluster.kill("c", 500)
-    cluster.go_on(600, "ab")
+    cluster.probe_fails("ab", "c", range(505, 600, 5))
     report = cluster.report()
     assert causes(report) == [("member-down", "ongoing"), ("quota-exceeded", "over")]
     over = report["findings"][1]

@@ -65,7 +65,10 @@ def test_where_the_ids_do_not_tell_the_report_says_so():
         ["unattributed"],
         "medium",
     )
-    assert "can't be told apart" in report["verdict"] and "which member" in finding["next_steps"][0]
+    assert (
+        "can't be told apart" in " ".join(report["notes"])
+        and "which member" in finding["next_steps"][0]
+    )
 
 
 def test_a_handover_seen_only_by_a_third_member(tmp_path):

@@ -35,10 +35,7 @@ def test_a_failed_start_is_quoted_not_the_stop_before_it(cluster):
         finding["evidence"][0]["text"]
         == "c failed to start twice with: discovery failed: the moon is in the way"
     )
-    assert (
-        "c is down and can't start. There is still a quorum, with 2 of 3 voters."
-        in report["verdict"]
-    )
+    assert "c can't start. 2 of 3 members keep the quorum." in report["verdict"]
 
 
 def test_two_different_errors_stay_two(cluster):

@@ -37,7 +37,7 @@ def test_slowness_with_no_cause_is_never_called_no_incident(cluster):
     assert cluster.report()["verdict"].startswith("No incident stands out in these logs.")
     cluster.slow_read("b", 60)
     assert cluster.report()["verdict"].startswith(
-        "No fault is proven, but some of the slowness is unexplained."
+        "Some requests were slow, and the logs don't prove why."
     )
 
 

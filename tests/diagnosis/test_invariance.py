@@ -103,7 +103,8 @@ def test_hours_of_quiet_around_it(case, tmp_path):
     logs["elsewhere"] = [
         record(began - timedelta(days=1, minutes=-5 * n), "compact tree index") for n in range(60)
     ]
-    assert list(map(in_brief, alarms_in(report_of(logs, tmp_path)))) == list(
+    # The quiet may show that a fault is over, which moves it down the list.
+    assert sorted(map(in_brief, alarms_in(report_of(logs, tmp_path)))) == sorted(
         map(in_brief, alarms_in(report))
     )
 

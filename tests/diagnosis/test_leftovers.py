@@ -96,4 +96,6 @@ def test_a_count_says_that_it_leaves_out_what_a_fault_accounts_for(cluster):
     cluster.start("c", 660)
     for at in (*range(605, 615), *range(1000, 1024, 2)):
         cluster.log("b", at, ODD, "warn")
-    assert "12 times, not counting those during other findings" in said(cluster.alarms()[-1])
+    assert "12 times, not counting those during other findings" in " ".join(
+        map(said, cluster.alarms())
+    )

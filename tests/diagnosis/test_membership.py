@@ -24,4 +24,4 @@ def test_what_a_restart_replays_is_no_change(cluster):
     cluster.list_member("c", 65.3, "e")
     cluster.log("c", 65.4, "removed member", removed_remote_peer_id=id_of("e"))
     assert [finding["cause"] for finding in cluster.findings()] == ["restart"]
-    assert "All 3 voters" in cluster.report()["verdict"]
+    assert "All 3 members" in cluster.report()["verdict"]

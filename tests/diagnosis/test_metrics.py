@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from logbook import Logbook, said
+from logbook import Logbook, id_of, said
 from scrapes import QUICK, SLOW, metrics_server, scrape
 from support import START, as_json, run
 
@@ -45,7 +45,8 @@ def test_a_scrape_is_tied_to_its_member_by_id_and_not_by_file_name(cluster):
 
 def test_a_scrape_of_a_stranger_blames_no_member(cluster):
     report = cluster.report(save(cluster, scrape("f", SLOW)))
-    assert (report["metrics"], report["findings"]) == ([], [])
+    assert all(each["nodes"] == [id_of("f")] for each in report["findings"])
+    assert "2 unrelated clusters" in report["verdict"]
 
 
 def test_two_scrapes_also_give_the_time_between_them(cluster):

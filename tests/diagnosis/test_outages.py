@@ -51,7 +51,4 @@ def test_a_connection_that_breaks_and_is_back_at_once_is_no_death(cluster):
     cluster.kill("c", 60, seen_by="a")
     cluster.log("a", 60.1, "peer became active", peer_id=id_of("c"))
     assert cluster.alarms(only="a") == []
-    assert (
-        f"A fault on {id_of('b')} or {id_of('c')} may not show"
-        in cluster.report(only="a")["verdict"]
-    )
+    assert "A fault on 2 other members may not show" in cluster.report(only="a")["verdict"]

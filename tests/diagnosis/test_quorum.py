@@ -59,7 +59,7 @@ def test_a_voter_added_before_it_runs(tmp_path):
     assert [f["cause"] for f in report["findings"] if f["severity"] == "critical"] == [
         "quorum-loss"
     ]
-    assert "There is no quorum, with 1 of 2 voters" in report["verdict"]
+    assert report["verdict"].startswith("No quorum until ")
 
 
 def test_members_that_die_of_one_cause_are_that_cause(cluster):

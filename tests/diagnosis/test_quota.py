@@ -54,9 +54,7 @@ def test_the_alarm_blames_no_member_and_lasts_until_disarmed(cluster):
 
 def test_the_first_line_says_that_writes_are_refused_and_a_past_alarm_needs_no_repair(cluster):
     cluster.log("abc", 60, "alarm raised", "warn", alarm="NOSPACE")
-    assert "Still going on: The database is over its quota" in cluster.report()["verdict"]
+    assert "The database is over its quota: writes are refused" in cluster.report()["verdict"]
     cluster.log("abc", 90, "alarm disarmed", "warn", alarm="NOSPACE")
     report = cluster.report()
-    assert "Still going on" not in report["verdict"] and "defrag" not in advised(
-        report["findings"][0]
-    )
+    assert "That is over" in report["verdict"] and "defrag" not in advised(report["findings"][0])

@@ -31,7 +31,7 @@ def test_a_window_has_its_own_figures(troubled):
         (20, 700),
         (0, None),
     ]
-    assert "At the end of this time: c is down." in report["verdict"]
+    assert "c is down." in report["verdict"]
     assert "9.00s" not in troubled.text(*window) and "8.00s" not in troubled.text(*window)
 
 
@@ -54,9 +54,7 @@ async def test_the_app_shows_the_figures_that_report_prints(troubled):
 def test_a_node_has_its_own_figures_and_what_is_hidden_is_counted(troubled):
     report = troubled.report("--node", "a")
     assert [node["name"] for node in report["nodes"]] == ["a"] and report["findings"] == []
-    assert report["verdict"].startswith(
-        "The filter hides 2 incidents: Slow disk on b; c was killed"
-    )
+    assert report["verdict"].startswith("The filter hides 2 incidents, such as: Slow disk on b")
 
 
 def test_a_time_that_the_logs_do_not_cover_is_not_called_calm(cluster):

@@ -17,7 +17,7 @@ def test_each_advisory_has_its_source_and_its_fix(tmp_path):
     )
     assert "Go to 3.5.32 or later first" in lines.pop()
     assert all(
-        re.search(r"\((issue|pull request|CVE|GHSA).*\)\. Fixed in 3\.5\.\d+$", each)
+        re.search(r"\((issue|pull request|CVE|GHSA|changelog).*\)\. Fixed in 3\.5\.\d+$", each)
         for each in lines
     )
 

@@ -40,4 +40,4 @@ async def test_a_question_is_answered_there_and_ticks_and_answers_are_saved(clus
     async with using(saved) as user:
         await user.press("d")
         assert "Go on from a" in user.screen and "Plan: 2 of " in user.screen
-    assert as_json("steps", saved)["summary"] == "Go on from a."
+    assert as_json("steps", saved)["summary"] == "There is no quorum. Go on from a."

@@ -43,7 +43,7 @@ def lose(cluster, gone, positions, error="i/o timeout"):
 def test_a_healthy_cluster_gets_no_step(cluster):
     plan = plan_of(cluster)
     assert (plan["steps"], plan["questions"]) == ([], [])
-    assert "Nothing is still wrong" in run("steps", *cluster.files()).stdout
+    assert "Nothing needs fixing" in run("steps", *cluster.files()).stdout
 
 
 def test_a_plan_saves_the_evidence_and_a_backup_first_and_ends_with_a_check(cluster):

@@ -11,6 +11,7 @@ from etcdtui.output.describe import is_file_time
 from etcdtui.output.marks import Mark
 from etcdtui.output.plan import step_object
 from etcdtui.output.safe import Object
+from etcdtui.output.status import status_notes
 from etcdtui.parsing.gotime import time_text
 from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
@@ -148,6 +149,7 @@ def report_object(report: Report) -> Object:
     records = report.records
     return {
         "verdict": verdict(report)[0],
+        "notes": list(status_notes(report, only_grave=True)),
         "platform": report.plan.platform,
         "unread": report.digest.unread,
         "nodes": [

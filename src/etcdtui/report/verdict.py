@@ -154,7 +154,9 @@ def _is_it_calm(report: Report) -> Iterator[str]:
             if each.status.source != From.MEMBER_LIST
         }
         if has_logs and (missing := [m for f in clusters for m in f.unlogged if m not in asked]):
-            yield f"A fault on {_some(missing, 'or')} may not show without its log."
+            who = _some(missing, "or").replace(" members", " other members")
+            logs = "their logs" if missing[1:] else "its log"
+            yield f"A fault on {who} may not show without {logs}."
 
 
 def _hidden(report: Report) -> Iterator[str]:
@@ -178,9 +180,6 @@ def _side_notes(report: Report) -> Iterator[str]:
     yield from (f"Not read: {what}" for what in report.digest.unread)
     if any(member.is_unattributed for facts in report.clusters for member in facts.roster.logged):
         yield "One file mixes several members, so some lines can't be told apart."
-    tied = {each.member_id for facts in report.clusters for each in facts.metrics.values()}
-    for each in (each for each in report.digest.metrics if each.member_id not in tied):
-        yield f"The metrics of {each.member_id:x} are not used: no member here has that id."
 
 
 def verdict(report: Report) -> list[str]:

@@ -17,6 +17,7 @@ from etcdtui.index.storage.columns import stretches
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US
 
+_SET_BY_ETCD = {"member-initialized", "initial-cluster"}
 _AGAIN_AND_AGAIN = 3
 _JUST_STARTED_US = 15 * MINUTE_US
 
@@ -49,7 +50,10 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
 def _was_reconfigured(run: Run) -> bool:
     """Return whether its next start had other settings, which says why it was stopped."""
     after = next((start for start in run.member.starts if start.time_us >= run.end_us), None)
-    return bool(run.start and after and after.settings != run.start.settings)
+    if not run.start or not after:
+        return False
+    before, later = run.start.settings, after.settings
+    return any(before[name] != later[name] for name in before.keys() & later.keys() - _SET_BY_ETCD)
 
 
 def _had_just_started(facts: Facts, outage: Outage, run: Run) -> bool:

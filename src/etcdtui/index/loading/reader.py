@@ -72,7 +72,8 @@ class Reader:
             return
         if log not in self._open:
             chunker = Chunker(self._parsing.chunk_bytes, self._line_bytes)
-            self._open[log] = Rewriter(log.line_jumps, self._held_bytes), chunker
+            is_ours = log.is_scrape or log.is_status
+            self._open[log] = Rewriter(log.line_jumps, self._held_bytes, is_ours), chunker
         try:
             self._chunk(log, self._open[log][0].feed(text.data))
         except TooLarge as layout:

@@ -146,7 +146,7 @@ def _select(
         )
         counts = counts + _grown(earlier.counts, shape)
         counts_any_time = counts_any_time + _grown(earlier.counts_any_time, shape)
-    elif records.size:
+    elif len(records.order):
         ordered = [records.order[part] for part in _slices(len(records.order))]
         graded = [(part, grades.take(part)) for part in ordered]
         warnings = np.concatenate([part.compress(marks == 2) for part, marks in graded])

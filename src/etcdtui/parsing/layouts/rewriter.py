@@ -55,11 +55,13 @@ def _layout_of(head: str) -> tuple[str, Callable[[str], Lines]] | None:
 
 
 class Rewriter:
-    def __init__(self, line_jumps: list[tuple[int, int]], most_bytes: int) -> None:
-        """It fills in `line_jumps`, as `LogFile` has them."""
+    def __init__(
+        self, line_jumps: list[tuple[int, int]], most_bytes: int, is_ours: bool = False
+    ) -> None:
+        """It fills in `line_jumps`, as `LogFile` has them. What we wrote needs no rewriting."""
         self._jumps, self._most_bytes = line_jumps, most_bytes
         self._held = bytearray()
-        self._is_decided = bool(line_jumps)  # it was rewritten before it was saved
+        self._is_decided = is_ours or bool(line_jumps)  # with those, it was rewritten and saved
         self._layout: tuple[str, Callable[[str], Lines]] | None = None
         self._given = self._taken = 0  # lines
 
