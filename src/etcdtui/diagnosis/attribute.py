@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.leadership import RaftTerm
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.diagnosis.candidate import Basis, Candidate
-from etcdtui.diagnosis.causes import CAUSES, OUTAGES, Cause, Reach
+from etcdtui.diagnosis.causes import CAUSES, Cause, Reach
 from etcdtui.diagnosis.finding import Confidence
 from etcdtui.diagnosis.reach import edges, lead_us, may_lead, merged
 from etcdtui.diagnosis.timing import LEAD_US, REJOIN_US, WAKE_US
@@ -60,7 +60,8 @@ def _fits_in(effect: Candidate, start_us: int, end_us: int) -> bool:
     if not start_us <= effect.start_us <= end_us + late_us:
         return False
     overrun_us = effect.end_us - end_us - late_us
-    return effect.cause in OUTAGES or overrun_us <= max(WAKE_US, (end_us - effect.start_us) // 2)
+    is_brief = overrun_us <= max(WAKE_US, (end_us - effect.start_us) // 2)
+    return is_brief or CAUSES[effect.cause].is_an_outage
 
 
 def _is_enough_for(cause: Candidate, effect: Candidate) -> bool:
@@ -113,7 +114,8 @@ def _causes_of(facts: Facts, candidates: list[Candidate]) -> dict[Candidate, Can
     explainers: dict[Candidate, list[Candidate]] = {}
     covered: dict[Candidate, set[Member | None]] = {}
     for cause, effect in _overlapping(candidates):
-        if cause.is_condition or (effect.is_condition and effect.cause != Cause.CLOCK_DRIFT):
+        can_be_caused = not effect.is_condition or CAUSES[effect.cause].is_caused_though_a_state
+        if cause.is_condition or not can_be_caused:
             continue
         reach = _accounts_for(facts, cause, effect, is_stronger=place[cause] < place[effect])
         if reach != Reach.NO_ONE:

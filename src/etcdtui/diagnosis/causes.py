@@ -84,12 +84,18 @@ class CauseInfo:
     is_a_lost_quorum: bool = False
     is_slowness: bool = False
     is_a_rollout: bool = False  # its notes on several members are one finding
+    is_an_outage: bool = False  # it lasts as long as someone lets it, so only its start has a cause
+    is_caused_though_a_state: bool = False  # other faults can account for it
+    is_same_for_any_cluster: bool = False  # so unrelated clusters share one finding
+    can_cost_the_leader: bool = False  # it accounts for a running member that has none
+    refuses_writes: bool = False
+    excuses_errors: bool = False  # though it is only a note, members log errors during it
+    note_weight: float = 0.9  # ranks the notes that are states, which come after all events
 
 
 _SLOWNESS = (Cause.SLOW_DISK, Cause.SLOW_NETWORK, Cause.PROCESS_STALL, Cause.UNEXPLAINED)
 _UNREST = (*_SLOWNESS, Cause.NETWORK_PARTITION, Cause.CLOCK_DRIFT, Cause.OVERLOAD)
-# These last as long as someone lets them, so it is their beginning that needs a cause.
-OUTAGES = (Cause.MEMBER_DOWN, Cause.RESTART, Cause.QUORUM_LOSS, Cause.PEER_UNREACHABLE)
+_OUTAGES = (Cause.MEMBER_DOWN, Cause.RESTART, Cause.QUORUM_LOSS, Cause.PEER_UNREACHABLE)
 
 
 def _on(reach: Reach, *causes: Cause) -> dict[Cause, Reach]:
@@ -103,7 +109,7 @@ def _stops_a_member(title: str, action: Action, *also: Cause) -> CauseInfo:
         action,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
-        explains=_on(Reach.SAME_MEMBER, *OUTAGES, Cause.STOPPED_FROM_OUTSIDE, *also),
+        explains=_on(Reach.SAME_MEMBER, *_OUTAGES, Cause.STOPPED_FROM_OUTSIDE, *also),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
         repeat_gap_us=BACK_OFF_US,
         keeps_down=True,
@@ -119,9 +125,10 @@ def _shuts_a_member_out(title: str, action: Action, campaigns: Reach, *also: Cau
         action,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.AT_ITS_EDGES,
-        explains=_on(Reach.SAME_MEMBER, *OUTAGES, *also) | _on(campaigns, Cause.NETWORK_PARTITION),
+        explains=_on(Reach.SAME_MEMBER, *_OUTAGES, *also) | _on(campaigns, Cause.NETWORK_PARTITION),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST, Cause.MEMBER_DOWN),
         lead_us=WAKE_US,
+        can_cost_the_leader=True,
     )
 
 
@@ -137,8 +144,10 @@ def _slows_a_member(title: str, action: Action, moves_leader: Reach = Reach.IF_L
     )
 
 
-def _note(title: str, action: Action) -> CauseInfo:
-    return CauseInfo(title, Severity.INFO, action)
+def _note(title: str, action: Action, weight: float, is_shared: bool = False) -> CauseInfo:
+    return CauseInfo(
+        title, Severity.INFO, action, note_weight=weight, is_same_for_any_cluster=is_shared
+    )
 
 
 CAUSES = {
@@ -174,6 +183,7 @@ CAUSES = {
         mimics=_on(Reach.CLUSTER, Cause.NETWORK_PARTITION)
         | _on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN, *_SLOWNESS),
         lead_us=RETRY_GAP_US,
+        is_an_outage=True,
         keeps_down=True,
     ),
     Cause.STOPPED_FROM_OUTSIDE: CauseInfo(
@@ -211,6 +221,7 @@ CAUSES = {
         "Data differs on {members}",
         Severity.CRITICAL,
         Action.REPLACE_CORRUPT_DATA,
+        refuses_writes=True,
         slows=Reach.CLUSTER,
         explains=_on(Reach.SAME_MEMBER, Cause.RESTART),
     ),
@@ -218,6 +229,7 @@ CAUSES = {
         "The database is over its quota: writes are refused",
         Severity.CRITICAL,
         Action.FREE_QUOTA,
+        refuses_writes=True,
         slows=Reach.CLUSTER,
         explains=_on(Reach.CLUSTER, Cause.DEFRAG_STALL),
     ),
@@ -234,6 +246,8 @@ CAUSES = {
         keeps_down=True,
         says_it_is_down=True,
         is_a_lost_quorum=True,
+        can_cost_the_leader=True,
+        is_an_outage=True,
     ),
     Cause.DEFRAG_STALL: CauseInfo(
         "Defragmentation blocked {members}",
@@ -248,6 +262,7 @@ CAUSES = {
         "{members} cut off from the cluster",
         Severity.WARNING,
         Action.RECONNECT,
+        can_cost_the_leader=True,
         slows=Reach.AT_ITS_EDGES,
         moves_leader=Reach.CLUSTER,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST) | _on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN),
@@ -263,6 +278,7 @@ CAUSES = {
         ends=Ends.WHEN_THEY_SERVE,
         keeps_down=True,
         says_it_is_down=True,
+        is_an_outage=True,
     ),
     Cause.VERSION_CHANGE: CauseInfo(
         "{members} changed its version",
@@ -273,6 +289,7 @@ CAUSES = {
         explains=_on(Reach.SAME_MEMBER, Cause.RESTART),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
         is_a_rollout=True,
+        excuses_errors=True,
     ),
     Cause.RESTART: CauseInfo(
         "Clean restart of {members}",
@@ -282,6 +299,8 @@ CAUSES = {
         moves_leader=Reach.AT_ITS_EDGES,
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST),
         is_a_rollout=True,
+        is_an_outage=True,
+        excuses_errors=True,
     ),
     Cause.MEMBERSHIP_CHANGE: CauseInfo(
         "The membership changed",
@@ -303,7 +322,12 @@ CAUSES = {
         "Slow network to {members}", Action.SPEED_UP_NETWORK, Reach.CLUSTER
     ),
     Cause.PROCESS_STALL: _slows_a_member("etcd stalled on {members}", Action.FREE_CPU),
-    Cause.CLOCK_DRIFT: CauseInfo("Clock drift on {members}", Severity.WARNING, Action.SYNC_CLOCK),
+    Cause.CLOCK_DRIFT: CauseInfo(
+        "Clock drift on {members}",
+        Severity.WARNING,
+        Action.SYNC_CLOCK,
+        is_caused_though_a_state=True,
+    ),
     Cause.UNEXPLAINED: CauseInfo(
         "Slow, for no cause that the logs show",
         Severity.WARNING,
@@ -312,13 +336,10 @@ CAUSES = {
         slows=Reach.CLUSTER,
         moves_leader=Reach.CLUSTER,
     ),
-    Cause.CONFIG_DRIFT: _note(
-        "Settings differ on {members}",
-        Action.MATCH_SETTINGS,
-    ),
-    Cause.RISKY_SETTING: _note("A risky setting", Action.CHANGE_RISKY_SETTING),
-    Cause.VERSION_ADVISORY: _note("Known issues", Action.UPGRADE),
+    Cause.CONFIG_DRIFT: _note("Settings differ on {members}", Action.MATCH_SETTINGS, 0.5),
+    Cause.RISKY_SETTING: _note("A risky setting", Action.CHANGE_RISKY_SETTING, 0.7, is_shared=True),
+    Cause.VERSION_ADVISORY: _note("Known issues", Action.UPGRADE, 0.1, is_shared=True),
     Cause.LOG_SAMPLING: _note(
-        "etcd sampled its log: some counts are lower bounds", Action.COUNT_BY_METRICS
+        "etcd left repeats out of its log, so some counts are too low", Action.COUNT_BY_METRICS, 0.2
     ),
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Roster, names
 from etcdtui.diagnosis.attribute import Fault, attribute
-from etcdtui.diagnosis.causes import Cause
+from etcdtui.diagnosis.causes import CAUSES, Cause, CauseInfo
 from etcdtui.diagnosis.detectors import DETECTORS
 from etcdtui.diagnosis.finding import Finding, State
 from etcdtui.diagnosis.incidents import findings_of, going_on, incidents_at_other_times
@@ -14,10 +14,6 @@ from etcdtui.diagnosis.infer import infer
 from etcdtui.diagnosis.leftovers import leftovers
 from etcdtui.diagnosis.measured import weigh_metrics
 from etcdtui.diagnosis.statuses import only_in_statuses
-
-_SAME_FOR_ANY_CLUSTER = (Cause.VERSION_ADVISORY, Cause.RISKY_SETTING)
-
-_NOTES_OF_SLOWNESS = (Cause.SLOW_DISK, Cause.PROCESS_STALL, Cause.SLOW_NETWORK)
 
 
 @dataclass(frozen=True)
@@ -41,18 +37,22 @@ def _faults(facts: Facts) -> list[Fault]:
     return faults
 
 
+def _info(finding: Finding) -> CauseInfo:
+    return CAUSES[Cause(finding.cause)]
+
+
 def _is_in_scope(facts: Facts, finding: Finding) -> bool:
     blamed = [member.node for member in finding.members if member.node is not None]
-    concerns_all = finding.cause == Cause.QUORUM_LOSS or not blamed
+    concerns_all = _info(finding).is_a_lost_quorum or not blamed
     return facts.is_in_scope if concerns_all else any(map(facts.scope.has, blamed))
 
 
 def _shared_key(finding: Finding) -> object:
     """Equal for notes and states that several clusters share, or logs that may be of one."""
     is_state = finding.is_condition and not finding.members
-    if finding.cause in _SAME_FOR_ANY_CLUSTER or is_state:
+    if _info(finding).is_same_for_any_cluster or is_state:
         return finding.cause, finding.title, finding.severity
-    if finding.cause in _NOTES_OF_SLOWNESS and not finding.is_incident and finding.members:
+    if _info(finding).is_slowness and not finding.is_incident and finding.members:
         return finding.cause, finding.title_pattern
     return id(finding)
 
@@ -64,7 +64,7 @@ def _together(same: list[Finding]) -> Finding:
     members = sorted((m for each in same for m in each.members), key=lambda m: m.node or 0)
     occurrences = sorted((o for each in same for o in each.occurrences), key=lambda o: o.start_us)
     joined = replace(first, members=members, occurrences=occurrences)
-    if first.cause in _SAME_FOR_ANY_CLUSTER:
+    if _info(first).is_same_for_any_cluster:
         return joined
     everyone = names(members)
     return replace(

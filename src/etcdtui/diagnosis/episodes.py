@@ -12,12 +12,19 @@ from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Span
 from etcdtui.diagnosis.reach import Effects
-from etcdtui.diagnosis.timing import QUIET_US
+from etcdtui.diagnosis.timing import LONG_STALL_MS, QUIET_US
 from etcdtui.index.storage.columns import Times, stretches
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
 HEARTBEAT_ROUND_US = SECOND_US // 10  # a late heartbeat is logged once for each follower
+REPEATED = 3  # times. Twice can be chance
+# Any of these makes slowness an incident, and not a hiccup:
+_VERY_LATE_MS = 50  # repeated heartbeats that are this late
+_LONG_WAIT_S = LONG_STALL_MS / 1000  # or half of it, in repeated waits
+_MANY_WAITS = 8
+_ONSET_SHARE = 0.2  # of the symptoms, among which a stray early one can be
+_TAIL_GAP_US = 2 * SECOND_US
 
 
 @dataclass(frozen=True)
@@ -45,22 +52,22 @@ class Episode:
     @property
     def onset_us(self) -> int:
         """When it began in earnest: a stray hiccup a few seconds earlier is not the beginning."""
-        early = self.times_us[: min(len(self.times_us) // 5 + 1, 1000)]
+        early = self.times_us[: int(len(self.times_us) * _ONSET_SHARE) + 1]
         return int(early[stretches(early, QUIET_US // 2)[-1].start])
 
     @property
     def is_incident(self) -> bool:
         """More than the odd hiccup that every cluster has."""
         slow, late = self.slow, self.late_heartbeats
-        very_late_us = late["time_us"][late["late_ms"] >= 50]
+        very_late_us = late["time_us"][late["late_ms"] >= _VERY_LATE_MS]
         return bool(
             self.failovers
             or self.waiting_reads.of(Topic.READ_TIMEOUT)
-            or len(stretches(very_late_us, HEARTBEAT_ROUND_US)) >= 3
-            or slow.failures >= 3
-            or (slow.waited_s >= 2.5 and slow.bursts >= 3)
-            or slow.waited_s >= 5
-            or slow.bursts >= 8
+            or len(stretches(very_late_us, HEARTBEAT_ROUND_US)) >= REPEATED
+            or slow.failures >= REPEATED
+            or (slow.waited_s >= _LONG_WAIT_S / 2 and slow.bursts >= REPEATED)
+            or slow.waited_s >= _LONG_WAIT_S
+            or slow.bursts >= _MANY_WAITS
         )
 
     def during(self, start_us: int, end_us: int) -> "Episode":
@@ -88,7 +95,7 @@ class Episode:
 
 def is_a_tail(spell: Span, explained: list[Span]) -> bool:
     """Short, and running on from a fault."""
-    at = bisect_left(explained, spell[0] - 2 * SECOND_US, key=lambda span: span[1])
+    at = bisect_left(explained, spell[0] - _TAIL_GAP_US, key=lambda span: span[1])
     return spell[1] - spell[0] < QUIET_US and at < len(explained) and explained[at][0] <= spell[0]
 
 

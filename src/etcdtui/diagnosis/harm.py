@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.leadership import RaftTerm
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.diagnosis.attribute import Fault
-from etcdtui.diagnosis.causes import Cause
+from etcdtui.diagnosis.causes import CAUSES
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects
 from etcdtui.diagnosis.timing import LONG_STALL_MS
@@ -103,7 +103,7 @@ def harm_of(facts: Facts, faults: Sequence[Fault]) -> Harm:
     slow = slow.where(effects.cover(slow.start_us, slow["node"])).within(scope)
     failed = slow.has(RequestFlag.FAILED)
     refused = 0
-    if any(fault.root.cause in (Cause.QUOTA_EXCEEDED, Cause.DATA_CORRUPTION) for fault in faults):
+    if any(CAUSES[fault.root.cause].refuses_writes for fault in faults):
         # Each member logs the same refusal as it applies the write.
         refusals = facts.seen(Topic.APPLY_FAILED).between(extent[0][0], extent[-1][1]).within(scope)
         refused = max(
@@ -111,7 +111,7 @@ def harm_of(facts: Facts, faults: Sequence[Fault]) -> Harm:
         )
     api = facts.witnessed(Topic.API_ERROR).between(extent[0][0], extent[-1][1]).within(scope)
     window = scope.window
-    losses = [c for f in faults for c in f.consequences if c.cause == Cause.QUORUM_LOSS]
+    losses = [c for f in faults for c in f.consequences if CAUSES[c.cause].is_a_lost_quorum]
     return Harm(
         slow=len(slow),
         failed=int(np.count_nonzero(failed)),

@@ -217,22 +217,13 @@ def _finding(facts: Facts, faults: list[Fault]) -> Finding:
     )
 
 
-# Among notes, these come last.
-_CONDITION_IMPACT = {
-    Cause.RISKY_SETTING: 0.7,
-    Cause.CONFIG_DRIFT: 0.5,
-    Cause.LOG_SAMPLING: 0.2,
-    Cause.VERSION_ADVISORY: 0.1,
-}
-
-
 def _impact(facts: Facts, root: Candidate, harm: Harm) -> float:
     if not root.is_condition:
         return harm.impact
     if root.is_inferred:  # a note on slowness: it leads to nothing, being made of those requests
         slow = facts.slow.between(root.start_us, root.end_us).within(facts.scope)
         return len(slow.on(*(member.node for member in root.members)) if root.members else slow)
-    return _CONDITION_IMPACT.get(root.cause, 0.9)
+    return CAUSES[root.cause].note_weight
 
 
 def going_on(facts: Facts, faults: Sequence[Fault]) -> list[Candidate]:

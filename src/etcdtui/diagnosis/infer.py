@@ -19,18 +19,30 @@ from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Span, counted
-from etcdtui.diagnosis.causes import Cause
-from etcdtui.diagnosis.episodes import HEARTBEAT_ROUND_US, Episode, is_a_tail, unexplained
+from etcdtui.diagnosis.causes import CAUSES, Cause
+from etcdtui.diagnosis.episodes import HEARTBEAT_ROUND_US, REPEATED, Episode, is_a_tail, unexplained
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
-from etcdtui.diagnosis.timing import ALARM_GAP_US
+from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.index.storage.columns import stretches
 from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.parsing.steps import Wait
 
 _JUDGED_SINGLY = 40  # past this many incidents, the rest are judged as one
-_STORM_ELECTIONS = 4
-_SLOWNESS = (Cause.SLOW_DISK, Cause.PROCESS_STALL, Cause.SLOW_NETWORK)
+_MOST_SPELLS = 200  # the largest are looked at, which bounds the work on a long log
+_STORM_ELECTIONS = 4  # with fewer, each leader may have had a fault of its own
+_SYMPTOMS_FOR_A_GUESS = 3  # fewer show no pattern
+_BARELY_SLOW_MS = 200  # twice etcd's threshold. A stray request below it is not worth a note
+_REAL_SHARE = 0.2  # of the worst member's symptoms. A member with less only suffers along
+_LOCK_WAITS = 2  # a pause catches one apply by chance; a disk does it commit after commit
+_LOCK_WAITS_SHARE = 0.05  # of all the times that requests were held up
+_LATE_AFTER_MS = 200  # a heartbeat is logged as late by what exceeds two intervals of 100 ms
+_STALLED_SHARE = 0.1  # of the time that requests waited, which late heartbeats must account for
+_TAKEN_WHILE_RUNNING = 10  # slow requests. A paused leader takes hardly any
+# A slow link holds up every request; a pause, only the few that it catches.
+_STEADY_SHARE = 0.25  # of the time, during which some request waited
+_TOO_MANY_FOR_A_PAUSE = 20
+_SLOWNESS = tuple(c for c in CAUSES if CAUSES[c].is_slowness and c != Cause.UNEXPLAINED)
 _HEDGED_TITLES = {
     Cause.SLOW_DISK: "The disk of {members} may be slow",
     Cause.PROCESS_STALL: "etcd may have stalled on {members}",
@@ -54,7 +66,7 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     left = left.without(Effects.of(facts, storms))
     judged: list[Span] = []
     incidents, explained = 0, effects.extent
-    for spell in left.spells()[: _JUDGED_SINGLY * 5]:
+    for spell in left.spells()[:_MOST_SPELLS]:
         episode = left.during(*spell)
         if is_a_tail(spell, explained) and not episode.failovers:
             judged.append(spell)
@@ -64,7 +76,8 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
             yield _judge(facts, episode)
     rest = left.without(Effects({None: merged(judged)}))
     if len(rest.times_us):
-        is_too_little = len(rest.slow) + len(rest.late_heartbeats) + len(rest.waiting_reads) < 3
+        symptoms = len(rest.slow) + len(rest.late_heartbeats) + len(rest.waiting_reads)
+        is_too_little = symptoms < _SYMPTOMS_FOR_A_GUESS
         unknown = _candidate(facts, rest, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
         candidate = unknown if is_too_little else _judge(facts, rest)
         yield (
@@ -78,7 +91,7 @@ def _election_storms(facts: Facts, left: Episode) -> Iterator[Candidate]:
     """When each leader in turn is voted out, none of them is the cause."""
     for storm in left.failovers.bursts(ALARM_GAP_US):
         if len(storm) >= _STORM_ELECTIONS and len(facts.subjects(storm)) > 1:
-            episode = left.during(storm.first_us - 10 * SECOND_US, storm.last_us + 10 * SECOND_US)
+            episode = left.during(storm.first_us - QUIET_US, storm.last_us + QUIET_US)
             guess = _candidate(facts, episode, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
             guess = replace(guess, title="The leader keeps changing")
             yield replace(_disk(facts, episode) or guess, start_us=episode.start_us)
@@ -154,7 +167,7 @@ def _late_heartbeats(facts: Facts, episode: Episode) -> Clue:
 
 def _main(facts: Facts, counts: Counter[int], least: int = 1) -> list[Member]:
     """The members with a real share of these."""
-    enough = max(least, max(counts.values(), default=0) / 5)
+    enough = max(least, max(counts.values(), default=0) * _REAL_SHARE)
     return [facts.roster.on_node(node) for node in facts.roster.nodes if counts[node] >= enough]
 
 
@@ -162,10 +175,9 @@ def _disk(facts: Facts, episode: Episode) -> Candidate | None:
     slow = episode.slow
     is_small = slow.led_by(Wait.BACKEND) & ~slow.has(RequestFlag.WIDE)
     locked = slow.where(slow.has(RequestFlag.SLOW_WRITE_APPLY) | is_small)
-    # A pause catches an apply now and then by chance; a disk does it commit after commit.
     bursts = Counter({node: locked.on(node).bursts for node in locked.per_node()})
-    members = _main(facts, bursts, least=2)
-    if not members or bursts.total() * 20 < slow.bursts:
+    members = _main(facts, bursts, least=_LOCK_WAITS)
+    if not members or bursts.total() < slow.bursts * _LOCK_WAITS_SHARE:
         return None
     waits = counted(
         locked,
@@ -185,8 +197,8 @@ def _stalled_leader(facts: Facts, episode: Episode) -> Candidate | None:
         return None
     # One heartbeat a little late doesn't explain seconds of waiting.
     rounds = [each.start for each in stretches(late["time_us"], HEARTBEAT_ROUND_US)]
-    stalled_ms = (np.maximum.reduceat(late["late_ms"], rounds) + 200).sum()
-    if stalled_ms < episode.slow.waited_s * 100:
+    stalled_ms = (np.maximum.reduceat(late["late_ms"], rounds) + _LATE_AFTER_MS).sum()
+    if stalled_ms < episode.slow.waited_s * 1000 * _STALLED_SHARE:
         return None
     members, clue = _main(facts, late.per_node()), _late_heartbeats(facts, episode)
     could_be = [Cause.SLOW_DISK]  # syncs under a second aren't logged
@@ -215,14 +227,13 @@ def _waiting(facts: Facts, episode: Episode) -> Candidate:
             would_decide=wording.add_logs(facts, [leader]),
         )
     if leader and episode.failovers:
-        # A paused leader takes no requests; one that kept taking them was running.
-        was_running = len(slow.on(leader.node)) >= 10
+        was_running = len(slow.on(leader.node)) >= _TAKEN_WHILE_RUNNING
         return guess(Cause.SLOW_NETWORK if was_running else Cause.PROCESS_STALL, [leader])
     if len(waiters) == 1 and quiet and waiters[0] is not leader:
-        # A slow link holds up every request; a pause, only the few that it catches.
         share = slow.waited_s * SECOND_US / max(1, episode.end_us - episode.start_us)
-        is_steady = share > 0.25 and slow.bursts >= 3
-        cause = Cause.SLOW_NETWORK if is_steady or len(slow) >= 20 else Cause.PROCESS_STALL
+        is_steady = share > _STEADY_SHARE and slow.bursts >= REPEATED
+        is_the_link = is_steady or len(slow) >= _TOO_MANY_FOR_A_PAUSE
+        cause = Cause.SLOW_NETWORK if is_the_link else Cause.PROCESS_STALL
         candidate = guess(cause, waiters, [Cause.PROCESS_STALL, Cause.SLOW_NETWORK])
         return (
             replace(candidate, basis=Basis.INDIRECT)

@@ -67,7 +67,7 @@ def _accounted_for(facts: Facts, faults: Sequence[Fault]) -> tuple[Effects, Effe
     ]
     alarms = [c for c in events if (c.severity or CAUSES[c.cause].severity) > Severity.INFO]
     return Effects({None: merged(spans)}), Effects.of(
-        facts, [*alarms, *(c for c in events if c.cause == Cause.RESTART)]
+        facts, [*alarms, *(c for c in events if CAUSES[c.cause].excuses_errors)]
     )
 
 

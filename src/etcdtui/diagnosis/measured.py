@@ -20,7 +20,6 @@ from etcdtui.diagnosis.finding import Severity
 _ENOUGH = 20  # syncs or commits, to speak of a share
 _SLOW_SHARE = 0.05  # etcd asks for 1%. Many working clusters miss that, so an alarm takes more
 _STALL_MS = 64  # no sync or commit this slow, and the disk held no request up for 100 ms
-_SLOWNESS = (Cause.SLOW_DISK, Cause.SLOW_NETWORK, Cause.PROCESS_STALL, Cause.UNEXPLAINED)
 
 
 def _periods(facts: Facts, member: Member) -> list[Period]:
@@ -221,5 +220,5 @@ def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Ite
 def weigh_metrics(facts: Facts, candidates: list[Candidate]) -> list[Candidate]:
     if not facts.metrics:
         return candidates
-    settled = [_settled(facts, c) if c.cause in _SLOWNESS else c for c in candidates]
+    settled = [_settled(facts, c) if CAUSES[c.cause].is_slowness else c for c in candidates]
     return [*settled, *_shown_only_by_metrics(facts, settled)]

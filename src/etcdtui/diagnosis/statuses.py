@@ -19,10 +19,6 @@ from etcdtui.sources.status.member import From
 
 WARN_AHEAD_US = 30 * DAY_US
 _LEAST_FREE_BYTES = 500_000_000  # the WAL takes 64 MB at a time, and keeps five files
-_CAN_COST_THE_LEADER = (
-    *(Cause.QUORUM_LOSS, Cause.NETWORK_PARTITION),
-    *(Cause.TLS_FAILURE, Cause.CLUSTER_ID_MISMATCH),
-)
 
 
 def _now(
@@ -65,7 +61,7 @@ def _without_a_quorum(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[C
         if states[m].has_leader is False and (said := _asked(facts, m, "has_leader"))
     }
     has_leader = any(states[m].has_leader and _asked(facts, m, "has_leader") for m in voters)
-    is_explained = any(each.cause in _CAN_COST_THE_LEADER for each in going_on)
+    is_explained = any(CAUSES[each.cause].can_cost_the_leader for each in going_on)
     too_few = len(voters) > 1 and len(voters) - len(down) < majority_of(len(voters))
     if not has_leader and (lost or too_few):
         if not is_explained and not (down and set(down) <= blamed):

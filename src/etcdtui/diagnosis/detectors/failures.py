@@ -23,11 +23,6 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.parsing.record import Level
 
-# The topics of warnings that can carry any error.
-WARNINGS = (
-    *(Topic.NONE, Topic.TROUBLE, Topic.UNHEALTHY, Topic.APPLY_FAILED, *COMPLAINTS),
-    *(Topic.REJECTED, Topic.REJECTED_CLIENT, Topic.REJECTED_PEER),
-)
 _REPEATS, _FEW = 10, 3
 _RUNS_READ = 50
 
@@ -143,9 +138,19 @@ def last_words(facts: Facts) -> Iterator[Candidate]:
                 )
 
 
+def _warnings(facts: Facts) -> Observations:
+    """Return every warning and error, but for those whose topic says why not."""
+    records, parts = facts.records, []
+    for topic, found in facts.seen.by_topic.items():
+        if not topic.row.never_left_over:
+            is_warning = records.level_of_kind[records.kind[found["row"]]] >= Level.WARN
+            parts.append(found if topic.row.is_trouble else found.where(is_warning))
+    return Observations.joined(parts)
+
+
 def known_warnings(facts: Facts) -> Iterator[tuple[Failure | None, Observations]]:
     """The warnings of each wording, with the row that knows them."""
-    for same in facts.seen(*WARNINGS).split_by("wording").values():
+    for same in _warnings(facts).split_by("wording").values():
         words = own_words(facts.records, same.first_row)
         # Other detectors judge a peer's name, and the lookup that checks a certificate's.
         if same["topic"][0] in COMPLAINTS and same["problem"][0] == Problem.NO_SUCH_HOST:

@@ -5,7 +5,8 @@ analysis sees it, and the values to read from it. Every `sample` is run by the t
 """
 
 from etcdtui.parsing.catalogue import harmless, peers, raft, requests, starting, storage
-from etcdtui.parsing.catalogue.entry import LASTING, OPENING, REQUEST, WITNESS, Message, Topic
+from etcdtui.parsing.catalogue.entry import Message
+from etcdtui.parsing.catalogue.topics import LASTING, OPENING, REQUEST, WITNESS, Topic
 
 __all__ = ["CATALOGUE", "LASTING", "OPENING", "REQUEST", "WITNESS", "Message", "Topic"]
 

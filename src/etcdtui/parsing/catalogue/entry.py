@@ -1,111 +1,13 @@
-"""The shape of a catalogue entry, and the topics."""
+"""The shape of a catalogue entry."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum, auto
+
+from etcdtui.parsing.catalogue.topics import Topic
 
 # Member ids for the samples.
 ID = "8e5f267024ccc34f"
 PEER = "66086d1d858e306"
-
-
-class Topic(IntEnum):
-    """What a message is to the analysis. Several messages can share a topic."""
-
-    NONE = 0
-    CLIENT = auto()  # from etcd's client library, inside another program
-    TROUBLE = auto()  # of interest though its level is only info
-    # Starting and stopping
-    BANNER = auto()
-    ENVIRONMENT = auto()
-    ARGUMENTS = auto()
-    CONFIG_FILE = auto()
-    SETTINGS = auto()
-    SETTING = auto()
-    IDENTITY = auto()
-    READY = auto()
-    STOP = auto()
-    CLOSING = auto()
-    CLOSED = auto()
-    SELF_REMOVED = auto()
-    CRASH = auto()  # also any record of level panic or fatal
-    # Membership
-    MEMBER = auto()
-    MEMBER_ADDED = auto()
-    MEMBER_REMOVED = auto()
-    PROMOTED = auto()
-    VOTERS = auto()
-    CLUSTER_VERSION = auto()
-    # Slow requests
-    TRACE = auto()
-    SLOW_APPLY = auto()
-    REQUEST_STATS = auto()
-    # Raft
-    CAMPAIGN = auto()
-    LEADER = auto()
-    LOST_LEADER = auto()
-    STEPPED_DOWN = auto()
-    PRE_VOTE = auto()
-    VOTE_REQUEST = auto()
-    VOTE_ASKED = auto()
-    VOTE_IGNORED = auto()
-    HANDOVER = auto()
-    # Waiting
-    SLOW_SYNC = auto()
-    LATE_HEARTBEAT = auto()
-    READ_WAITING = auto()
-    READ_TIMEOUT = auto()
-    UNHEALTHY = auto()
-    # Peers
-    LINK_DOWN = auto()
-    LINK_UP = auto()
-    UNREACHABLE = auto()
-    PROBE_FAILED = auto()
-    CLOCK_DRIFT = auto()
-    REJECTED_PEER = auto()
-    REJECTED_CLIENT = auto()
-    REJECTED = auto()  # before 3.5.15 the message doesn't say on which port
-    WRONG_CLUSTER = auto()
-    BUFFER_FULL = auto()
-    SNAPSHOT_RECEIVED = auto()
-    # Storage
-    COMPACTION = auto()
-    COMPACTION_RESUMED = auto()
-    HASH = auto()
-    HASH_MISMATCH = auto()
-    DEFRAG_START = auto()
-    DEFRAG_END = auto()
-    ALARM = auto()
-    ALARM_CLEARED = auto()
-    OVER_QUOTA = auto()
-    APPLY_FAILED = auto()
-    # Other programs' lines about etcd; see parsing/witnesses.py
-    MANIFEST_CHANGED = auto()
-    PROBE_KILL = auto()
-    SANDBOX_CHANGED = auto()
-    CONTAINER_KILLED = auto()
-    UNIT_STOPPING = auto()
-    UNIT_TIMED_OUT = auto()
-    UNIT_EXITED = auto()
-    OOM_KILL = auto()
-    TASK_BLOCKED = auto()
-    API_ERROR = auto()
-    API_REFUSED = auto()
-
-
-# A new process writes one of these first.
-OPENING = (Topic.BANNER, Topic.ENVIRONMENT, Topic.ARGUMENTS, Topic.CONFIG_FILE, Topic.SETTINGS)
-REQUEST = (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS)
-WITNESS = tuple(topic for topic in Topic if topic >= Topic.MANIFEST_CHANGED)
-# What these say holds until another of them changes it, so they matter to any later time.
-LASTING = (
-    *OPENING,
-    *(Topic.SETTING, Topic.IDENTITY, Topic.READY),
-    *(Topic.STOP, Topic.CLOSING, Topic.CLOSED, Topic.SELF_REMOVED, Topic.CRASH),
-    *(Topic.MEMBER, Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED, Topic.VOTERS),
-    *(Topic.LEADER, Topic.HANDOVER, Topic.ALARM, Topic.ALARM_CLEARED),
-    *(topic for topic in WITNESS if topic < Topic.API_ERROR),
-)
 
 
 @dataclass(frozen=True, eq=False)

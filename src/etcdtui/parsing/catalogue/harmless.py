@@ -1,6 +1,7 @@
 """Warnings and errors that alarm people and need not. They raise no finding of their own."""
 
-from etcdtui.parsing.catalogue.entry import Message, Topic, message
+from etcdtui.parsing.catalogue.entry import Message, message
+from etcdtui.parsing.catalogue.topics import Topic
 
 
 def _harmless(*patterns: str, means: str, sample: str = "") -> Message:

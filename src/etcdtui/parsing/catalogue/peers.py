@@ -1,6 +1,7 @@
 """Messages about connections: to peers, and TLS handshakes."""
 
-from etcdtui.parsing.catalogue.entry import PEER, Topic, message
+from etcdtui.parsing.catalogue.entry import PEER, message
+from etcdtui.parsing.catalogue.topics import Topic
 
 MESSAGES = (
     message(

@@ -1,6 +1,7 @@
 """Messages of elections, and of waiting for the leader."""
 
-from etcdtui.parsing.catalogue.entry import ID, PEER, Topic, message
+from etcdtui.parsing.catalogue.entry import ID, PEER, message
+from etcdtui.parsing.catalogue.topics import Topic
 
 MESSAGES = (
     message(

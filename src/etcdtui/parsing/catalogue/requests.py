@@ -1,6 +1,7 @@
 """Messages about clients and their requests."""
 
-from etcdtui.parsing.catalogue.entry import Topic, message
+from etcdtui.parsing.catalogue.entry import message
+from etcdtui.parsing.catalogue.topics import Topic
 
 MESSAGES = (
     message(

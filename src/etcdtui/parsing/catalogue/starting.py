@@ -1,6 +1,7 @@
 """Messages of starts, stops and changes of membership."""
 
-from etcdtui.parsing.catalogue.entry import ID, PEER, Topic, message
+from etcdtui.parsing.catalogue.entry import ID, PEER, message
+from etcdtui.parsing.catalogue.topics import Topic
 
 MESSAGES = (
     message(

@@ -1,6 +1,7 @@
 """Messages about the WAL, snapshots and the database."""
 
-from etcdtui.parsing.catalogue.entry import PEER, Topic, message
+from etcdtui.parsing.catalogue.entry import PEER, message
+from etcdtui.parsing.catalogue.topics import Topic
 
 _SIZES = {"db_bytes": "current-db-size-bytes", "in_use_bytes": "current-db-size-in-use-bytes"}
 
