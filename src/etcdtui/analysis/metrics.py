@@ -11,6 +11,7 @@ from math import inf, isfinite
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.statuses import StatusAt
@@ -19,6 +20,7 @@ from etcdtui.index.storage.streams import member_id
 from etcdtui.parsing.block import CLOCK_BITS
 from etcdtui.parsing.gotime import LATEST_US, SECOND_US, Clock
 from etcdtui.sources.events import LogFile
+from etcdtui.sources.paths import stem_of
 from etcdtui.sources.status.member import From, MemberStatus
 
 # What etcd's documentation recommends for the 99th percentile.
@@ -148,6 +150,7 @@ def _scrape(log: LogFile, time_us: int, lines: Mapping[int, str]) -> tuple[Membe
             else:
                 gauges[sample.name] = sample.value
     period.to_us = max(period.to_us, period.from_us)
+    period.from_us = period.from_us or period.to_us
     # Only 3.6 has a gauge for alarms, and only once one was raised. So none there proves nothing.
     raised = tuple(sorted(alarms & {"NOSPACE", "CORRUPT"})) or None
     return _status(gauges, identifier, period.to_us, version=version, alarms=raised), period
@@ -181,8 +184,13 @@ class ScrapeReader:
         """Return each member's timings, each scrape's status, and why any scrape is of no use."""
         periods: dict[int, list[Period]] = defaultdict(list)
         statuses, unreadable = [], {}
-        for log, row, scrape in self._scrapes(records):
-            if not scrape:
+        scrapes = list(self._scrapes(records))
+        is_all_there_is = len(scrapes) == len(records.streams) == 1
+        for log, row, scrape in scrapes:
+            if scrape and not scrape[0].member_id and is_all_there_is:  # so it needs no id
+                periods[0].append(scrape[1])
+                statuses.append(StatusAt(structs.replace(scrape[0], name=stem_of(log.path)), row))
+            elif not scrape:
                 unreadable[log.path] = "is not in Prometheus' text format; save the scrape again"
             elif not scrape[0].member_id:
                 unreadable[log.path] = "has no etcd_server_id to say whose metrics these are"
@@ -203,5 +211,8 @@ def _member_metrics(identifier: int, periods: list[Period]) -> MemberMetrics:
 def tied_to_members(
     metrics: Sequence[MemberMetrics], roster: Roster
 ) -> dict[Member, MemberMetrics]:
+    """Return each member's metrics. Those with no id are of the only member."""
+    if [each.member_id for each in metrics] == [0]:
+        return dict(zip(roster.members, metrics, strict=False))
     tied = {member: each for each in metrics if (member := roster.with_id(each.member_id))}
     return {member: tied[member] for member in roster.in_order(tied)}

@@ -19,6 +19,7 @@ class Action(Enum):
 
     # The host
     SPEED_UP_DISK = auto()
+    SPEED_UP_SHARED_STORAGE = auto()
     FREE_DISK_SPACE = auto()
     REPAIR_DISK = auto()
     ADD_MEMORY = auto()
@@ -42,6 +43,7 @@ class Action(Enum):
     HELP_CATCH_UP = auto()
     FIX_PEER_CERTIFICATE = auto()
     FIX_SERVER_CERTIFICATE = auto()
+    FIX_GATEWAY_CERTIFICATE = auto()
     FIX_CLIENT_CERTIFICATE = auto()
     PUT_BACK_CERTIFICATE = auto()
     REPLACE_CA = auto()
@@ -55,6 +57,7 @@ class Action(Enum):
     FIX_DISCOVERY = auto()
     RUN_FITTING_VERSION = auto()
     CLEAR_V2_DATA = auto()
+    CLEAR_V2_WAL = auto()
     UPGRADE_BY_LATE_3_5 = auto()
     FINISH_THE_CHANGE = auto()
     MATCH_SETTINGS = auto()

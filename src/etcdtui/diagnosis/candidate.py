@@ -1,9 +1,9 @@
 """What a detector yields: something that may be a fault, or may only follow from one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
@@ -29,14 +29,23 @@ class Clue(Protocol):
     def __call__(self, scope: Scope) -> Evidence | None: ...
 
 
-def counted(
-    found: Found, say: Callable[[Found], str], rows: Callable[[Found], list[int]] | None = None
-) -> Clue:
-    def clue(scope: Scope) -> Evidence | None:
-        shown = found.within(scope)
-        return Evidence(say(shown), rows(shown) if rows else shown.sample()) if shown else None
+@dataclass(frozen=True)
+class Counted(Generic[Found]):
+    """A clue whose sentence is made from the records that it counts."""
 
-    return clue
+    found: Found
+    say: Callable[[Found], str]
+    rows: Callable[[Found], list[int]] | None = None  # those to cite, if not a sample
+    # Within a finding, clues of one figure are counted together and said once.
+    figure: str = ""
+
+    def __call__(self, scope: Scope) -> Evidence | None:
+        if not (shown := self.found.within(scope)):
+            return None
+        return Evidence(self.say(shown), self.rows(shown) if self.rows else shown.sample())
+
+    def together_with(self, others: Sequence["Counted[Found]"]) -> "Counted[Found]":
+        return replace(self, found=self.found.united([each.found for each in others]))
 
 
 def stated(text: str, rows: Sequence[int]) -> Clue:

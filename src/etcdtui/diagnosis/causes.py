@@ -18,6 +18,7 @@ class Cause(StrEnum):
     OUT_OF_MEMORY = "out-of-memory"
     TOO_MANY_FILES = "too-many-files"
     DATA_DAMAGED = "data-damaged"
+    ADDRESS_CHANGED = "address-changed"
     BAD_CONFIG = "bad-config"
     RESOURCE_BUSY = "resource-busy"
     MEMBERSHIP_MISMATCH = "membership-mismatch"
@@ -77,7 +78,9 @@ class CauseInfo:
     explains: Mapping[Cause, Reach] = field(default_factory=dict)  # these follow from it
     mimics: Mapping[Cause, Reach] = field(default_factory=dict)  # and it can look like these
     lead_us: int = LEAD_US  # how long before its first sign its effects can begin
-    repeat_gap_us: int = LEAD_US + WAKE_US  # closer than this, two spells are one occurrence
+    repeat_gap_us: int = (
+        LEAD_US + WAKE_US
+    )  # closer than this, two stretches of it are one occurrence
     ends: Ends = Ends.ONLY_IN_THE_LOGS
     keeps_down: bool = False  # it accounts for a member that doesn't answer
     says_it_is_down: bool = False  # so the verdict needn't say that again
@@ -153,7 +156,7 @@ def _note(title: str, action: Action, weight: float, is_shared: bool = False) ->
 CAUSES = {
     Cause.DISK_FULL: _stops_a_member("Disk full on {members}", Action.FREE_DISK_SPACE),
     Cause.IO_ERROR: _stops_a_member(
-        "The disk of {members} fails", Action.REPAIR_DISK, Cause.SLOW_DISK
+        "The disk of {members} is failing", Action.REPAIR_DISK, Cause.SLOW_DISK
     ),
     Cause.OUT_OF_MEMORY: _stops_a_member("{members} ran out of memory", Action.ADD_MEMORY),
     Cause.TOO_MANY_FILES: _stops_a_member(
@@ -162,9 +165,12 @@ CAUSES = {
     Cause.DATA_DAMAGED: _stops_a_member(
         "The data of {members} is damaged", Action.REPLACE_DAMAGED_DATA
     ),
-    Cause.BAD_CONFIG: _stops_a_member("{members} is set up wrongly", Action.FIX_SETTING),
+    Cause.ADDRESS_CHANGED: _stops_a_member(
+        "The host of {members} no longer has its address", Action.CHANGE_ADDRESS, Cause.BAD_CONFIG
+    ),
+    Cause.BAD_CONFIG: _stops_a_member("{members} is misconfigured", Action.FIX_SETTING),
     Cause.RESOURCE_BUSY: _stops_a_member(
-        "Another process has what {members} needs", Action.FREE_PORT
+        "Another process holds the port or the data of {members}", Action.FREE_PORT
     ),
     Cause.MEMBERSHIP_MISMATCH: _stops_a_member(
         "{members} and the cluster disagree on its membership",
@@ -172,7 +178,7 @@ CAUSES = {
         Cause.MEMBERSHIP_CHANGE,
     ),
     Cause.VERSION_MISMATCH: _stops_a_member(
-        "{members} runs a version that doesn't fit", Action.RUN_FITTING_VERSION
+        "{members} runs an incompatible version", Action.RUN_FITTING_VERSION
     ),
     Cause.PEER_UNREACHABLE: CauseInfo(
         "{members} can't be reached at its address",
@@ -185,6 +191,7 @@ CAUSES = {
         lead_us=RETRY_GAP_US,
         is_an_outage=True,
         keeps_down=True,
+        says_it_is_down=True,
     ),
     Cause.STOPPED_FROM_OUTSIDE: CauseInfo(
         "Something keeps stopping {members}",
@@ -201,7 +208,7 @@ CAUSES = {
         repeat_gap_us=ALARM_GAP_US,
     ),
     Cause.OVERLOAD: CauseInfo(
-        "More is asked of etcd than it can queue",
+        "etcd is overloaded",
         Severity.WARNING,
         Action.LIMIT_WRITES,
         slows=Reach.CLUSTER,
@@ -218,7 +225,7 @@ CAUSES = {
         "Peer TLS fails for {members}", Action.FIX_PEER_CERTIFICATE, Reach.SAME_MEMBER
     ),
     Cause.DATA_CORRUPTION: CauseInfo(
-        "Data differs on {members}",
+        "The data of {members} differs from the other members'",
         Severity.CRITICAL,
         Action.REPLACE_CORRUPT_DATA,
         refuses_writes=True,
@@ -234,7 +241,7 @@ CAUSES = {
         explains=_on(Reach.CLUSTER, Cause.DEFRAG_STALL),
     ),
     Cause.QUORUM_LOSS: CauseInfo(
-        "Quorum lost without {members}",
+        "Quorum lost: {members} went down",
         Severity.CRITICAL,
         Action.REGAIN_QUORUM,
         slows=Reach.CLUSTER,
@@ -259,7 +266,7 @@ CAUSES = {
     ),
     Cause.SLOW_DISK: _slows_a_member("Slow disk on {members}", Action.SPEED_UP_DISK),
     Cause.NETWORK_PARTITION: CauseInfo(
-        "{members} cut off from the cluster",
+        "{members} is cut off from the cluster",
         Severity.WARNING,
         Action.RECONNECT,
         can_cost_the_leader=True,
@@ -329,7 +336,7 @@ CAUSES = {
         is_caused_though_a_state=True,
     ),
     Cause.UNEXPLAINED: CauseInfo(
-        "Slow, for no cause that the logs show",
+        "Requests are slow, and the logs show no cause",
         Severity.WARNING,
         Action.MEASURE,
         is_slowness=True,

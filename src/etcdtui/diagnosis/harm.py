@@ -9,7 +9,9 @@ from etcdtui import units
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.leadership import RaftTerm
+from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.parts import RequestFlag
+from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.causes import CAUSES
 from etcdtui.diagnosis.finding import Severity
@@ -94,13 +96,32 @@ def _change(term: RaftTerm) -> str:
     return f"leader change {old.name if old else 'unknown'} → {term.leader.name}"
 
 
-def harm_of(facts: Facts, faults: Sequence[Fault]) -> Harm:
-    """Of one occurrence, within the scope."""
+class Unclaimed:
+    """What no finding has counted yet. A request or an error belongs to one finding at most."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._requests = np.zeros(len(facts.slow.requests.table), bool)
+        self._rows = np.zeros(facts.records.size, bool)
+
+    def take_requests(self, slow: SlowRequests) -> SlowRequests:
+        taken = slow.where(~self._requests[slow.positions])
+        self._requests[taken.positions] = True
+        return taken
+
+    def take_records(self, found: Observations) -> Observations:
+        taken = found.where(~self._rows[found["row"]])
+        self._rows[taken["row"]] = True
+        return taken
+
+
+def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm:
+    """Return what one occurrence cost, within the scope."""
     scope, candidates = facts.scope, [each for fault in faults for each in fault.candidates]
     effects = Effects.of(facts, candidates)
     extent = effects.extent or [(0, -1)]
     slow = facts.slow.between(extent[0][0], extent[-1][1])
     slow = slow.where(effects.cover(slow.start_us, slow["node"])).within(scope)
+    slow = unclaimed.take_requests(slow)
     failed = slow.has(RequestFlag.FAILED)
     refused = 0
     if any(CAUSES[fault.root.cause].refuses_writes for fault in faults):
@@ -117,7 +138,9 @@ def harm_of(facts: Facts, faults: Sequence[Fault]) -> Harm:
         failed=int(np.count_nonzero(failed)),
         timed_out=int(np.count_nonzero(failed & (slow["took_ms"] >= _GAVE_UP_MS))),
         refused=refused,
-        api_errors=int(np.count_nonzero(effects.cover(api["time_us"], api["node"]))),
+        api_errors=len(
+            unclaimed.take_records(api.where(effects.cover(api["time_us"], api["node"])))
+        ),
         worst_ms=slow.worst_ms,
         stalled_ms=max(
             (c.stalled_ms for c in candidates if window.touches(c.start_us, c.end_us)), default=0

@@ -1,8 +1,10 @@
-"""Faults to findings: the spells of one fault make an occurrence, and its occurrences a finding."""
+"""Faults to findings: a fault's stretches make an occurrence, and its occurrences a finding."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from typing import Any
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
@@ -10,10 +12,10 @@ from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
-from etcdtui.diagnosis.candidate import Candidate, Span
+from etcdtui.diagnosis.candidate import Candidate, Clue, Counted, Span
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Evidence, Finding, Impact, Occurrence, Severity
-from etcdtui.diagnosis.harm import Harm, harm_of
+from etcdtui.diagnosis.harm import Harm, Unclaimed, harm_of
 from etcdtui.diagnosis.present import is_over_by_now
 from etcdtui.diagnosis.reach import lead_us, merged
 from etcdtui.diagnosis.tense import in_the_past
@@ -97,7 +99,7 @@ def _is_over(facts: Facts, faults: list[Fault], start_us: int, end_us: int) -> b
     return has_recovered or facts.end_us - end_us > quiet_us or None
 
 
-def _weighed(facts: Facts, faults: list[Fault]) -> _Weighed:
+def _weighed(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> _Weighed:
     spans = list(map(_span, faults))
     start_us, end_us = min(span[0] for span in spans), max(span[1] for span in spans)
     is_over = _is_over(facts, faults, start_us, end_us)
@@ -114,7 +116,7 @@ def _weighed(facts: Facts, faults: list[Fault]) -> _Weighed:
             f.root.start_us - f.root.end_us,
         ),
     )
-    harm = harm_of(facts, faults)
+    harm = harm_of(facts, faults, unclaimed)
     severity = harm.raised(max(_least_severity(fault.root) for fault in faults))
     members = facts.roster.in_order(member for fault in faults for member in fault.root.members)
     evidence = _own_evidence(faults[0], facts.scope)[0]
@@ -122,17 +124,17 @@ def _weighed(facts: Facts, faults: list[Fault]) -> _Weighed:
     return _Weighed(faults, harm, occurrence)
 
 
-def _occurrences(facts: Facts, faults: list[Fault]) -> Iterator[_Weighed]:
-    spells: list[Fault] = []
+def _occurrences(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> Iterator[_Weighed]:
+    stretches: list[Fault] = []
     reached_us = 0
     for fault in sorted(faults, key=_span):
         start_us, end_us = _span(fault)
-        if spells and start_us > reached_us + CAUSES[fault.root.cause].repeat_gap_us:
-            yield _weighed(facts, spells)
-            spells = []
-        spells.append(fault)
+        if stretches and start_us > reached_us + CAUSES[fault.root.cause].repeat_gap_us:
+            yield _weighed(facts, stretches, unclaimed)
+            stretches = []
+        stretches.append(fault)
         reached_us = max(reached_us, end_us)
-    yield _weighed(facts, spells)
+    yield _weighed(facts, stretches, unclaimed)
 
 
 def _repeats(faults: Sequence[Fault]) -> list[list[Fault]]:
@@ -155,16 +157,36 @@ def _repeats(faults: Sequence[Fault]) -> list[list[Fault]]:
     return groups
 
 
-def _cited(facts: Facts, clearest: _Weighed) -> list[Evidence]:
-    fault, *other_spells = clearest.faults
-    evidence = _own_evidence(fault, facts.scope)
-    further = [*(each.root for each in other_spells), *fault.consequences]
+def _figures(faults: Sequence[Fault]) -> dict[str, Counted[Any]]:
+    """Return each figure once, counted over all these faults. The best shown come first."""
+    own = [c for f in faults for c in f.candidates if c is f.root or c.cause == f.root.cause]
+    alike: dict[str, list[Counted[Any]]] = defaultdict(list)
+    for candidate in sorted(own, key=lambda each: -each.basis):
+        for clue in candidate.clues:
+            if isinstance(clue, Counted) and clue.figure:
+                alike[clue.figure].append(clue)
+    return {name: first.together_with(rest) for name, (first, *rest) in alike.items()}
+
+
+def _has_a_figure(clue: Clue) -> bool:
+    return isinstance(clue, Counted) and bool(clue.figure)
+
+
+def _cited(facts: Facts, clearest: _Weighed, faults: Sequence[Fault]) -> list[Evidence]:
+    fault, *repeats = clearest.faults
+    figures, root = _figures(faults), fault.root
+    plain = list(takewhile(lambda clue: not _has_a_figure(clue), root.clues))
+    rest = [clue for clue in root.clues[len(plain) :] if not _has_a_figure(clue)]
+    whole = replace(root, clues=[*plain, *figures.values(), *rest])
+    evidence = _own_evidence(replace(fault, root=whole), facts.scope)
     cited, said = {row for each in evidence for row in each.rows[:1]}, {e.text for e in evidence}
-    for position, candidate in enumerate(further[:_CONSEQUENCES_CITED]):
+    further = [*(each.root for each in repeats), *fault.consequences]
+    uncounted = (c for c in further if c.cause != root.cause or not _has_a_figure(c.clues[0]))
+    for candidate in islice(uncounted, _CONSEQUENCES_CITED):
         for each in _evidence(candidate, facts.scope)[:1]:
             # The same sentence with other numbers would read as a contradiction.
-            is_again = position < len(other_spells) and each.text not in said
-            text = f"In one spell: {each.text}" if is_again else each.text
+            is_again = candidate not in fault.consequences and each.text not in said
+            text = f"Another time: {each.text}" if is_again else each.text
             evidence += [] if each.rows[0] in cited else [Evidence(text, each.rows)]
     texts: dict[str, list[int]] = defaultdict(list)
     for each in evidence:
@@ -186,8 +208,8 @@ def _clarity(weighed: _Weighed) -> tuple[float, ...]:
     return *support, occurrence.severity, weighed.harm.impact, occurrence.start_us
 
 
-def _finding(facts: Facts, faults: list[Fault]) -> Finding:
-    weighed = list(_occurrences(facts, faults))
+def _finding(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> Finding:
+    weighed = list(_occurrences(facts, faults, unclaimed))
     clearest = max(weighed, key=_clarity)
     fault, harm = clearest.faults[0], Harm.total([each.harm for each in weighed])
     root = fault.root
@@ -205,7 +227,7 @@ def _finding(facts: Facts, faults: list[Fault]) -> Finding:
         severity=max(each.occurrence.severity for each in weighed),
         confidence=fault.confidence,
         alternatives=list(map(str, fault.alternatives)),
-        evidence=_cited(facts, clearest),
+        evidence=_cited(facts, clearest, faults),
         led_to=harm.phrases,
         action=latest.action or CAUSES[latest.cause].action,
         error=_evidence(latest, Scope())[0].text,
@@ -241,7 +263,16 @@ def incidents_at_other_times(facts: Facts, faults: Sequence[Fault]) -> list[str]
     """The titles of those near enough to the scope's time to have been diagnosed."""
     alarms = [fault for fault in faults if _least_severity(fault.root) > Severity.INFO]
     hidden = (same for same in _repeats(alarms) if not any(_is_in_time(facts, f) for f in same))
-    return [_title(same[0].root, same[0].root.members) for same in hidden]
+    latest = (max(same, key=_span) for same in hidden)
+    return [_title(f.root, f.root.members, _is_over(facts, [f], *_span(f))) for f in latest]
+
+
+def _claim(faults: list[Fault]) -> tuple[object, ...]:
+    """Return a key that sorts first the finding with the best claim to a request."""
+    roots = [fault.root for fault in faults]
+    is_note = all(_least_severity(root) == Severity.INFO for root in roots)
+    lasted_us = sum(root.end_us - root.start_us for root in roots)
+    return is_note, -max(root.basis for root in roots), lasted_us, roots[0].start_us, roots[0].cause
 
 
 def findings_of(facts: Facts, faults: Sequence[Fault]) -> list[Finding]:
@@ -252,4 +283,5 @@ def findings_of(facts: Facts, faults: Sequence[Fault]) -> list[Finding]:
         if _is_in_time(facts, fault)
         and (not fault.root.is_inferred or _evidence(fault.root, Scope(facts.scope.window)))
     ]
-    return [_finding(facts, repeats) for repeats in _repeats(current)]
+    unclaimed = Unclaimed(facts)
+    return [_finding(facts, same, unclaimed) for same in sorted(_repeats(current), key=_claim)]

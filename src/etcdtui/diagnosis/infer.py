@@ -9,6 +9,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,14 +19,14 @@ from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Span, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, Span
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.episodes import HEARTBEAT_ROUND_US, REPEATED, Episode, is_a_tail, unexplained
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.index.storage.columns import stretches
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.steps import Wait
 
 _JUDGED_SINGLY = 40  # past this many incidents, the rest are judged as one
@@ -33,6 +34,7 @@ _MOST_SPELLS = 200  # the largest are looked at, which bounds the work on a long
 _STORM_ELECTIONS = 4  # with fewer, each leader may have had a fault of its own
 _SYMPTOMS_FOR_A_GUESS = 3  # fewer show no pattern
 _BARELY_SLOW_MS = 200  # twice etcd's threshold. A stray request below it is not worth a note
+_WARM_UP_US, _COLD_READ_MS = 2 * MINUTE_US, 1000
 _REAL_SHARE = 0.2  # of the worst member's symptoms. A member with less only suffers along
 _LOCK_WAITS = 2  # a pause catches one apply by chance; a disk does it commit after commit
 _LOCK_WAITS_SHARE = 0.05  # of all the times that requests were held up
@@ -70,12 +72,16 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         episode = left.during(*spell)
         if is_a_tail(spell, explained) and not episode.failovers:
             judged.append(spell)
-        elif incidents < _JUDGED_SINGLY and episode.is_incident:
+        elif (
+            incidents < _JUDGED_SINGLY
+            and episode.is_incident
+            and not _is_warming_up(facts, episode)
+        ):
             incidents += 1
             judged.append(spell)
             yield _judge(facts, episode)
     rest = left.without(Effects({None: merged(judged)}))
-    if len(rest.times_us):
+    if len(rest.times_us) and not _is_negligible(facts, rest):
         symptoms = len(rest.slow) + len(rest.late_heartbeats) + len(rest.waiting_reads)
         is_too_little = symptoms < _SYMPTOMS_FOR_A_GUESS
         unknown = _candidate(facts, rest, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
@@ -85,6 +91,26 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
             if incidents == _JUDGED_SINGLY
             else _as_hiccups(candidate, rest)
         )
+
+
+def _is_negligible(facts: Facts, rest: Episode) -> bool:
+    """Return whether it is a stray request or two that were barely slow, in a whole log."""
+    slow = rest.slow
+    if rest.late_heartbeats or rest.waiting_reads or rest.failovers or slow.failures:
+        return False
+    is_stray = len(slow) < _SYMPTOMS_FOR_A_GUESS and slow.worst_ms < _BARELY_SLOW_MS
+    return is_stray and facts.end_us - facts.coverage[int(slow["node"][0])].first_us > QUIET_US
+
+
+def _is_warming_up(facts: Facts, episode: Episode) -> bool:
+    """Return whether it is only short reads just after a start, when the caches are cold."""
+    slow = episode.slow
+    if episode.late_heartbeats or episode.waiting_reads or episode.failovers or slow.failures:
+        return False
+    starts = [member.start_before(episode.start_us) for member in facts.writers(slow)]
+    is_early = all(start and episode.end_us - start.time_us < _WARM_UP_US for start in starts)
+    are_reads = slow.led_by(Wait.BACKEND).all() and not slow.has(RequestFlag.SLOW_WRITE_APPLY).any()
+    return is_early and bool(are_reads) and slow.worst_ms < _COLD_READ_MS
 
 
 def _election_storms(facts: Facts, left: Episode) -> Iterator[Candidate]:
@@ -101,7 +127,7 @@ def _as_hiccups(candidate: Candidate, rest: Episode) -> Candidate:
     on_whom = " on {members}" if candidate.members else ""
     return replace(
         candidate,
-        title=f"Brief stalls{on_whom}: {_GUESSES[candidate.cause]}",
+        title=f"Occasional slow requests{on_whom}: {_GUESSES[candidate.cause]}",
         start_us=rest.start_us,
         severity=Severity.INFO,
         basis=candidate.basis if candidate.cause == Cause.SLOW_DISK else Basis.GUESS,
@@ -126,13 +152,21 @@ def _candidate(
 ) -> Candidate:
     clues = [
         *first_clues,
-        counted(episode.slow, lambda slow: wording.slow_requests(facts, slow)),
-        counted(episode.failovers, lambda s: f"The leader was voted out {wording.times(len(s))}"),
+        Counted(episode.slow, partial(wording.slow_requests, facts), figure="slow requests"),
+        Counted(
+            episode.failovers,
+            lambda s: f"The leader was voted out {wording.times(len(s))}",
+            figure="failovers",
+        ),
     ]
     if not episode.slow:
         waiting = episode.waiting_reads
         clues.append(
-            counted(waiting, lambda s: f"Reads waited for the leader {wording.where(facts, s)}")
+            Counted(
+                waiting,
+                lambda s: f"Reads waited for the leader {wording.where(facts, s)}",
+                figure="waiting reads",
+            )
         )
         if not first_clues:
             clues.append(_late_heartbeats(facts, episode))
@@ -155,13 +189,14 @@ def _candidate(
 
 
 def _late_heartbeats(facts: Facts, episode: Episode) -> Clue:
-    return counted(
+    return Counted(
         episode.late_heartbeats,
         lambda late: (
             "Heartbeats were up to "
             f"{units.duration(late['late_ms'].max())} late "
             f"{wording.where(facts, late)}"
         ),
+        figure="late heartbeats",
     )
 
 
@@ -179,13 +214,14 @@ def _disk(facts: Facts, episode: Episode) -> Candidate | None:
     members = _main(facts, bursts, least=_LOCK_WAITS)
     if not members or bursts.total() < slow.bursts * _LOCK_WAITS_SHARE:
         return None
-    waits = counted(
+    waits = Counted(
         locked,
         lambda s: (
             f"{units.count(len(s), 'small request')} waited for the database's lock "
             f"{wording.where(facts, s)}. A slow commit holds that lock, and so does a lack of "
             "CPU"
         ),
+        figure="lock waits",
     )
     clues = (waits, _late_heartbeats(facts, episode))
     could_be = [Cause.PROCESS_STALL]

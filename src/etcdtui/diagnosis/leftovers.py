@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.attribute import Fault
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.detectors.failures import in_warnings, known_warnings
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -87,7 +87,7 @@ def _unexplained(
         )
 
     what = "An error" if is_error else "A warning"
-    words = facts.records.kind_at(left.first_row).template
+    words = facts.records.record(left.first_row).msg.partition("\n")[0]
     if len(words) > _TITLE_CHARS:
         words = (words[:_TITLE_CHARS].rpartition(" ")[0] or words[:_TITLE_CHARS]) + "…"
     return Candidate(
@@ -96,7 +96,7 @@ def _unexplained(
         left.first_us,
         left.last_us,
         Basis.GUESS,
-        [counted(left, quote)],
+        [Counted(left, quote)],
         title=f"{what} that nothing explains: {words}",
         severity=Severity.WARNING if is_alarm else Severity.INFO,
         action=Action.READ_THE_ERROR,
@@ -154,7 +154,7 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
         (left, "The API server had etcd errors that etcd's logs don't explain"),
     ):
         if found:
-            clue = counted(
+            clue = Counted(
                 found,
                 lambda s: f"It logged {len(s):,}, such as: {wording.quoted(facts, s.first_row)}",
             )
@@ -191,14 +191,14 @@ def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candida
             facts.end_us,
             Basis.GUESS,
             [
-                counted(
+                Counted(
                     calls,
                     lambda s: (
                         f"It called an election {wording.times(len(s))} and got no "
                         f"leader: {wording.quoted(facts, s.first_row)}"
                     ),
                 ),
-                counted(failed, lambda s: f"Meanwhile: {wording.quoted(facts, s.first_row)}"),
+                Counted(failed, lambda s: f"Meanwhile: {wording.quoted(facts, s.first_row)}"),
             ],
             title=_NO_MAJORITY.title,
             severity=Severity.WARNING,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
@@ -19,6 +20,7 @@ from etcdtui.diagnosis.finding import Severity
 
 _ENOUGH = 20  # syncs or commits, to speak of a share
 _SLOW_SHARE = 0.05  # etcd asks for 1%. Many working clusters miss that, so an alarm takes more
+_SLOW_COMMITS = "Commits are slow on {members}: its disk, or a lack of CPU"
 _STALL_MS = 64  # no sync or commit this slow, and the disk held no request up for 100 ms
 
 
@@ -34,7 +36,14 @@ def _over(name: str, times: Histogram, limit_ms: float) -> str:
     )
 
 
-def _slow_disk(facts: Facts, member: Member, least_share: float) -> tuple[Period, Clue] | None:
+class _SlowDisk(NamedTuple):
+    period: Period
+    clue: Clue
+    is_proven: bool  # a lack of CPU makes commits slow too, but not WAL syncs
+
+
+def _slow_disk(facts: Facts, member: Member, least_share: float) -> _SlowDisk | None:
+    found = []
     for period in _periods(facts, member):
         timed = (
             ("WAL syncs", period.wal_sync, SYNC_LIMIT_MS),
@@ -45,11 +54,12 @@ def _slow_disk(facts: Facts, member: Member, least_share: float) -> tuple[Period
             for n, t, ms in timed
             if t.count >= _ENOUGH and t.share_over(t.bound_above(ms)) > least_share
         ]:
-            text = (
-                f"In the metrics of {member.name}, {', and '.join(_over(*each) for each in slow)}"
-            )
-            return period, stated(text, [times.row for _, times, _ in slow])
-    return None
+            figures = ", and ".join(_over(*each) for each in slow)
+            text = f"In the metrics of {member.name}, {figures}"
+            is_proven = slow[0][1] is period.wal_sync
+            text += "" if is_proven else ". Its WAL syncs were quick, so it may be short of CPU"
+            found.append(_SlowDisk(period, stated(text, [t.row for _, t, _ in slow]), is_proven))
+    return max(found, key=lambda each: each.is_proven, default=None)
 
 
 def _since_start(facts: Facts, member: Member, candidate: Candidate) -> Period | None:
@@ -124,11 +134,14 @@ def _as(
 ) -> Candidate:
     """A note on brief stalls stays a note unless the disk is proven slow."""
     is_note = candidate.severity == Severity.INFO and basis != Basis.DIRECT
-    title = (
-        "Brief stalls on {members}: not the disk"
-        if is_note and cause == Cause.PROCESS_STALL
-        else ""
+    guess = (
+        "not the disk"
+        if cause == Cause.PROCESS_STALL
+        else f"perhaps the {cause.removeprefix('slow-')}"
     )
+    title = f"Occasional slow requests on {{members}}: {guess}" if is_note else ""
+    if not is_note and cause == Cause.SLOW_DISK and basis != Basis.DIRECT:
+        title = "The disk of {members} may be slow"
     return replace(
         candidate,
         cause=cause,
@@ -136,6 +149,7 @@ def _as(
         clues=[clue, *candidate.clues],
         title=title,
         severity=Severity.INFO if is_note else None,
+        variety=candidate.variety if is_note else "",
         action=None,
         could_be=could_be,
         would_decide="",
@@ -145,7 +159,7 @@ def _as(
 def _settled(facts: Facts, candidate: Candidate) -> Candidate:
     slow_disks = {m: found for m in candidate.members if (found := _slow_disk(facts, m, 0.01))}
     if slow_disks and len(slow_disks) == len(candidate.members):
-        period, clue = next(iter(slow_disks.values()))
+        period, clue, is_proven = next(iter(slow_disks.values()))
         if not candidate.is_inferred:
             return (
                 replace(candidate, clues=[*candidate.clues, clue])
@@ -153,10 +167,10 @@ def _settled(facts: Facts, candidate: Candidate) -> Candidate:
                 else candidate
             )
         # A disk that is slow now probably was then, but that is no proof.
-        is_then = period.from_us <= candidate.end_us
-        others = () if is_then else (Cause.PROCESS_STALL,)
+        is_sure = is_proven and period.from_us <= candidate.end_us
+        others = () if is_sure else (Cause.PROCESS_STALL,)
         return _as(
-            candidate, Cause.SLOW_DISK, Basis.DIRECT if is_then else Basis.INDIRECT, clue, *others
+            candidate, Cause.SLOW_DISK, Basis.DIRECT if is_sure else Basis.INDIRECT, clue, *others
         )
     if not candidate.is_inferred or len(candidate.members) != 1:
         return candidate
@@ -187,14 +201,16 @@ def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Ite
     for member, metrics in facts.metrics.items():
         causes = {candidate.cause for candidate in alarms if member in candidate.members}
         if Cause.SLOW_DISK not in causes and (found := _slow_disk(facts, member, _SLOW_SHARE)):
-            period, clue = found
+            period, clue, is_proven = found
             yield Candidate(
                 Cause.SLOW_DISK,
                 [member],
                 period.from_us,
                 period.to_us,
-                Basis.DIRECT,
+                Basis.DIRECT if is_proven else Basis.INDIRECT,
                 [clue],
+                title="" if is_proven else _SLOW_COMMITS,
+                could_be=() if is_proven else [Cause.PROCESS_STALL],
                 variety="metrics",
                 is_condition=True,
             )

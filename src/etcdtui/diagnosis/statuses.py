@@ -13,6 +13,7 @@ from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, stated
 from etcdtui.diagnosis.causes import CAUSES, Cause
+from etcdtui.diagnosis.detectors.quota import title_of_alarm
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.parsing.gotime import DAY_US, to_datetime
 from etcdtui.sources.status.member import From
@@ -41,7 +42,7 @@ def _asked(facts: Facts, member: Member, field: str) -> StatusAt | None:
 
 def _why_down(member: Member, said: StatusAt) -> str:
     if said.status.host:
-        return f"The manifest of {member.name} is set aside, as the step that stops it leaves it"
+        return f"The manifest of {member.name} was moved aside, which stops etcd"
     where = "on its own host" if said.status.source == From.METRICS else f"to {said.status.source}"
     return f"{member.described} gave no answer {where}: {said.status.error}"
 
@@ -92,7 +93,7 @@ def _without_a_quorum(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[C
                 Cause.MEMBER_DOWN if said.status.error else Cause.NETWORK_PARTITION,
                 [member],
                 [said],
-                [f"{member.described} is not well, by its {said.status.source}: {why}"],
+                [f"{member.described} is unhealthy, by its {said.status.source}: {why}"],
                 title="{members} fails its health check" if said.status.error else "",
                 could_be=[Cause.NETWORK_PARTITION, Cause.PROCESS_STALL],
             )
@@ -110,7 +111,7 @@ def _alarms(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
             texts=[f"The {alarm} alarm is raised, by {said.status.source}"],
         )
         if alarm == "NOSPACE" and Cause.QUOTA_EXCEEDED not in causes:
-            yield alarmed(Cause.QUOTA_EXCEEDED)
+            yield alarmed(Cause.QUOTA_EXCEEDED, title=title_of_alarm(facts))
         elif alarm == "CORRUPT" and Cause.DATA_CORRUPTION not in causes:
             title = "The members' data differs: requests are refused"
             yield alarmed(Cause.DATA_CORRUPTION, title=title, action=Action.COMPARE_HASHES)

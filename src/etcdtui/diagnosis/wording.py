@@ -1,11 +1,15 @@
 """Phrases that several detectors use."""
 
+import numpy as np
+
 from etcdtui import units
 from etcdtui.analysis.cluster.errors import own_words
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
+from etcdtui.diagnosis.timing import LEAD_US
+from etcdtui.parsing.catalogue import Topic
 
 _QUOTED_CHARS = 400
 
@@ -32,10 +36,18 @@ def where(facts: Facts, found: Observations | SlowRequests) -> str:
     else:
         each = [f"{roster.on_node(node).name} ({n:,})" for node, n in counts.most_common()]
         some = f"on {units.listed(each)}"
+    # Those of another finding count too.
+    near_us = (found.first_us - LEAD_US, found.last_us + LEAD_US)
+    if isinstance(found, SlowRequests):
+        alike = facts.slow.between(*near_us).per_node()
+    else:
+        same = facts.seen(*map(Topic, np.unique(found["topic"]).tolist())).between(*near_us)
+        alike = same.where(np.isin(same["wording"], found["wording"])).per_node()
     quiet = [
         roster.on_node(node)
         for node in roster.nodes
         if node not in counts
+        and node not in alike
         and facts.scope.has(node)
         and facts.coverage[node].covers(found.first_us, found.last_us)
     ]

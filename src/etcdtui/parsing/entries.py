@@ -18,6 +18,7 @@ from etcdtui.parsing.formats import load_object, read_message, read_plain, read_
 from etcdtui.parsing.gotime import NO_STAMP, Clock
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level, Record
+from etcdtui.parsing.witnesses import own_stamp
 from etcdtui.parsing.wrappers import STACK_LINE, WrappedLine, peel
 
 _JOINT = re.compile(rb'\}(?=(?:[^{}",\]][^{}"]{0,120})?\{")|(?=\{"level":)')
@@ -125,6 +126,9 @@ def _record(line: WrappedLine, starts_panic: bool) -> Record:
     trusted = line.stamp.clock == Clock.EXACT or record.level not in (Level.OTHER, Level.PANIC)
     if record.stamp.clock == Clock.NONE and trusted:
         record.stamp = line.stamp
+    if record.level == Level.OTHER and not record.stamp.time_us and not line.stamp.time_us:
+        # In a dump, the API server's lines follow etcd's last, which may be hours later.
+        record.stamp = own_stamp(line.text, line.zone)
     return record
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from etcdtui.parsing.gotime import NO_STAMP, Clock, Stamp, parse_duration_ms, parse_stamp
-from etcdtui.parsing.messages import text_fields
+from etcdtui.parsing.messages import lookup, text_fields
 from etcdtui.parsing.record import LEVELS, Level, Record
 
 ZAP_JSON = "zap JSON"
@@ -156,7 +156,9 @@ def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | 
         level, ts, caller, msg = map(fields.get, ("level", "ts", "caller", "msg"))
         if whole is None and msg is None and (cut := _CUT_MSG.search(text)):
             msg = cut[1]
-    if not (isinstance(level, str) and isinstance(msg, str) and level.lower() in LEVELS and ts):
+    if not (isinstance(level, str) and isinstance(msg, str) and level.lower() in LEVELS):
+        return None
+    if not ts and not lookup(msg):  # with its time cut out, only its words show whose it is
         return None
     if not isinstance(caller, str):  # etcd always names its caller; controllers often don't
         if fields.get("logger") not in _ETCD_LOGGERS:
@@ -165,8 +167,8 @@ def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | 
     fields = fields.copy()
     for name in ("level", "ts", "caller", "msg"):
         fields.pop(name, None)
-    stamp = parse_stamp(ts, zone)
-    damaged = not text.rstrip().endswith("}") or stamp.clock == Clock.NONE
+    stamp = parse_stamp(ts, zone) if ts else NO_STAMP
+    damaged = not text.rstrip().endswith("}") or (bool(ts) and stamp.clock == Clock.NONE)
     level = LEVELS[level.lower()]
     return Record(level, msg, stamp, caller, fields, took_in(text), ZAP_JSON, damaged, text)
 

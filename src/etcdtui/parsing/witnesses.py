@@ -19,6 +19,8 @@ class Witness:
 # Not etcd-guard or etcd-operator, which stand beside it on OpenShift.
 _POD = r'[/" ]etcd-(?!guard|operator|quorum|backup)'
 _UNIT = r"(?:etcd|etcd-member|k3s|rke2-server|k0scontroller)\.service: "
+# systemd names a unit by its description, and only lately by its name too.
+_DESCRIPTIONS = r"Lightweight Kubernetes|Rancher Kubernetes Engine v2 \(server|k0s - Zero Friction"
 _ETCD_ERRORS = (
     "request timed out|no leader|leader changed|too many requests|mvcc: database space|corrupt"
 )
@@ -49,6 +51,18 @@ WITNESSES = (
         r'Killing container with a grace period.*containerName="etcd"',
         '"Killing container with a grace period" pod="kube-system/etcd-…" containerName="etcd"',
     ),
+    Witness(  # at its default verbosity, the kubelet writes none of those above
+        Topic.CRASH_LOOP,
+        "the kubelet",
+        r"CrashLoopBackOff.{0,80} failed container=etcd ",
+        '"Error syncing pod, skipping" err="CrashLoopBackOff: back-off restarting failed container=etcd …"',
+    ),
+    Witness(
+        Topic.NOT_A_MEMBER,
+        "k3s",
+        r"this server is (?:a )?not a member of the etcd cluster",
+        "this server is not a member of the etcd cluster",
+    ),
     Witness(
         Topic.UNIT_TIMED_OUT,
         "systemd",
@@ -70,7 +84,7 @@ WITNESSES = (
     Witness(
         Topic.UNIT_STOPPING,
         "systemd",
-        r"^Stopping (?:etcd|k3s|rke2-server|k0scontroller)\b",
+        rf"^Stopping (?:[Ee]tcd|k3s|rke2-server|k0scontroller|{_DESCRIPTIONS})\b",
         "Stopping etcd",
     ),
     Witness(
@@ -94,12 +108,12 @@ WITNESSES = (
 )
 
 _COMPILED = [(witness.topic, re.compile(witness.pattern)) for witness in WITNESSES]
-_MAY_TELL = re.compile(r"etcd|k3s[.)-]|rke2-server|k0scontroller|:2379")
+_MAY_TELL = re.compile(r"etcd|k3s[.)-]|rke2-server|k0scontroller|:2379|^Stopping ")
 _KLOG = re.compile(r"[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d+) +\d+ \S+\] ")
 _TALOS_KERNEL = re.compile(r"\w+: +\w+: \[(\d{4}-[\w:.-]+Z)\]: ")
 _DMESG_TIME = re.compile(r"\[\w{3} (\w{3}) +(\d\d?) ([\d:]{8}) \d{4}\] ")
 _UPTIME = re.compile(r"\[ *\d+\.\d+\] ")
-_OWN_GRPC = re.compile(r"[\d/]{10} [\d:]{8} WARNING: ")  # etcd's own gateway, dialling itself
+_OWN_GRPC = re.compile(r"\s*[\d/]{10} [\d:]{8} WARNING: ")  # etcd's own gateway, dialling itself
 _MAX_CHARS = 2000
 
 
@@ -120,6 +134,11 @@ def witness_stamp(text: str, zone: tzinfo) -> Stamp:
     return (
         parse_stamp(found[1], zone) if (found := _TALOS_KERNEL.search(text, 0, 120)) else NO_STAMP
     )
+
+
+def own_stamp(text: str, zone: tzinfo) -> Stamp:
+    """Return the time of a witness's line that stands among etcd's. Other lines get none."""
+    return witness_stamp(text, zone) if _KLOG.match(text) and witness_topic(text) else NO_STAMP
 
 
 def witness_words(text: str) -> str:

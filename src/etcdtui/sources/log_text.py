@@ -49,11 +49,12 @@ def log_text(
         remedy = "; read it with journalctl --file" if ".journal" in log.path else ""
         yield Notice(unusable, log.path, f"is a binary file, not a text log{remedy}")
         return
-    if with_witnesses and head.startswith((b"# ", b"etcd_")):
+    if with_witnesses and (head.startswith((b"# ", b"etcd_")) or b"\netcd_server_" in head):
         head, chunks = peek(chunks, MAX_SCRAPE_BYTES)
         if is_scrape(head):
             yield from scrape_in(log, head)
-            return
+            if not has_server_record(head):
+                return
     if with_witnesses:
         head, chunks = peek(chunks, MAX_STATUS_BYTES + 1)
         if statuses := list(saved_statuses(log, head)):

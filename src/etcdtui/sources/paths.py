@@ -37,6 +37,12 @@ def pod_of(path: str) -> str:
     return match[match.lastindex or 0] if match else ""
 
 
+def kubelet_start_of(path: str) -> tuple[str, int] | None:
+    """Return a pod's folder, and which start of its container this file is of, from 1."""
+    found = re.search(r"(.*_[0-9a-f-]+/[^/]+)/(\d{1,6})\.log[^/]*$", path)
+    return (found[1], int(found[2]) + 1) if found else None
+
+
 def stem_of(path: str) -> str:
     name = PurePosixPath(live_path(path)).name
     return re.sub(r"\.(log|txt|jsonl?|ndjson|out)$", "", name) or name

@@ -13,6 +13,7 @@ _SERVER_RECORD = re.compile(
     rb"|  etcd \[flags\]|go\.etcd\.io/(?:bbolt\.|etcd/server/)|coreos/(?:bbolt\.|etcd/etcdserver\.)"
     rb'|caller\\*": ?\\*"etcdmain/etcd\.go| \| etcdmain: (?!gateway|grpc)'
 )
+_SERVER_METRIC = re.compile(rb"(?m)^(?:# (?:HELP|TYPE) )?etcd_server_\w+[ {]")
 _CURLY = ("“".encode(), "”".encode())
 _LIKELY = re.compile(r"etcd|k3s|k0s|journal|messages|syslog", re.IGNORECASE)
 _WITNESS = re.compile(
@@ -32,7 +33,7 @@ def may_be_witness(path: str) -> bool:
 
 
 def is_scrape(head: bytes) -> bool:
-    return head.startswith((b"# HELP ", b"# TYPE ", b"etcd_")) and b"etcd_server_" in head
+    return _SERVER_METRIC.search(head) is not None
 
 
 def has_server_record(data: bytes) -> bool:

@@ -143,6 +143,11 @@ class Facts:
             )
         return max(claims, key=lambda claim: claim[0], default=(0, None))[1]
 
+    @property
+    def word_for_voters(self) -> str:
+        """Operators say “members”, unless some of those are learners."""
+        return "voters" if any(state.is_learner for state in self.states.values()) else "members"
+
     def role_of(self, member: Member) -> str:
         """Return `leader`, `follower`, `learner`, `down` or `removed`, or "" if none is known."""
         state = self.states[member]

@@ -24,7 +24,7 @@ class LinkOutage:
     member: Member
     complaints: Observations
     end_us: int
-    is_mended: bool
+    is_restored: bool
 
     @property
     def start_us(self) -> int:
@@ -46,13 +46,13 @@ def link_outages(member: Member, complaints: Observations, ups_us: Times) -> lis
     if not complaints:
         return []
     gaps_us = np.diff(complaints["time_us"])
-    was_mended = np.diff(np.searchsorted(ups_us, complaints["time_us"])) > 0
-    apart = (gaps_us > _QUIET_US) | (was_mended & (gaps_us > _QUIET_AFTER_MENDING_US))
+    was_restored = np.diff(np.searchsorted(ups_us, complaints["time_us"])) > 0
+    apart = (gaps_us > _QUIET_US) | (was_restored & (gaps_us > _QUIET_AFTER_MENDING_US))
     outages = []
     for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(complaints)]):
         burst = complaints.where(slice(first, stop))
         at = ups_us.searchsorted(max(burst.first_us, burst.last_us - _MENDED_EARLY_US))
-        is_mended = bool(at < len(ups_us) and ups_us[at] < burst.last_us + _QUIET_US)
-        end_us = max(int(ups_us[at]), burst.last_us) if is_mended else burst.last_us
-        outages.append(LinkOutage(member, burst, end_us, is_mended))
+        is_restored = bool(at < len(ups_us) and ups_us[at] < burst.last_us + _QUIET_US)
+        end_us = max(int(ups_us[at]), burst.last_us) if is_restored else burst.last_us
+        outages.append(LinkOutage(member, burst, end_us, is_restored))
     return outages

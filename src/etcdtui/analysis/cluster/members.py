@@ -52,7 +52,7 @@ class Member:
 
 
 def names(members: Iterable[Member], last: str = "and") -> str:
-    return units.listed([member.name for member in members], last)
+    return units.listed([member.described for member in members], last)
 
 
 @dataclass(eq=False)

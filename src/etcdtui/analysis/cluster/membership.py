@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from etcdtui.analysis.cluster.links import COMPLAINTS
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.observations import Observations, Seen
 from etcdtui.analysis.cluster.statuses import StatusAt
@@ -56,6 +57,19 @@ def majority_of(voters: int) -> int:
     return voters // 2 + 1
 
 
+def _founding_in(changes: Observations, member: Member, seen: Seen) -> Observations:
+    """Return the additions that come just before a cut log's first tries to reach its peers.
+
+    A member that was really added is one of those that it then tries to reach.
+    """
+    added = changes.of(Topic.MEMBER_ADDED).on(member.node)
+    dialled = seen(Topic.LINK_UP, *COMPLAINTS).on(member.node)
+    if not added or not dialled or not 0 <= dialled.first_us - added.first_us < _REPLAY_US:
+        return added.where(slice(0))
+    first = added.between(0, added.first_us + SECOND_US)
+    return first if not np.isin(first["peer"], dialled["peer"]).all() else first.where(slice(0))
+
+
 def _is_replayed(changes: Observations, roster: Roster, seen: Seen) -> Mask:
     """A start goes through all earlier changes again, and then says that it is ready."""
     replayed = np.zeros(len(changes), bool)
@@ -67,6 +81,8 @@ def _is_replayed(changes: Observations, roster: Roster, seen: Seen) -> Mask:
         until_us = np.where(is_its_own, ready_us + SECOND_US // 10, began_us + _REPLAY_US)
         # A log cut in mid-start has only the end of the replay.
         until_us[0] = ready_us[0] if is_its_own[0] else 0
+        if not is_its_own[0] and (founded := _founding_in(changes, member, seen)):
+            until_us[0] = founded.last_us
         run = np.searchsorted(began_us, changes["time_us"], "right") - 1
         replayed |= (changes["node"] == member.node) & (changes["time_us"] <= until_us[run])
     return replayed

@@ -51,6 +51,11 @@ class Observations:
     def __add__(self, other: "Observations") -> "Observations":
         return Observations.joined([self, other.excluding(self)])
 
+    def united(self, others: Iterable["Observations"]) -> "Observations":
+        """Return these and the others, each record once."""
+        everything = Observations.joined([self, *others])
+        return everything.where(np.sort(np.unique(everything["row"], return_index=True)[1]))
+
     def excluding(self, other: "Observations") -> "Observations":
         return self.where(~np.isin(self["row"], other["row"])) if self and other else self
 

@@ -25,6 +25,7 @@ from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US, SECOND_US
 
 _NOTICE_US = 2 * SECOND_US  # peers notice a closed connection at once, by their own clocks
 _TIMEOUT_LAG_US = 10 * SECOND_US  # and a dead host 5 to 14 s late
+_FIRST_PROBE_US = 7 * SECOND_US  # a member probes its peers 5 s after its start
 _QUICKEST_RESTART_US = SECOND_US // 2
 _ANSWERS = (Problem.OUR_CERT, Problem.THEIR_CERT, Problem.WRONG_CLUSTER)  # it takes a running etcd
 
@@ -182,18 +183,20 @@ class OutageFinder:
             return
         ending = _ending_seen_by_peers(complaints)
         if (
-            link.is_mended
+            link.is_restored
             and link.end_us - link.start_us < _QUICKEST_RESTART_US
             and ending != Ending.SILENT
         ):
             return
-        outage = Outage(link.member, link.start_us, link.end_us, ending, link.is_mended, complaints)
+        outage = Outage(
+            link.member, link.start_us, link.end_us, ending, link.is_restored, complaints
+        )
         if ending == Ending.SILENT:
             outage.start_us = self._noticed_us(outage, link.start_us - PROBE_LAG_US)
-        if not link.is_mended and self.end_us - link.end_us < MINUTE_US:
+        if not link.is_restored and self.end_us - link.end_us < MINUTE_US:
             outage.end_us = self.end_us
         # Complaints that stop, while the logs go on, mean that it came back or was taken out.
-        outage.has_returned = link.is_mended or outage.end_us < self.end_us
+        outage.has_returned = link.is_restored or outage.end_us < self.end_us
         outages.append(outage)
 
     def _is_expected(self, link: LinkOutage) -> bool:
@@ -202,14 +205,20 @@ class OutageFinder:
             return True
         firsts = (member.starts[0] for member in self.roster.logged if member.starts)
         is_forming = any(
-            not start.is_restart and -MINUTE_US < link.start_us - start.time_us < 7 * SECOND_US
+            not start.is_restart and -MINUTE_US < link.start_us - start.time_us < _FIRST_PROBE_US
             for start in firsts
+        )
+        # After a power cut, some hosts boot later than others.
+        callers = (self.roster.on_node(node) for node in link.complaints.per_node())
+        starts = [member.start_before(link.start_us) for member in callers]
+        is_forming |= not link.complaints.of(Topic.LINK_DOWN) and all(
+            start and link.start_us - start.time_us < _FIRST_PROBE_US for start in starts
         )
         is_joining = any(
             seat.member is link.member and abs(link.start_us - seat.added_us) < PROBE_LAG_US
             for seat in self.membership.seats
         )
-        came_soon = link.is_mended and link.end_us - link.start_us < 2 * MINUTE_US
+        came_soon = link.is_restored and link.end_us - link.start_us < 2 * MINUTE_US
         broke = link.complaints.of(Topic.LINK_DOWN).saying(Problem.BROKEN)
         # One that joins by a snapshot resets its links, and its own log shows that it ran on.
         has_died = broke and not self._was_logging(link.member, broke.first_us)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from etcdtui.analysis.cluster.coverage import Coverage
+from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.leadership import Leadership
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.membership import Membership, Seat, majority_of
@@ -119,4 +120,7 @@ class QuorumFinder:
             for member in survivors
             if member.node is not None
         )
-        return self.roster.is_complete and not went_on_calmly
+        # However many members there are, one that no peer answers is no majority.
+        refusing = [o for o in loss.outages if o.complaints.saying(Problem.REFUSED)]
+        all_refuse = len(survivors) <= 1 < len(refusing)
+        return (self.roster.is_complete or all_refuse) and not went_on_calmly

@@ -11,6 +11,7 @@ from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US, SECOND_US
 
+_SET_BY_ETCD = {"member-initialized", "initial-cluster"}
 _SHUTDOWN_US = MINUTE_US  # records can follow a signal for this long
 _LAST_GASP_US = 5 * SECOND_US  # and a fatal error or a finished shutdown for this long
 _EARLY_US = SECOND_US // 2  # a few records come just before those that mark a start
@@ -62,6 +63,15 @@ class Run:
         """Any later record is from a new process."""
         is_over = self.is_closed or self.ending == Ending.CRASHED
         return self.last_word_us + (_LAST_GASP_US if is_over else _SHUTDOWN_US)
+
+
+def was_reconfigured(run: Run) -> bool:
+    """Return whether the next start had other settings, which says why this run was stopped."""
+    after = next((start for start in run.member.starts if start.time_us >= run.end_us), None)
+    if not run.start or not after:
+        return False
+    before, later = run.start.settings, after.settings
+    return any(before[name] != later[name] for name in before.keys() & later.keys() - _SET_BY_ETCD)
 
 
 class _RunReader:

@@ -29,7 +29,7 @@ def read_statuses(records: Records) -> list[StatusAt]:
     is_status = np.array([stream.file.log.is_status for stream in records.streams], bool)
     rows = np.flatnonzero(is_status[records.stream]).tolist() if is_status.any() else []
     read = ((status_in(records.raw(row)), row) for row in rows)
-    return [StatusAt(status, row) for status, row in read if status]
+    return [_before_the_lines_below(StatusAt(s, row), records) for s, row in read if s]
 
 
 def _host_in(url: str) -> str:
@@ -99,7 +99,7 @@ def _new_member(status: MemberStatus, roster: Roster) -> Member | None:
         if len(anonymous) == len(roster.members) == 1 and status.source == From.METRICS:
             return anonymous[0]
         member = Member(status.name or status.member_id, [])
-    elif status.host and status.name:  # its manifest is all that is left of it
+    elif status.name and (status.host or not roster.members):  # its manifest, or a bare scrape
         member = Member(status.name, [])
     elif (
         status.client_url
@@ -147,6 +147,18 @@ def _before_later_terms(group: list[StatusAt], roster: Roster, seen: Seen) -> li
         else each
         for each in group
     ]
+
+
+def _before_the_lines_below(said: StatusAt, records: Records) -> StatusAt:
+    """Date pasted output before the log lines that follow it in its file."""
+    path, line = records.place(said.row)
+    logs = [s.number for s in records.streams if s.file.log.path == path and s.first_us]
+    logs = [number for number in logs if not records.streams[number].file.log.is_witness]
+    if not logs or not said.status.source.is_saved_output:
+        return said
+    below_us = records.time_us[np.isin(records.stream, logs) & (records.line > line)]
+    time_us = int(below_us.min(initial=said.status.time_us + 1)) - 1
+    return said._replace(status=structs.replace(said.status, time_us=max(time_us, 0)))
 
 
 def _groups(statuses: Iterable[StatusAt], records: Records) -> list[list[StatusAt]]:

@@ -1,6 +1,7 @@
 """Some slow requests, with the questions that the diagnosis asks of them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,14 @@ class SlowRequests:
 
     def where(self, which: Column | slice) -> "SlowRequests":
         return SlowRequests(self.requests, self.positions[which], self.start_us[which])
+
+    def united(self, others: Iterable["SlowRequests"]) -> "SlowRequests":
+        """Return these and the others, each request once."""
+        positions = np.unique(np.concatenate([each.positions for each in (self, *others)]))
+        start_us = self.requests.table["start_us"][positions]
+        return SlowRequests(self.requests, positions, start_us).where(
+            start_us.argsort(kind="stable")
+        )
 
     def split(self, group_of_node: Column) -> dict[int, "SlowRequests"]:
         groups = group_of_node[self["node"]]

@@ -37,6 +37,7 @@ from etcdtui.diagnosis.detectors import (
 Detector = Callable[[Facts], Iterable[Candidate]]
 
 DETECTORS: tuple[Detector, ...] = (
+    addresses.not_listed,
     addresses.unresolved_names,
     addresses.wrong_ports,
     certificates.between_peers,
@@ -55,6 +56,7 @@ DETECTORS: tuple[Detector, ...] = (
     links.broken,
     links.lossy,
     membership.changes,
+    membership.refused_by_some,
     membership.removed_but_started,
     outages.without_an_error,
     overload.full_buffers,

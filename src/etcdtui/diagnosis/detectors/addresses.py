@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from etcdtui.analysis.cluster.errors import Problem
+from etcdtui.analysis.cluster.errors import Problem, own_words
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import COMPLAINTS
 from etcdtui.analysis.cluster.members import Member, names
@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.reach import Effects, merged
@@ -30,7 +30,7 @@ def _while_not_known_down(facts: Facts, member: Member, complaints: Observations
 
 
 def _failing(facts: Facts, complaints: Observations) -> Clue:
-    return counted(
+    return Counted(
         complaints,
         lambda s: (
             f"{names(facts.writers(s))} could not reach "
@@ -63,6 +63,30 @@ def unresolved_names(facts: Facts) -> Iterator[Candidate]:
                 action=Action.FIX_DNS,
                 variety="name",
             )
+
+
+def not_listed(facts: Facts) -> Iterator[Candidate]:
+    """Find k3s and RKE2 servers that wait because the cluster lists them at another address."""
+    for node, said in facts.witnessed(Topic.NOT_A_MEMBER).split_by("node").items():
+        member, row = facts.roster.on_node(node), int(said["row"][-1])
+        words = own_words(facts.records, row)
+        own = re.search(r"expect: ([\w.-]+)=(?:https://)?(\[[\w:]+\]|[\w.-]+)", words)
+        listed = own and re.search(rf"{re.escape(own[1])}=https://(\[[\w:]+\]|[\w.-]+):", words)
+        clues = [stated(f"Its server says: {wording.quoted(facts, row)}", [row])]
+        if has_moved := bool(own and listed and own[2] != listed[1]):
+            assert own and listed
+            text = f"The cluster knows {member.name} at {listed[1]}, and its host now has {own[2]}"
+            clues.insert(0, stated(text, [row]))
+        yield Candidate(
+            Cause.ADDRESS_CHANGED if has_moved else Cause.MEMBERSHIP_MISMATCH,
+            [member],
+            said.first_us,
+            said.last_us,
+            Basis.DIRECT,
+            clues,
+            action=None if has_moved else Action.COMPARE_MEMBER_LISTS,
+            is_in_passing=True,
+        )
 
 
 def _port(urls: object) -> set[str]:

@@ -16,7 +16,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.observe import host_code
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -33,15 +33,15 @@ _REASONS = (
     (r"current time \S+ is after ([\w:+-]+)", r"It expired at \1"),
     (r"current time \S+ is before ([\w:+-]+)", r"It is valid only from \1, so check the clocks"),
     (r"has expired or is not yet valid|expired certificate", "It has expired, or a clock is wrong"),
-    (r'"([^"\\]+)\\?" does not match any of', r"It is not made out to \1, where it came from"),
-    (r"is valid for .*, not ([\w.:-]+)", r"It is not made out to \1"),
+    (r'"([^"\\]+)\\?" does not match any of', r"It doesn't list \1, where it came from"),
+    (r"is valid for .*, not ([\w.:-]+)", r"It doesn't list \1"),
     (r"cannot validate certificate for (\S+)", r"It lists no address, and needs \1"),
     (
         r'candidate authority certificate \\*"([^"\\]+)',
         r"It is signed by another \1 than the one that is trusted",
     ),
     (r"unknown (?:certificate )?authority", "It is signed by an authority that is not trusted"),
-    (r"incompatible key usage", "It may not be used for this side of a connection"),
+    (r"incompatible key usage", "Its key usage lacks client or server authentication"),
     (r"provide a certificate|certificate required", "None was presented"),
     (r"revoked", "It has been revoked"),
     (r"certificate authentication failed", "Its name is not one of those allowed"),
@@ -95,7 +95,7 @@ def _handshakes(facts: Facts, failed: Observations, what: str) -> list[Clue]:
     ways = sorted(
         failed.split_by("wording").values(), key=lambda same: (-len(same), same.first_row)
     )
-    return [counted(same, say) for same in ways[:2]]
+    return [Counted(same, say) for same in ways[:2]]
 
 
 def _has_expired(facts: Facts, failed: Observations) -> bool:
@@ -183,7 +183,7 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
     clues = [
         *_handshakes(facts, refusing, f"{whose} was refused"),
         *_handshakes(facts, refused, "A client refused the member's server certificate"),
-        counted(
+        Counted(
             api_server,
             lambda s: f"The API server is such a client: {wording.quoted(facts, s.first_row)}",
         ),
@@ -194,6 +194,10 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
         else "A client's certificate is refused"
     )
     fix = Action.FIX_SERVER_CERTIFICATE if members else Action.FIX_CLIENT_CERTIFICATE
+    if is_own:
+        title, fix = "{members} refuses its own HTTP gateway", Action.FIX_GATEWAY_CERTIFICATE
+    elif members:
+        title = "Clients refuse the server certificate of {members}"
     is_ours_to_renew = bool(members or api_server) and _has_expired(facts, failed)
     is_lasting = max(map(len, failed.bursts(MINUTE_US))) >= _CLIENT_RETRIES
     # Without its start, there is no telling whether etcd was dialling itself.
@@ -206,7 +210,7 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
         failed.last_us,
         Basis.DIRECT if is_own or is_clearly_a_client else Basis.INDIRECT,
         clues,
-        title="Clients refuse the server certificate of {members}" if members else title,
+        title=title,
         severity=Severity.WARNING
         if is_lasting or is_much_of_the_log(facts, failed)
         else Severity.INFO,

@@ -13,7 +13,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.config.starts import Start
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.timing import RETRY_GAP_US
@@ -82,7 +82,7 @@ def _mismatch(facts: Facts, burst: Observations) -> Candidate:
         burst.first_us,
         burst.last_us,
         Basis.DIRECT if is_sure else Basis.INDIRECT,
-        [*clues, counted(burst, lambda shown: _refusals(facts, shown))],
+        [*clues, Counted(burst, lambda shown: _refusals(facts, shown))],
         title=""
         if is_sure
         else "The cluster id of {members} differs from that of the others"

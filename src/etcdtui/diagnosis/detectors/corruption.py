@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
@@ -107,12 +107,12 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
     # Of two members that differ, either can be the wrong one.
     is_sure = len(members) == 1 and len(facts.membership.voters_at(signs.first_us)) > 2
     apart = f"{odd[0].name} stands apart" if len(odd) == 1 else f"between {names(odd)}"
-    clues = [
-        counted(disputed, lambda _: f"The hashes of one revision differ: {apart}"),
-        counted(
+    clues: list[Clue] = [
+        Counted(disputed, lambda _: f"The hashes of one revision differ: {apart}"),
+        Counted(
             checks, lambda s: f"etcd's own check found different hashes {wording.times(len(s))}"
         ),
-        counted(alarms, lambda _: "The CORRUPT alarm was raised, so the cluster refused requests"),
+        Counted(alarms, lambda _: "The CORRUPT alarm was raised, so the cluster refused requests"),
     ]
     disarmed = facts.seen(Topic.ALARM_CLEARED).between(signs.last_us - 2 * SECOND_US, facts.end_us)
     agreed = _agreement_after(facts, members, signs.last_us)

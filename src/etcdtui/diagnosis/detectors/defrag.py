@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Span, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, Span
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
@@ -67,8 +67,8 @@ def _stall(
         blocked[-1][1],
         Basis.DIRECT,
         [
-            counted(ends, say),
-            counted(held, lambda s: f"{units.count(len(s), 'request')} waited for it"),
+            Counted(ends, say),
+            Counted(held, lambda s: f"{units.count(len(s), 'request')} waited for it"),
         ],
         severity=Severity.WARNING if held and lengths_us.sum() >= _ROUTINE_US else Severity.INFO,
         moments=blocked,

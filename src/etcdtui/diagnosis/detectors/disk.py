@@ -9,21 +9,41 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted
+from etcdtui.diagnosis.actions import Action
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import SYNC_GAP_US
-from etcdtui.index.storage.columns import Column
+from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
+from etcdtui.parsing.gotime import FOREVER_US
 
 
 def slow_syncs(facts: Facts) -> Iterator[Candidate]:
     for burst in facts.seen(Topic.SLOW_SYNC).bursts(SYNC_GAP_US):
-        # Members that suffer alike share a cause. One with a few slow syncs has its own.
-        lost_ms = {node: _took_ms(facts, own).sum() for node, own in burst.split_by("node").items()}
-        alike = [node for node in lost_ms if lost_ms[node] * 2 >= max(lost_ms.values())]
+        # Members that suffer alike, or at the same moments, share a cause. Any other has its own.
+        by_node = burst.split_by("node")
+        lost_ms = {node: _took_ms(facts, own).sum() for node, own in by_node.items()}
+        worst = max(lost_ms, key=lost_ms.__getitem__)
+        alike = [
+            node
+            for node, own in by_node.items()
+            if lost_ms[node] * 2 >= lost_ms[worst] or _are_at_once(facts, own, by_node[worst])
+        ]
         for nodes in [alike, *([node] for node in lost_ms if node not in alike)]:
             for spell in burst.on(*nodes).bursts(SYNC_GAP_US):
                 yield _slow_disk(facts, spell)
+
+
+def _began_us(facts: Facts, syncs: Observations) -> Times:
+    began_us: Times = syncs["time_us"] - (_took_ms(facts, syncs) * 1000).astype(np.int64)
+    return began_us
+
+
+def _are_at_once(facts: Facts, syncs: Observations, others: Observations) -> bool:
+    """Return whether most of these syncs overlap one of the others."""
+    following = others["time_us"].searchsorted(_began_us(facts, syncs))
+    began_us = np.append(_began_us(facts, others), FOREVER_US)[following]
+    return bool((began_us < syncs["time_us"]).mean() > 0.5)
 
 
 def _took_ms(facts: Facts, syncs: Observations) -> Column:
@@ -38,6 +58,8 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
             wording.where(facts, shown),
         )
         words = wording.quoted(facts, worst_first(shown)[0])
+        if np.isnan(facts.records.took_ms[shown["row"]]).all():
+            return f"{units.count(len(shown), 'WAL sync')} took over 1 s {where}: {words}"
         if len(shown) == 1:
             return f"A WAL sync took {worst} {where}: {words}"
         return f"{len(shown):,} WAL syncs took over 1 s {where}. The worst took {worst}: {words}"
@@ -46,11 +68,15 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
         return [int(row) for row in shown["row"][np.argsort(-_took_ms(facts, shown))[:4]]]
 
     took_ms, members = _took_ms(facts, syncs), facts.writers(syncs)
-    began_us = syncs["time_us"] - (took_ms * 1000).astype(np.int64)
+    began_us, (first, *others) = _began_us(facts, syncs), syncs.split_by("node").values()
+    is_shared = bool(others) and all(
+        _are_at_once(facts, own, first) or _are_at_once(facts, first, own) for own in others
+    )
     during = facts.slow.between(int(began_us.min()), syncs.last_us).on(*syncs.per_node())
-    applies = counted(
+    applies = Counted(
         during.where(during.has(RequestFlag.SLOW_WRITE_APPLY)),
         lambda slow: f"Applying a write was slow there too, {wording.times(len(slow))}",
+        figure="slow applies",
     )
     return Candidate(
         Cause.SLOW_DISK,
@@ -58,7 +84,9 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
         int(began_us.min()),
         syncs.last_us,
         Basis.DIRECT,
-        [counted(syncs, say, worst_first), applies],
+        [Counted(syncs, say, worst_first, figure="slow syncs"), applies],
+        title="Slow disks on {members} at once, which points at shared storage" * is_shared,
+        action=Action.SPEED_UP_SHARED_STORAGE if is_shared else None,
         # One pause of the process in the middle of a sync looks the same.
         could_be=[Cause.PROCESS_STALL] if len(syncs) == 1 else [],
         moments=list(zip(began_us.tolist(), syncs["time_us"].tolist(), strict=True)),

@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.requests.detail import request_at
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.slow import SlowRequests
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import RETRY_GAP_US
@@ -50,7 +50,7 @@ def _expensive(facts: Facts, reads: SlowRequests) -> Candidate:
         reads.first_us,
         reads.last_us,
         Basis.DIRECT if is_traced else Basis.INDIRECT,
-        [counted(reads, _say)],
+        [Counted(reads, _say)],
         severity=Severity.WARNING if len(reads) >= 3 or reads.worst_ms >= 1000 else Severity.INFO,
         could_be=[] if is_traced else [Cause.PROCESS_STALL],
         moments=list(zip(reads.start_us.tolist(), reads.end_us.tolist(), strict=True)),

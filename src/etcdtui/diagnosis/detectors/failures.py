@@ -8,14 +8,14 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import COMPLAINTS
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.outages import Outage
-from etcdtui.analysis.cluster.runs import Ending, Run
+from etcdtui.analysis.cluster.runs import Ending, Run, was_reconfigured
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.outages import own_account, peers_account
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
-from etcdtui.diagnosis.detectors.witnesses import testimony
+from etcdtui.diagnosis.detectors.witnesses import testimony, unlogged_starts
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.known_failures import Failure, When, failure_in
 from etcdtui.diagnosis.timing import BACK_OFF_US
@@ -56,11 +56,16 @@ def _last_words(facts: Facts, runs: list[Run]) -> Clue:
     return stated(text, [run.end_row for run in [*runs[:3], *runs[3:][-1:]]])
 
 
+def _ran_with_these_flags(facts: Facts, run: Run) -> bool:
+    served = [r for r in facts.runs[run.member] if r.has_served and r.start_us < run.start_us]
+    return bool(served) and not was_reconfigured(served[-1])
+
+
 def _crash(
     facts: Facts, outage: Outage, runs: list[Run], failure: Failure | None, variety: str
 ) -> Candidate:
     is_first = runs[0] is outage.crashes[0]
-    clues = [_last_words(facts, runs)]
+    clues = [_last_words(facts, runs), *unlogged_starts(facts, runs[-1])]
     if failure:
         clues.append(stated(failure.meaning, [runs[0].end_row]))
         if failure.cause == Cause.VERSION_MISMATCH and (start := runs[0].start):
@@ -74,14 +79,15 @@ def _crash(
     start_us = outage.start_us if is_first else runs[0].end_us
     members, end_us, is_over = [outage.member], outage.end_us, outage.has_returned
     if failure:
+        instead = failure.if_it_ran_before if _ran_with_these_flags(facts, runs[0]) else None
         return Candidate(
-            failure.cause,
+            instead or failure.cause,
             members,
             start_us,
             end_us,
             Basis.DIRECT,
             clues,
-            title=failure.title,
+            title="" if instead else failure.title,
             severity=Severity.CRITICAL,
             action=failure.action,
             could_be=failure.could_be,
@@ -123,7 +129,7 @@ def last_words(facts: Facts) -> Iterator[Candidate]:
                 continue
             failure = failure_in(own_words(facts.records, row), is_fatal=True)
             if failure and failure.blames_writer and failure.when != When.REPEATED:
-                text = f"The last words of {member.name}: {wording.quoted(facts, row)}"
+                text = f"The log of {member.name} ends with: {wording.quoted(facts, row)}"
                 yield Candidate(
                     failure.cause,
                     [member],
@@ -169,14 +175,14 @@ def in_warnings(facts: Facts, failure: Failure, warnings: Observations, basis: B
         )
 
     wordings = sorted(warnings.split_by("wording").values(), key=lambda same: same.first_row)
-    first, *more = (counted(same, say) for same in wordings[:3])
+    first, *more = (Counted(same, say) for same in wordings[:3])
     return Candidate(
         failure.cause,
         facts.writers(warnings) if failure.blames_writer else [],
         warnings.first_us,
         warnings.last_us,
         basis,
-        [first, counted(warnings, lambda _: failure.meaning), *more],
+        [first, Counted(warnings, lambda _: failure.meaning), *more],
         title=failure.title,
         severity=failure.survived,
         action=failure.action,

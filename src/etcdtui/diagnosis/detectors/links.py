@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.detectors.partition import (
@@ -43,7 +43,7 @@ def lossy(facts: Facts) -> Iterator[Candidate]:
 
 def _losing_the_leader(facts: Facts, member: Member, calls: Observations) -> Candidate:
     earlier = facts.slow.between(calls.first_us - WAKE_US, calls.first_us).on(member.node)
-    clue = counted(
+    clue = Counted(
         calls,
         lambda s: (
             f"{member.name} called an election {wording.times(len(s))}, "
@@ -92,7 +92,7 @@ def _failing_connections(facts: Facts, burst: Observations) -> Candidate:
         min(burst.first_us, own.first_us) if own else burst.first_us,
         burst.last_us,
         Basis.INDIRECT if len(members) == 1 else Basis.GUESS,  # either end can be at fault
-        [counted(burst, say)],
+        [Counted(burst, say)],
         title=_UNRELIABLE if gets_through else "Peer connections of {members} fail",
         could_be=[Cause.NETWORK_PARTITION, Cause.SLOW_NETWORK, Cause.PROCESS_STALL],
         seen_on=facts.writers(burst),
@@ -107,7 +107,7 @@ def all_at_once(facts: Facts) -> Iterator[Candidate]:
         writers, peers = facts.writers(burst), facts.subjects(burst)
         others = facts.membership.members_at(burst.first_us) - set(writers)
         if len(writers) == 1 and len(peers) > 1 and others <= set(peers):
-            clue = counted(
+            clue = Counted(
                 burst,
                 lambda s: (
                     "It timed out on all its peers: "

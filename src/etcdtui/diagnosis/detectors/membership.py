@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member
+from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
+from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+
+_AT_ONCE_US = 2 * SECOND_US
 
 
 def _change(member: Member, time_us: int, row: int, what: str, detail: str = "") -> Candidate:
@@ -19,7 +22,7 @@ def _change(member: Member, time_us: int, row: int, what: str, detail: str = "")
         time_us,
         time_us,
         Basis.DIRECT,
-        [stated(f"{member.name} was {what} the cluster{detail}", [row])],
+        [stated(f"{member.described} was {what} the cluster{detail}", [row])],
         title=f"{{members}} was {what} the cluster",
         variety=what,
         is_over=True,
@@ -43,6 +46,33 @@ def changes(facts: Facts) -> Iterator[Candidate]:
             and outage.runs[0].has_served
         ):
             yield _change(outage.member, outage.start_us, outage.first_row, "removed from")
+
+
+def refused_by_some(facts: Facts) -> Iterator[Candidate]:
+    """Find changes that some members refused and others applied, so that their lists differ."""
+    for refused in facts.seen(Topic.CHANGE_REFUSED).bursts(_AT_ONCE_US):
+        applied = facts.seen(Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED).between(
+            refused.first_us - _AT_ONCE_US, refused.last_us + _AT_ONCE_US
+        )
+        members = facts.writers(refused)
+        if applied and not set(members) & set(others := facts.writers(applied)):
+            text = (
+                f"{names(members)} refused a change of members that {names(others)} applied: "
+                f"{wording.quoted(facts, refused.first_row)}"
+            )
+            yield Candidate(
+                Cause.MEMBERSHIP_MISMATCH,
+                members,
+                refused.first_us,
+                refused.last_us,
+                Basis.DIRECT,
+                [stated(text, [refused.first_row, applied.first_row])],
+                title="{members} has a different member list from the rest",
+                action=Action.COMPARE_MEMBER_LISTS,
+                variety="refused",
+                needs_proof=True,
+                is_condition=True,
+            )
 
 
 def removed_but_started(facts: Facts) -> Iterator[Candidate]:

@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.outages import Outage
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.detectors.witnesses import testimony, undated_kills, witnesses_of
@@ -60,7 +60,7 @@ def peers_account(facts: Facts, outage: Outage) -> Clue:
         text = f"{names(facts.writers(complaints))} {saw}"
         return text if outage.runs else f"{text}: {wording.quoted(facts, with_error.first_row)}"
 
-    return counted(outage.complaints, say)
+    return Counted(outage.complaints, say)
 
 
 def accounts(facts: Facts, outage: Outage) -> list[Clue]:
@@ -104,6 +104,8 @@ def _as_a_witness_saw(facts: Facts, outage: Outage, down: Candidate) -> Candidat
             title=f"Restart of {{members}}: {why}",
             action=Action.ASK_WHO_RESTARTED,
         )
+    if said.of(Topic.UNIT_STOPPING) and outage.ending != Ending.STOPPED:
+        return replace(sure, title="systemd stopped {members}", action=Action.START_MEMBER)
     if said.of(Topic.PROBE_KILL) and (
         said.of(Topic.CONTAINER_KILLED) or outage.ending == Ending.STOPPED
     ):
@@ -175,6 +177,7 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
             down,
             basis=Basis.INDIRECT,
             title="{members} ended before it was ready",
+            action=Action.FIND_WHY_NOT_READY,
             could_be=[Cause.RESTART],
         )
     if not outage.runs:

@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.detail import request_at
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.timing import RETRY_GAP_US, WAKE_US
@@ -42,7 +42,7 @@ def _busiest(slow: SlowRequests) -> str:
 
 
 def _drops(facts: Facts, burst: Observations) -> Candidate:
-    clue = counted(
+    clue = Counted(
         burst,
         lambda s: (
             f"Raft messages were dropped {wording.times(len(s))} "
@@ -57,7 +57,7 @@ def _drops(facts: Facts, burst: Observations) -> Candidate:
             burst.last_us,
             Basis.GUESS,
             [clue],
-            title="{members} takes no messages",
+            title="{members} doesn't accept raft messages",
             could_be=[Cause.NETWORK_PARTITION, Cause.PEER_UNREACHABLE],
             seen_on=facts.writers(burst),
             variety="drops",
@@ -71,7 +71,7 @@ def _drops(facts: Facts, burst: Observations) -> Candidate:
         burst.first_us,
         burst.last_us,
         Basis.INDIRECT,
-        [clue, counted(busy.where(busy["resource"] != 0), _busiest)],
+        [clue, Counted(busy.where(busy["resource"] != 0), _busiest)],
         could_be=could_be,
         seen_on=facts.roster.in_order([*facts.writers(burst), *facts.subjects(burst)]),
     )

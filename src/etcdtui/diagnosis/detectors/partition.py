@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from etcdtui import units
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import COMPLAINTS, PROBE_LAG_US
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
@@ -89,9 +90,9 @@ def isolated_members(facts: Facts) -> Iterator[Candidate]:
 
 def _in_vain(campaign: _Campaign) -> Clue:
     name = campaign.member.name
-    return counted(
+    return Counted(
         campaign.calls,
-        lambda s: f"{name} was running, and asked for votes {wording.times(len(s))} in vain",
+        lambda s: f"{name} was running, and called {units.count(len(s), 'election')} that failed",
     )
 
 
@@ -124,7 +125,7 @@ def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming)
         Basis.DIRECT if is_plain and not is_rejoining else Basis.INDIRECT,
         [
             *map(_in_vain, campaigns),
-            counted(
+            Counted(
                 timeouts, lambda s: f"Connections to peers timed out {wording.where(facts, s)}"
             ),
         ],
@@ -145,6 +146,9 @@ def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming)
     if not any(facts.may_have_logged(m, start_us) for m in outside):
         return replace(  # no log from outside says that the others had a leader
             candidate,
+            title="{members} can't reach a majority: it is cut off, or the others are down"
+            if len(members) == 1
+            else "{members} can't reach a majority: they are cut off, or the others are down",
             basis=Basis.GUESS,
             severity=Severity.CRITICAL,
             could_be=[Cause.QUORUM_LOSS],
@@ -196,7 +200,7 @@ def _as_one_link(
         cut,
         members=facts.roster.in_order([*cut.members, leader]),
         basis=cut.basis if leader else Basis.INDIRECT,
-        clues=[*cut.clues, counted(heard, lambda _: text)],
+        clues=[*cut.clues, Counted(heard, lambda _: text)],
         title=f"Link cut between {member.name} and {leader.name if leader else 'the leader'}",
         variety="one link",
     )

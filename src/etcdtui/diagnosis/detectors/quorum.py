@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.membership import Seat, majority_of
 from etcdtui.analysis.cluster.quorum import QuorumLoss
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.empty import failed_joins
 from etcdtui.diagnosis.detectors.outages import accounts
@@ -33,15 +33,17 @@ def losses(facts: Facts) -> Iterator[Candidate]:
 
 def _not_yet_running(seat: Seat) -> Clue:
     member = seat.member
-    text = f"{member.name} ({member.peer_url}) was added as a voter before it was running"
+    text = f"{member.name} ({member.peer_url}) was added with a vote before it was running"
     return stated(text, [seat.added_row or 0])
 
 
 def _loss(facts: Facts, loss: QuorumLoss) -> Candidate:
     members = facts.roster.in_order(loss.members)
     known = "" if facts.roster.is_complete else " that the logs mention"
-    needed = f"It takes {majority_of(loss.voters)} of the {loss.voters} voters{known}"
-    campaigns = counted(
+    needed = (
+        f"It takes {majority_of(loss.voters)} of the {loss.voters} {facts.word_for_voters}{known}"
+    )
+    campaigns = Counted(
         loss.campaigns,
         lambda s: f"{names(facts.writers(s))} could not get a majority. {needed}",
     )

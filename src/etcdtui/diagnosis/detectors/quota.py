@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
@@ -24,6 +24,14 @@ _WARN_AT_SHARE = 0.8
 def _signs_of_full(facts: Facts) -> Observations:
     full = facts.seen.saying(Problem.QUOTA) + facts.seen(Topic.OVER_QUOTA)
     return full.where(full["topic"] != Topic.ALARM_CLEARED)
+
+
+def title_of_alarm(facts: Facts) -> str:
+    """Return a title for an alarm that is still raised after room was made, or else ""."""
+    states = [state for state in facts.states.values() if state.is_asked("db_bytes")]
+    shares = [(s.db_bytes or 0) / s.quota_bytes if s.quota_bytes else 1 for s in states]
+    has_room = max(shares, default=1) < _WARN_AT_SHARE
+    return "The NOSPACE alarm is raised though there is room: writes are refused" * has_room
 
 
 def exceeded(facts: Facts) -> Iterator[Candidate]:
@@ -57,18 +65,19 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
         Basis.DIRECT,
         [
             stated(text, raised.sample()),
-            counted(disarmed, lambda _: "The alarm was disarmed"),
+            Counted(disarmed, lambda _: "The alarm was disarmed"),
             *(
                 []
                 if disarmed
                 else [
-                    counted(
+                    Counted(
                         accepted, lambda _: "Later revisions show that writes were accepted again"
                     )
                 ]
             ),
         ],
         moments=[(each.first_us, each.last_us) for each in burst.bursts(QUIET_US)],
+        title="" if is_over else title_of_alarm(facts),
         is_over=is_over,
         needs_proof=True,
     )

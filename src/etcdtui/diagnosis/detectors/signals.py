@@ -6,18 +6,17 @@ import numpy as np
 
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.outages import Outage
-from etcdtui.analysis.cluster.runs import Run
+from etcdtui.analysis.cluster.runs import Run, was_reconfigured
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
-from etcdtui.diagnosis.detectors.witnesses import testimony, witnesses_of
+from etcdtui.diagnosis.detectors.witnesses import testimony, unlogged_starts, witnesses_of
 from etcdtui.diagnosis.timing import ALARM_GAP_US
 from etcdtui.index.storage.columns import stretches
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import MINUTE_US
 
-_SET_BY_ETCD = {"member-initialized", "initial-cluster"}
 _AGAIN_AND_AGAIN = 3
 _JUST_STARTED_US = 15 * MINUTE_US
 
@@ -31,7 +30,7 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
             if outage.member is member
             and not witnesses_of(facts, outage).of(Topic.MANIFEST_CHANGED)
             for run in outage.runs
-            if run.was_signalled and not outage.crashes and not _was_reconfigured(run)
+            if run.was_signalled and not outage.crashes and not was_reconfigured(run)
         ]
         for spell in stretches(np.array([run.end_us for _, run in stops], np.int64), ALARM_GAP_US):
             own = stops[spell]
@@ -47,15 +46,6 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
                 yield _stopped(facts, own, is_repeated)
 
 
-def _was_reconfigured(run: Run) -> bool:
-    """Return whether its next start had other settings, which says why it was stopped."""
-    after = next((start for start in run.member.starts if start.time_us >= run.end_us), None)
-    if not run.start or not after:
-        return False
-    before, later = run.start.settings, after.settings
-    return any(before[name] != later[name] for name in before.keys() & later.keys() - _SET_BY_ETCD)
-
-
 def _had_just_started(facts: Facts, outage: Outage, run: Run) -> bool:
     """And it is the last that we hear of the member."""
     is_young = run.end_us - run.start_us < _JUST_STARTED_US
@@ -69,13 +59,11 @@ def _had_just_started(facts: Facts, outage: Outage, run: Run) -> bool:
 
 def _stopped(facts: Facts, stops: list[tuple[Outage, Run]], is_repeated: bool) -> Candidate:
     (_, first), (outage, last) = stops[0], stops[-1]
-    how = (
-        f"{len(stops):,} times in {wording.length(first.end_us, last.end_us)}"
-        if is_repeated
-        else f"{wording.length(last.start_us, last.end_us)} after its log begins"
-    )
+    how = f" {wording.length(last.start_us, last.end_us)} after it started" if last.start else ""
+    if is_repeated:
+        how = f" {len(stops):,} times in {wording.length(first.end_us, last.end_us)}"
     text = (
-        f"{first.member.name} was told to stop {how}, with no error "
+        f"{first.member.name} was told to stop{how}, with no error "
         f"before: {wording.quoted(facts, last.end_row)}"
     )
     witnesses = testimony(facts, outage)
@@ -86,8 +74,12 @@ def _stopped(facts: Facts, stops: list[tuple[Outage, Run]], is_repeated: bool) -
         first.end_us,
         outage.end_us,
         Basis.DIRECT if is_repeated and is_alone_in_it else Basis.INDIRECT,
-        [stated(text, [run.end_row for _, run in stops[-4:]]), *witnesses],
-        title="" if is_repeated else "{members} was stopped just after its log begins",
+        [
+            stated(text, [run.end_row for _, run in stops[-4:]]),
+            *witnesses,
+            *unlogged_starts(facts, last),
+        ],
+        title="" if is_repeated else "Something stopped {members}, which had logged no error",
         could_be=[] if is_repeated and is_alone_in_it else [Cause.RESTART],
         is_over=None if outage.has_returned else False,
     )

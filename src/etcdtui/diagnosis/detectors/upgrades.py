@@ -61,7 +61,7 @@ def _of_the_cluster(facts: Facts) -> Iterator[Candidate]:
         old, new = str(values.get("from")), str(values.get("to"))
         is_a_change = old not in (new, _LOWEST) and all(map(_VERSION.fullmatch, (old, new)))
         if is_a_change and (not start or (ready and ready.first_us < time_us - _REPLAY_US)):
-            text = f"The cluster's version became {new}, which it does once every member runs that"
+            text = f"The cluster's version became {new}, so every member runs that version"
             yield _change([], old, new, (time_us, time_us), text, row)
 
 

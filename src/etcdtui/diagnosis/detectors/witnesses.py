@@ -4,11 +4,12 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.outages import Outage
-from etcdtui.analysis.cluster.runs import Ending
+from etcdtui.analysis.cluster.runs import Ending, Run
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Clue, stated
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.sources.paths import kubelet_start_of
 
 # The most telling first.
 SAYINGS = {
@@ -19,6 +20,7 @@ SAYINGS = {
     Topic.SANDBOX_CHANGED: "The kubelet replaced its pod's sandbox",
     Topic.UNIT_STOPPING: "systemd was told to stop it",
     Topic.CONTAINER_KILLED: "The kubelet stopped its container",
+    Topic.CRASH_LOOP: "The kubelet says that it is in a crash loop",
     Topic.UNIT_EXITED: "systemd saw it exit",
     Topic.TASK_BLOCKED: "The kernel saw it blocked, most often by a disk",
 }
@@ -47,6 +49,15 @@ def testimony(facts: Facts, outage: Outage) -> list[Clue]:
             text = f"{saying}: {wording.quoted(facts, lines.first_row)}"
             return [stated(text, [lines.first_row, *said.excluding(lines).sample(2)])]
     return []
+
+
+def unlogged_starts(facts: Facts, run: Run) -> list[Clue]:
+    """Return the count of starts that the file's name gives, if the logs hold fewer."""
+    numbered = kubelet_start_of(facts.records.place(run.end_row).file)
+    if not numbered or numbered[1] <= len(facts.runs[run.member]):
+        return []
+    text = f"That was start {numbered[1]:,} of this pod. The kubelet keeps only the latest logs"
+    return [stated(text, [run.end_row])]
 
 
 def undated_kills(facts: Facts, member: Member) -> list[Clue]:

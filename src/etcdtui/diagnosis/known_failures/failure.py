@@ -30,3 +30,4 @@ class Failure:
     survived: Severity | None = None  # its severity where etcd goes on running
     could_be: tuple[Cause, ...] = ()
     blames_writer: bool = True
+    if_it_ran_before: Cause | None = None  # the cause if the same flags have worked before

@@ -74,7 +74,7 @@ FAILURES = (
     Failure(
         Cause.RESOURCE_BUSY,
         r"flocked by another process|another etcd process is",
-        "Its start waits until the other process lets go of the database, unless a large one is only slow to load",
+        "Another process probably holds its database's lock. Or the database is large, and slow to load",
         "db file is flocked by another process, or taking too long (path /var/lib/etcd/member/snap/db)",
         When.ALWAYS,
         title="{members} waits for the lock on its database",

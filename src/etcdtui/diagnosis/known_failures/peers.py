@@ -8,7 +8,7 @@ FAILURES = (
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
         r"has already been bootstrapped",
-        "It starts as a founder with no data, but the cluster knows it from before. Its data, or only its WAL, is gone",
+        "It tries to start a new cluster, but is already a member of this one. Its data, or only its WAL, is gone",
         "discovery failed: member 8e5f267024ccc34f has already been bootstrapped",
         title="{members} lost its data, and can't rejoin as it is",
         could_be=(Cause.DATA_DAMAGED,),
@@ -16,7 +16,7 @@ FAILURES = (
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
         r"tocommit\(\d+\) is out of range \[lastIndex\([01]\)\]",
-        "It started with no data under an id whose entries the leader remembers",
+        "It started with no data, but the leader knows that this member had some",
         "tocommit(145) is out of range [lastIndex(0)]. Was the raft log corrupted, truncated, or lost?",
         title="{members} lost its data, and can't rejoin as it is",
     ),
@@ -25,7 +25,7 @@ FAILURES = (
         r"member count is unequal|no match found for existing member|unmatched member while checking|error validating peerURLs(?!.*(?:resolve|lookup))",
         "Its --initial-cluster is not the cluster's list of members. Often no one ran member add for it",
         "discovery failed: error validating peerURLs {ClusterID:1}: member count is unequal",
-        title="{members} lists other members than the cluster has",
+        title="The --initial-cluster of {members} doesn't match the cluster",
     ),
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
@@ -37,7 +37,7 @@ FAILURES = (
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
         r"unexpected removal of unknown|failed to update; member unknown|attributes of unknown member|failed to find local ID|two members? with",
-        "The list of members that it has stored contradicts its raft log. 3.5.0 does this after a removal; later versions mend it",
+        "The list of members that it has stored contradicts its raft log. 3.5.0 does this after a removal; later versions fix it",
         "unexpected removal of unknown remote peer",
     ),
     Failure(
@@ -53,7 +53,7 @@ FAILURES = (
     Failure(
         Cause.MEMBERSHIP_MISMATCH,
         r"streaming request(?:; | ignored \()ID mismatch|message to mismatch member|failed to find (?:remote peer|member \S+) in cluster",
-        "The members' lists of each other differ. Most often one started afresh, as a founder, and took a new id",
+        "The members have different member lists. Most often one started a new cluster, and so took a new id",
         "ignored streaming request; ID mismatch",
         When.OTHERWISE_UNEXPLAINED,
         title="The members disagree on who is a member",
@@ -63,7 +63,7 @@ FAILURES = (
     ),
     Failure(
         Cause.VERSION_MISMATCH,
-        r"cannot be downgraded|invalid downgrade|lower than determined cluster version|[Ff]ailed to validate schema|storage version|unknown field \S+ in",
+        r"cannot be downgraded|invalid downgrade|lower than determined cluster version|[Ff]ailed to validate schema|major storage version|unknown field \S+ in",
         "A newer etcd has used this data, and this older one refuses it",
         "cluster cannot be downgraded (current version: 3.4.23 is lower than determined cluster version: 3.5).",
         title="{members} runs an etcd that is older than its data",
@@ -77,10 +77,10 @@ FAILURES = (
     Failure(
         Cause.VERSION_MISMATCH,
         r"not compatible[;:] too (?:low|high)|running cluster version.* is (?:lower|higher) than|version compatibility|version incompatibility",
-        "Members refuse each other for their versions",
+        "Members refuse each other because their versions are too far apart",
         "failed to check version compatibility",
         When.ALWAYS,
-        title="The members' versions don't fit together",
+        title="The members' versions are incompatible",
         blames_writer=False,
     ),
     Failure(
@@ -89,6 +89,14 @@ FAILURES = (
         "The data holds something that this version no longer accepts",
         "illegal v2store content: detected disallowed custom content in v2store for stage --v2-deprecation=write-only",
         action=Action.CLEAR_V2_DATA,
+    ),
+    Failure(
+        Cause.VERSION_MISMATCH,
+        r"detected disallowed v2 WAL",
+        "Its WAL still holds writes to the v2 API, which 3.6 refuses to replay",
+        "detected disallowed v2 WAL for stage --v2-deprecation=write-only",
+        title="{members} can't start etcd 3.6 on its old v2 writes",
+        action=Action.CLEAR_V2_WAL,
     ),
     Failure(
         Cause.VERSION_MISMATCH,

@@ -31,6 +31,7 @@ FAILURES = (
         When.ALWAYS,
         title="{members} is set to an address that is not its own",
         action=Action.CHANGE_ADDRESS,
+        if_it_ran_before=Cause.ADDRESS_CHANGED,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -55,7 +56,7 @@ FAILURES = (
         "Its certificate and its key are not a pair, or one of the files is not PEM",
         "discovery failed: tls: private key does not match public key",
         When.ALWAYS,
-        title="The certificate and the key of {members} don't fit",
+        title="The certificate and the key of {members} don't match",
         could_be=(Cause.TLS_FAILURE,),
         action=Action.PUT_BACK_CERTIFICATE,
     ),
@@ -76,7 +77,7 @@ FAILURES = (
     ),
     Failure(
         Cause.BAD_CONFIG,
-        r"discovery token was already used|discovery: |cluster is full|error #\d+: ",
+        r"discovery token was already used|\bdiscovery: (?:bad|cluster|too many|found|invalid|size)|error #\d+: ",
         "It could not find its cluster through discovery. A discovery token works only once",
         "failed to bootstrap; discovery token was already used",
         action=Action.FIX_DISCOVERY,

@@ -210,6 +210,7 @@ class FileAssembler:
                 before, mine = np.split(mine, [np.searchsorted(mine, own[at])])
                 parts.append((stream, before))
                 stream = self._streams[label] = self._index.new_stream(self._file, label)
+                stream.has_stepped_back = bool(rewound)
             stream.started |= topic in (Topic.SETTINGS, Topic.IDENTITY)
         if len(own):
             self._previous_us[label] = int(times[own[-1]])

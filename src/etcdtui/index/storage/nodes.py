@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from etcdtui.index.storage.hosts import home_of
 from etcdtui.index.storage.streams import Stream
 from etcdtui.parsing.gotime import SECOND_US
-from etcdtui.sources.paths import live_path, pod_of, stem_of
+from etcdtui.sources.paths import kubelet_start_of, live_path, pod_of, stem_of
 
 _DEFAULT_MEMBER_ID = "8e9e05c52164694d"  # every etcd that runs with the default peer URL
 _MAX_NAME_CHARS = 64
@@ -18,6 +18,14 @@ _MAX_NAME_CHARS = 64
 class Node:
     name: str
     streams: tuple[Stream, ...]  # oldest first
+
+    @property
+    def kubelet_starts(self) -> int:
+        """How often the kubelet has started it. Of a crash loop it keeps only the last log."""
+        numbered = filter(
+            None, (kubelet_start_of(s.file.log.path) for s in self.streams if s.first_us)
+        )
+        return sum(dict(sorted(numbered)).values())
 
     def latest(self, attribute: str) -> str:
         return next(filter(None, (getattr(s, attribute) for s in reversed(self.streams))), "")
@@ -40,6 +48,8 @@ class _Group:
         self.ids = {stream.member_id} - {""}
         self.names = {stream.name} - {""}
         self.urls = {stream.peer_url} - {""}
+        self.folders = {stream.data_dir} - {""} if not stream.is_throwaway else set()
+        self.has_stepped_back = stream.has_stepped_back
         self.absorbed_by: _Group | None = None
 
     def root(self) -> "_Group":
@@ -67,7 +77,11 @@ class _Group:
         changes = [differ(self.ids, other.ids), differ(self.urls, other.urls)]
         changes.append(differ(self.names, other.names))
         at_once = any(changes) and self.overlaps(other)
-        return differ(self.given, other.given) or sum(changes) > 1 or at_once
+        # In one paste: another name with its own data, or another id at an earlier time.
+        is_pasted_on = (changes[2] and differ(self.folders, other.folders)) or (
+            changes[0] and (self.has_stepped_back or other.has_stepped_back)
+        )
+        return differ(self.given, other.given) or sum(changes) > 1 or at_once or is_pasted_on
 
     def absorb(self, other: "_Group") -> None:
         other.absorbed_by = self
@@ -78,6 +92,7 @@ class _Group:
         self.ids |= other.ids
         self.names |= other.names
         self.urls |= other.urls
+        self.folders |= other.folders
 
 
 def _place(stream: Stream) -> str:

@@ -42,6 +42,7 @@ class Stream:
     first_us: int = 0  # 0 until it has a record of etcd's
     last_us: int = 0
     started: bool = False  # it holds a start's settings
+    has_stepped_back: bool = False  # it begins earlier than the lines above it end
     member_id: str = ""
     cluster_id: str = ""
     name: str = ""

@@ -191,6 +191,17 @@ MESSAGES = (
         means="etcd refused its settings and exited, although this is no fatal record.",
     ),
     message(
+        Topic.CRASH,
+        "member {local-member-id} has already been bootstrapped",
+        means="It starts as a founder with no data, but the cluster knows it from before.",
+        sample=f"member {ID} has already been bootstrapped",
+    ),
+    message(
+        Topic.CHANGE_REFUSED,
+        "Validation on configuration change failed",
+        means="This member refused to add, remove or promote one. That is harmless if all refuse it.",
+    ),
+    message(
         Topic.NONE,
         "simple token is not cryptographically signed",
         "check file permission{}",

@@ -27,6 +27,7 @@ _TELLING = (
     b":2379",
     b".service: ",
     b"Killed process",
+    b"Stopping ",
     b'"level',
     b" | ",
     b"raft2",

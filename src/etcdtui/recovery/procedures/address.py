@@ -12,8 +12,8 @@ _IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 
 def old_address_in(error: str) -> str:
-    """Return the IPv4 address that etcd could not listen on, or ""."""
-    found = re.search(rf"listen tcp4? ({_IPV4.pattern}):\d+", error)
+    """Return the IPv4 address that the member had before, or ""."""
+    found = re.search(rf"(?:listen tcp4?|The cluster knows \S+ at) ({_IPV4.pattern})[:,]", error)
     return found[1] if found else ""
 
 

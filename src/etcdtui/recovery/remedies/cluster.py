@@ -30,7 +30,7 @@ REMEDIES = {
         "Check the disk and memory of {members}, and keep etcd's corruption check on",
     ),
     Action.REJOIN: _procedure(
-        "Have {members} join the cluster afresh, as a new member",
+        "Add {members} to the cluster again, as a new member",
         "Remove a member from the cluster before you wipe it, and add it before you start it",
     ),
     Action.RESTORE_LOST_DATA: _procedure(
@@ -38,11 +38,11 @@ REMEDIES = {
         "Stop etcd, and keep it from restarting, before you move its data",
     ),
     Action.REGAIN_QUORUM: _procedure(
-        "Bring a majority back with its data. Only if that is gone for good, go on from a survivor",
+        "Start a majority of the members again. Rebuild from a survivor only if their data is lost",
         "Stop one member at a time, and keep the members on separate hosts and power",
     ),
     Action.FREE_QUOTA: _procedure(
-        "Compact, defragment and disarm the alarm. Raise the quota if live keys fill it",
+        "Make room by compacting and defragmenting, or raise the quota. Then disarm any alarm",
         "Find what grew, and alert when the database passes 80% of its quota",
     ),
     Action.RENEW_CERTIFICATES: _procedure(
@@ -54,7 +54,7 @@ REMEDIES = {
         "Give each etcd host an address that doesn't change",
     ),
     Action.START_MEMBER: _procedure(
-        "Start {members}, or remove it from the cluster if it is gone for good",
+        "Start {members} again. If its data is lost for good, run etcdtui steps with --gone",
         "Find out why {members} was down for so long",
     ),
     Action.STOP_FORCING: _procedure(
@@ -73,7 +73,7 @@ REMEDIES = {
         prevention="Start a member that joins with --initial-cluster-state=existing",
     ),
     Action.COMPARE_MEMBER_LISTS: Remedy(
-        "Find the member whose list differs from the rest: it has to join afresh. Add its log",
+        "Find the member whose list differs: it must rejoin as a new member. Add its log",
         (Look.MEMBERS,),
     ),
     Action.STOP_REMOVED_MEMBER: Remedy("Stop etcd on the host of the member that was removed"),

@@ -13,6 +13,11 @@ REMEDIES = {
             "stalls, set heartbeat-interval to 500 and election-timeout to 5000 on every member",
         ),
     ),
+    Action.SPEED_UP_SHARED_STORAGE: Remedy(
+        "Look at what their disks share, such as a SAN, a hypervisor or a backup job. Give each "
+        "member a local SSD",
+        (Look.DISK_LOAD,),
+    ),
     Action.FREE_DISK_SPACE: Remedy(
         "Enlarge the volume of {members}, or free space on it. Delete none of etcd's own files",
         (Look.DISK_SPACE,),
@@ -66,8 +71,8 @@ REMEDIES = {
         restarts=True,
     ),
     Action.FIND_DATA_FOLDER: Remedy(
-        "Mount the volume of {members} again. For data that is lost for good, run etcdtui steps "
-        "with --gone",
+        "Don't start {members} on an empty folder. Mount its volume again or, if the data is lost "
+        "for good, run etcdtui steps with --gone",
         (Look.MOUNT, Look.KERNEL_LOG),
         prevention="Find out who deleted or unmounted the data folder",
     ),

@@ -63,6 +63,12 @@ REMEDIES = {
         (Look.CERTIFICATE,),
         path=lambda case: case.server.path("cert-file"),
     ),
+    Action.FIX_GATEWAY_CERTIFICATE: Remedy(
+        "Issue the server certificate of {members} for client authentication too, from the CA "
+        "that it trusts. Only etcd's HTTP gateway needs that; other clients are not affected",
+        (Look.CERTIFICATE,),
+        path=lambda case: case.server.path("cert-file"),
+    ),
     Action.FIX_CLIENT_CERTIFICATE: Remedy(
         "Give that client a current certificate from the CA in etcd's --trusted-ca-file. For "
         "etcdctl, pass --cacert, --cert and --key. Don't turn --client-cert-auth off",

@@ -44,6 +44,11 @@ REMEDIES = {
         "Put the latest 3.5 back on {members}, and delete the v2 keys that its etcdutl check "
         "v2store finds. Then upgrade again. Don't wipe the member"
     ),
+    Action.CLEAR_V2_WAL: Remedy(
+        "Put the latest 3.5 back on {members}, and stop whatever writes to the v2 API. Upgrade "
+        "again only after it has taken a new snapshot. Don't wipe the member",
+        then=("To get that snapshot soon, run it with a low --snapshot-count for a while",),
+    ),
     Action.UPGRADE_BY_LATE_3_5: Remedy(
         "Put 3.5 back on {members}. Then take every member to the latest 3.5, one at a time, and "
         "only then to 3.6. Doing that on this member alone doesn't help. Remove no member",
@@ -53,8 +58,8 @@ REMEDIES = {
     Action.MATCH_SETTINGS: Remedy(
         "Make them match. Restart one member at a time, and only while all others are healthy"
     ),
-    Action.CHANGE_RISKY_SETTING: Remedy("Change it unless it is meant"),
+    Action.CHANGE_RISKY_SETTING: Remedy("Change it, unless you chose it on purpose"),
     Action.UPGRADE: Remedy(
-        "Move to a release that fixes them. This is no evidence that any of them occurred"
+        "Upgrade to a release that fixes them. Nothing shows that any of them happened here"
     ),
 }
