@@ -15,7 +15,7 @@ from etcdtui.index.loading.loader import Loader
 from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
 from etcdtui.output.naming import DisplayNames
-from etcdtui.output.text import report_lines
+from etcdtui.output.report import report_lines
 from etcdtui.report.analyst import digest_of
 from etcdtui.sources.opening import open_sources
 from etcdtui.sources.reading import Reading

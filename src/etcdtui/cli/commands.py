@@ -42,6 +42,7 @@ from etcdtui.output import record_text, request_text
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.printing import RecordFormat, RequestFormat, records_text, requests_text
 from etcdtui.output.safe import dumps
+from etcdtui.output.terminal import fitted
 from etcdtui.sources.events import Notice, Trouble
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class Command:
             raise UserError(cause)
 
     def _tell_once(self, notice: Notice) -> None:
-        """Though a count in it may grow."""
+        """Print a notice, unless it was printed before, even with another count in it."""
         if notice.topic not in self._told:
             self._told.add(notice.topic)
             say(notice)
@@ -215,7 +216,7 @@ class Command:
         return digest.report(scope, self._setup.work.answers)
 
     def _status(self, records: Records) -> Iterator[str]:
-        from etcdtui.output import text
+        from etcdtui.output.report import status_lines
         from etcdtui.output.status import status_object
         from etcdtui.report.status import health
 
@@ -223,7 +224,7 @@ class Command:
         self._check_status = int(health(report))
         if self._arguments.json:
             return iter([dumps(status_object(report), indent=True)])
-        return text.status_lines(report, self._naming)
+        return fitted(status_lines(report, self._naming))
 
     def _steps(self, records: Records) -> Iterator[str]:
         from etcdtui.output.plan import plan_lines, plan_object
@@ -236,9 +237,10 @@ class Command:
         return plan_lines(plan)
 
     def _report(self, records: Records) -> Iterator[str]:
-        from etcdtui.output import json, text
+        from etcdtui.output import json
         from etcdtui.output.export import Export
         from etcdtui.output.marks import restored
+        from etcdtui.output.report import report_lines
 
         report = self._diagnose(records)
         if self._arguments.json:
@@ -246,7 +248,7 @@ class Command:
         if not self._arguments.markdown:
             if any(mark.note for mark in self._setup.work.marks):
                 say("this investigation has notes, which --markdown includes")
-            return text.report_lines(report, self._naming, self._arguments.all)
+            return fitted(report_lines(report, self._naming, self._arguments.all))
         query = f" -q {shlex.quote(str(self._query))}" if self._query.terms else ""
         command = f"etcdtui report {self._setup.sources}{query}"
         marks = list(restored(self._setup.work.marks, report))

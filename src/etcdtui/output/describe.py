@@ -23,20 +23,7 @@ from etcdtui.report.history import HistoryEvent
 from etcdtui.report.nodes import NodeSummary
 
 GROUP_HEADINGS = ("COUNT", "MEDIAN", "P99", "WORST", "TOTAL")
-NODE_HEADINGS = (
-    "NODE",
-    "VERSION",
-    "ROLE",
-    "STARTS",
-    "RECORDS",
-    "WARN",
-    "SLOW",
-    "WORST",
-    "DB",
-    "FROM",
-    "TO",
-)
-
+_ONLY_IN_FULL = ("RECORDS", "WARN", "FROM", "TO")
 _OCCURRENCES_SHOWN = 5
 _METRIC_LIMITS_MS = {
     "WAL SYNC": SYNC_LIMIT_MS,
@@ -44,9 +31,9 @@ _METRIC_LIMITS_MS = {
     "SLOWEST ROUND TRIP": ROUND_TRIP_LIMIT_MS,
 }
 _STATES = {
-    State.ONGOING: "and still going on",
-    State.UNKNOWN: "and perhaps not over",
-    State.OVER: "and over",
+    State.ONGOING: "still going on",
+    State.UNKNOWN: "perhaps not over",
+    State.OVER: "now over",
 }
 FILE_TIME = "the file's modification time"
 
@@ -69,21 +56,40 @@ def group_rows(groups: Iterable[Group], by: str, naming: DisplayNames) -> list[S
     return [[by.upper(), *GROUP_HEADINGS], *rows]
 
 
-def node_cells(node: NodeSummary, naming: DisplayNames) -> list[str]:
-    db = units.size(node.db_bytes) if node.db_bytes else "-"
-    return [
-        node.name,
-        node.version or "-",
-        node.role or "-",
-        str(node.starts),
-        f"{node.records:,}",
-        f"{node.warnings:,}",
-        f"{node.slow_requests:,}",
-        units.duration(node.worst_ms) if node.slow_requests else "-",
-        f"{db} of {units.size(node.quota_bytes)}" if node.db_bytes and node.quota_bytes else db,
-        "(file time)" if node.has_file_time else naming.clock(node.first_us, date=True),
-        naming.clock(node.last_us, date=True),
-    ]
+def node_cells(node: NodeSummary, naming: DisplayNames) -> dict[str, str]:
+    """Return a node's figures by their headings. One that is unknown is ""."""
+    db = units.size(node.db_bytes) if node.db_bytes else ""
+    return {
+        "NODE": node.name,
+        "VERSION": node.version,
+        "ROLE": node.role,
+        "STARTS": str(node.starts),
+        "RECORDS": f"{node.records:,}",
+        "WARN": f"{node.warnings:,}",
+        "SLOW": f"{node.slow_requests:,}",
+        "WORST": units.duration(node.worst_ms) if node.slow_requests else "",
+        "DB": f"{db} of {units.size(node.quota_bytes)}" if db and node.quota_bytes else db,
+        "IN USE": units.size(node.in_use_bytes) if node.in_use_bytes else "",
+        "FROM": "(file time)" if node.has_file_time else naming.clock(node.first_us, date=True),
+        "TO": naming.clock(node.last_us, date=True),
+    }
+
+
+def filled_columns(cells: Sequence[Mapping[str, str]]) -> list[list[str]]:
+    """Return headings and rows, without the columns that no row fills."""
+    if not cells:
+        return []
+    headings = [name for name in cells[0] if any(each[name] for each in cells)]
+    return [headings, *([each[name] or "-" for name in headings] for each in cells)]
+
+
+def node_rows(report: Report, naming: DisplayNames, in_full: bool = True) -> list[list[str]]:
+    left_out = {} if in_full else dict.fromkeys(_ONLY_IN_FULL, "")
+    return filled_columns([node_cells(node, naming) | left_out for node in report.nodes])
+
+
+def way_out_label(finding: Finding) -> str:
+    return "To prevent it" if finding.is_over and finding.is_incident else "Way out"
 
 
 def column_title(
@@ -112,6 +118,8 @@ def when_text(finding: Finding, records: Records, naming: DisplayNames) -> str:
     when = f"{naming.window(finding.start_us, finding.end_us)} {naming.zone_name}"
     if is_file_time(records, finding.rows[0], finding.start_us, finding.end_us):
         return f"{when} ({FILE_TIME})"
+    if len(finding.occurrences) > 1 and not finding.is_condition:
+        when = f"{len(finding.occurrences):,} times from {when}"
     return f"{when}, {_STATES[finding.state]}" if finding.is_incident else when
 
 

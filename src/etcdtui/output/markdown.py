@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from etcdtui.index.storage.records import Records
-from etcdtui.output import describe, record_text
+from etcdtui.output import describe
 from etcdtui.output.naming import DisplayNames
+from etcdtui.output.places import short_place
 from etcdtui.output.safe import visible
 from etcdtui.recovery.step import Step
 from etcdtui.report.advised import AdvisedFinding
 
 # Punctuation that could start structure, a link, an emoji or a mention.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=[/a-zA-Z+])|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
-_MAX_LINE_CHARS = 1500
+_MAX_LINE_CHARS = 600
 
 
 def escaped(plain: str) -> str:
@@ -35,7 +36,8 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def quoted_records(records: Records, rows: Iterable[int]) -> Iterator[str]:
-    lines = record_text.raw_lines(records, rows, placed=True)
+    """Yield a code block with the start of each record, after its file and line."""
+    lines = (visible(f"{short_place(records, row)}: {records.raw(row)}") for row in rows)
     return code(
         line if len(line) <= _MAX_LINE_CHARS else line[:_MAX_LINE_CHARS] + "…" for line in lines
     )
@@ -60,9 +62,16 @@ def finding_lines(
         yield f"- **Led to:** {escaped(', '.join(finding.led_to))}"
     if repeats := describe.occurrence_texts(finding, naming):
         yield from (f"- {escaped(repeats[0])}", *(f"  - {escaped(each)}" for each in repeats[1:]))
-    yield from ("", f"What to do: {escaped(finding.way_out)}.", "")
+    # Its reader may not have this program.
+    advice = [each for each in finding.way_out.split(". ") if "etcdtui" not in each]
+    if advice:
+        yield f"- **{describe.way_out_label(finding)}:** {escaped('. '.join(advice))}"
+    yield ""
     if with_steps and finding.steps[1:]:
         yield from step_lines(finding.steps)
+    quoted: set[int] = set()
     for evidence in finding.evidence:
-        yield from (f"Evidence: {escaped(evidence.text)}.", "")
-        yield from quoted_records(records, evidence.rows[:3])
+        yield from (f"{escaped(evidence.text)}.", "")
+        if (row := evidence.rows[0]) not in quoted:
+            quoted.add(row)
+            yield from quoted_records(records, [row])

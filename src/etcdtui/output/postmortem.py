@@ -6,14 +6,17 @@ from itertools import chain
 from etcdtui import units
 from etcdtui.analysis.requests.detail import Request
 from etcdtui.index.storage.records import Records
-from etcdtui.output import describe, markdown, record_text, request_text, text
+from etcdtui.output import describe, markdown, record_text, request_text
 from etcdtui.output.markdown import escaped
 from etcdtui.output.marks import Mark
 from etcdtui.output.naming import DisplayNames
+from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
-from etcdtui.report.history import events
+from etcdtui.report.history import events, in_short
 from etcdtui.report.verdict import verdict
+
+_MOST_EVENTS = 40
 
 
 def _summary(report: Report) -> Iterator[str]:
@@ -28,29 +31,38 @@ def _summary(report: Report) -> Iterator[str]:
 def _impact(report: Report, naming: DisplayNames) -> Iterator[str]:
     for finding in report.findings:
         if finding.is_incident:
-            length = units.duration((finding.end_us - finding.start_us) / 1000)
-            lasted = f" ({length})" if finding.end_us > finding.start_us else ""
-            when = describe.when_text(finding, report.records, naming)
-            led_to = f" Led to: {escaped(', '.join(finding.led_to))}." if finding.led_to else ""
-            yield f"- **{escaped(finding.title)}:** {when}{lasted}.{led_to}"
+            lasted = units.duration(finding.impact.duration_us / 1000)
+            how_long = "It lasted" if finding.is_over else "In these logs it lasted"
+            sentences = [
+                f"{describe.when_text(finding, report.records, naming)}.",
+                f"{how_long} {lasted}." if finding.impact.duration_us >= SECOND_US else "",
+                f"It led to {', '.join(finding.led_to)}." if finding.led_to else "",
+            ]
+            yield f"- **{escaped(finding.title)}:** {escaped(' '.join(filter(None, sentences)))}"
     yield ""
-    yield from markdown.table(text.node_rows(report, naming))
+    yield from markdown.table(describe.node_rows(report, naming))
 
 
 def _timeline(report: Report, marks: Sequence[Mark], naming: DisplayNames) -> Iterator[str]:
     """The history's latest events, and every mark."""
-    records, history = report.records, events(report)
+    records, history = report.records, in_short(events(report), with_faults=True)
     marked = {(mark.row, mark.title) for mark in marks}
     entries = [
-        (each.time_us, describe.event_time(each, records, naming), each.member.name, each.text, "")
-        for each in history[-text.MAX_EVENTS :]
+        (
+            each.time_us,
+            describe.event_time(each, records, naming),
+            each.member.described,
+            each.text,
+            "",
+        )
+        for each in history[-_MOST_EVENTS:]
         if (each.row, each.text) not in marked
     ]
     for mark in marks:
         time, node = naming.clock(mark.time_us, True, True), records.node_at(mark.row)
         entries.append((mark.time_us, time, records.nodes[node].name, mark.title, mark.note))
-    if (left_out := len(history) - text.MAX_EVENTS) > 0:
-        yield from (f"{left_out:,} earlier events are left out; narrow with --until.", "")
+    if (left_out := len(history) - _MOST_EVENTS) > 0:
+        yield from (f"{left_out:,} earlier events are left out.", "")
     columns = 4 if any(mark.note for mark in marks) else 3
     heading = (f"TIME ({naming.zone_name})", "NODE", "EVENT", "NOTE")
     rows = [heading, *(entry[1:] for entry in sorted(entries, key=lambda entry: entry[0]))]
@@ -88,8 +100,10 @@ def postmortem(
     for mark in sorted(marks, key=lambda mark: mark.time_us):
         yield from mark_lines(mark, report.records, naming)
     marked = {mark.title for mark in marks if isinstance(mark.subject, AdvisedFinding)}
-    for finding in findings:
-        if finding.title not in marked:
-            yield from markdown.finding_lines(finding, report.records, naming, with_steps=False)
+    unmarked = [finding for finding in findings if finding.title not in marked]
+    for finding in (each for each in unmarked if each.is_incident):
+        yield from markdown.finding_lines(finding, report.records, naming, with_steps=False)
+    if notes := [finding for finding in unmarked if not finding.is_incident]:
+        yield from ("### Also noticed", "", *(f"- {escaped(each.title)}" for each in notes), "")
     if metrics := describe.metric_rows(report, naming):
         yield from ("### Metrics", "", *markdown.table(metrics))

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 from etcdtui import units
 from etcdtui.analysis.cluster.membership import majority_of
+from etcdtui.output.describe import filled_columns
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.safe import Object
-from etcdtui.parsing.gotime import DAY_US, time_text
+from etcdtui.parsing.gotime import DAY_US, MINUTE_US, time_text
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import MemberRow, blind_spots, health, member_rows
 from etcdtui.report.verdict import verdict
+
+_SAME_TIME_US = 10 * MINUTE_US  # Kubernetes has the size logged every 5 minutes
 
 
 def _certificates_end_us(row: MemberRow) -> int | None:
@@ -22,20 +25,24 @@ def _cells(row: MemberRow, naming: DisplayNames, with_date: bool) -> dict[str, s
     state, end_us = row.state, _certificates_end_us(row)
     free_bytes = state.host.free_bytes if state.host else None
     days_left = (end_us - (row.as_of_us or 0)) // DAY_US if end_us is not None else None
+    # A size that is much older than the row's time would pass for a fresh one.
+    sized = state.last_word_on("db_bytes")
+    age_us = (row.as_of_us or 0) - sized.status.time_us if sized else 0
+    age = f" ({units.duration(age_us / 1000)} earlier)" if age_us > _SAME_TIME_US else ""
     share = (
         f" ({state.db_bytes / state.quota_bytes:.0%})"
         if state.db_bytes and state.quota_bytes
         else ""
     )
     return {
-        "MEMBER": row.member.name,
+        "MEMBER": row.member.described,
         "ROLE": row.role or ("no leader" if state.has_leader is False else "unknown"),
         f"AS OF ({naming.zone_name})": naming.clock(row.as_of_us, date=with_date)
         if row.as_of_us
         else "",
         "FROM": str(row.source or "").removeprefix("endpoint "),
         "INDEX": f"{state.raft_index:,}" if state.raft_index else "",
-        "DB": units.size(state.db_bytes) if state.db_bytes else "",
+        "DB": units.size(state.db_bytes) + age if state.db_bytes else "",
         "IN USE": units.size(state.in_use_bytes) if state.in_use_bytes else "",
         "QUOTA": units.size(state.quota_bytes) + share if state.quota_bytes else "",
         "DISK FREE": "" if free_bytes is None else units.size(free_bytes),
@@ -46,11 +53,7 @@ def _cells(row: MemberRow, naming: DisplayNames, with_date: bool) -> dict[str, s
 
 def status_rows(report: Report, naming: DisplayNames, with_date: bool = True) -> list[list[str]]:
     """Return headings, and a row for each member. A column that nothing fills is left out."""
-    cells = [_cells(row, naming, with_date) for row in member_rows(report)]
-    headings = [name for name in next(iter(cells), {}) if any(each[name] for each in cells)]
-    return (
-        [headings, *([each[name] or "-" for name in headings] for each in cells)] if cells else []
-    )
+    return filled_columns([_cells(row, naming, with_date) for row in member_rows(report)])
 
 
 def status_notes(report: Report, only_grave: bool = False) -> Iterator[str]:

@@ -9,17 +9,8 @@ from etcdtui.analysis.requests.groups import CAVEAT, Group
 from etcdtui.index.storage.records import Records
 from etcdtui.output import describe
 from etcdtui.output.naming import DisplayNames
-from etcdtui.output.plan import plan_lines, question_text, step_lines
 from etcdtui.output.safe import visible
-from etcdtui.output.status import quorum_lines, status_notes, status_rows
-from etcdtui.recovery.step import Plan
-from etcdtui.report.advised import AdvisedFinding
-from etcdtui.report.analyst import Report
-from etcdtui.report.history import events
-from etcdtui.report.status import health
-from etcdtui.report.verdict import verdict
 
-MAX_EVENTS = 40
 _LONG_VALUE = 28
 
 
@@ -70,69 +61,3 @@ def config_lines(
     hint = "" if everything else "; --all lists them"
     yield f"{differs} differ{legend}, {identity} only name the node, {same} agree{hint}."
     yield from map(visible, config_notes(diff, records))
-
-
-def finding_lines(finding: AdvisedFinding, records: Records, naming: DisplayNames) -> Iterator[str]:
-    yield f"{str(finding.severity).upper()}  {finding.title}"
-    when = describe.when_text(finding, records, naming)
-    yield f"  {when} · {finding.cause} · {describe.confidence_text(finding)}"
-    for evidence in finding.evidence:
-        yield f"  - {evidence.text} ({records.place(evidence.rows[0])})"
-    if finding.led_to:
-        yield f"  Led to: {', '.join(finding.led_to)}"
-    if repeats := describe.occurrence_texts(finding, naming):
-        yield from (f"  {repeats[0]}", *(f"    {each}" for each in repeats[1:]))
-    is_past = finding.is_over and finding.is_incident
-    yield f"  {'To prevent it' if is_past else 'Way out'}: {finding.way_out}"
-    if finding.would_decide:
-        yield f"  To be sure: {finding.would_decide}"
-
-
-def history_rows(report: Report, naming: DisplayNames) -> list[list[str]]:
-    shown = events(report)
-    rows = [[f"TIME ({naming.zone_name})", "NODE", "EVENT"]]
-    if len(shown) > MAX_EVENTS:
-        rows.append(["", "", f"({len(shown) - MAX_EVENTS:,} earlier events; narrow with --until)"])
-    for event in shown[-MAX_EVENTS:]:
-        time = describe.event_time(event, report.records, naming)
-        rows.append([time, event.member.name, event.text])
-    return rows
-
-
-def node_rows(report: Report, naming: DisplayNames) -> list[Sequence[str]]:
-    return [describe.NODE_HEADINGS, *(describe.node_cells(node, naming) for node in report.nodes)]
-
-
-def _plan_in_brief(plan: Plan) -> Iterator[str]:
-    yield from map(question_text, plan.questions)
-    if plan.steps:
-        steps = units.count(len(plan.steps), "step")
-        yield f"For the {steps} to take, run etcdtui steps on the same sources."
-
-
-def status_lines(report: Report, naming: DisplayNames) -> Iterator[str]:
-    yield visible(f"{str(health(report)).upper()}: {verdict(report)[0]}")
-    if rows := status_rows(report, naming):
-        yield from ("", *table(rows))
-    if notes := list(status_notes(report)):
-        yield from ("", *map(visible, notes))
-
-
-def report_lines(report: Report, naming: DisplayNames, in_full: bool = False) -> Iterator[str]:
-    yield from (*map(visible, [verdict(report)[0], *status_notes(report, only_grave=True)]), "")
-    for finding in report.findings:
-        yield from (*map(visible, finding_lines(finding, report.records, naming)), "")
-        if in_full and (finding.is_over or not finding.is_incident) and finding.steps[1:]:
-            yield from step_lines(finding.steps)
-    plan = report.plan
-    if plan.steps or plan.questions:
-        yield from (*(plan_lines(plan) if in_full else map(visible, _plan_in_brief(plan))), "")
-    if (history := history_rows(report, naming))[1:]:
-        yield from (*table(history), "")
-    yield from table(node_rows(report, naming)) if report.nodes else ()
-    if any(facts.statuses for facts in report.clusters_in_scope):
-        yield from (*[""] * bool(report.nodes), *table(status_rows(report, naming)))
-    if in_full:
-        yield from ("", *quorum_lines(report))
-    if metrics := describe.metric_rows(report, naming):
-        yield from ("", *table(metrics))

@@ -1,6 +1,7 @@
 """What happened when, as a list of events."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from etcdtui import units
@@ -18,6 +19,7 @@ from etcdtui.report.analyst import Report
 
 _WHOLE_CLUSTER = Member("cluster", [])
 _STOPS = (Ending.STOPPED, Ending.REMOVED)
+_FAILED_START = "failed to start"
 
 
 class HistoryEvent(NamedTuple):
@@ -31,7 +33,7 @@ class HistoryEvent(NamedTuple):
 def _ending(facts: Facts, run: Run, time_us: int) -> HistoryEvent:
     text = run.ending.value
     if run.ending == Ending.CRASHED:
-        verb = "failed to start" if run.start and run.failed_to_start else text
+        verb = _FAILED_START if run.start and run.failed_to_start else text
         text = f"{verb}: {wording.quoted(facts, run.end_row)}"
     return HistoryEvent(
         time_us, run.member, "stop" if run.ending in _STOPS else "crash", text, run.end_row
@@ -61,7 +63,7 @@ def _elections_and_members(facts: Facts) -> Iterator[HistoryEvent]:
         yield HistoryEvent(term.since_us, term.leader, "election", text, term.row)
     for seat in facts.membership.seats:
         if seat.added_row is not None:
-            role = "a voter" if seat.votes_from_us == seat.added_us else "a learner"
+            role = "a member" if seat.votes_from_us == seat.added_us else "a learner"
             yield HistoryEvent(
                 seat.added_us, seat.member, "member", f"added as {role}", seat.added_row
             )
@@ -70,7 +72,7 @@ def _elections_and_members(facts: Facts) -> Iterator[HistoryEvent]:
                     promoted.first_us,
                     seat.member,
                     "member",
-                    "promoted to a voter",
+                    "promoted to a full member",
                     promoted.first_row,
                 )
         if seat.removed_row is not None:
@@ -80,10 +82,8 @@ def _elections_and_members(facts: Facts) -> Iterator[HistoryEvent]:
 def _links(facts: Facts) -> Iterator[HistoryEvent]:
     for link in facts.link_outages:
         if broke := link.complaints.saying(Problem.TIMEOUT, Problem.REFUSED):
-            text = (
-                f"{names(facts.writers(broke))} first reported failing to reach {link.member.name}"
-            )
-            if link.is_mended and link.end_us - broke.first_us >= SECOND_US:
+            text = f"{names(facts.writers(broke))} could not reach {link.member.described}"
+            if link.is_restored and link.end_us - broke.first_us >= SECOND_US:
                 text += f"; it worked again {wording.length(broke.first_us, link.end_us)} later"
             yield HistoryEvent(broke.first_us, link.member, "link", text, broke.first_row)
 
@@ -132,9 +132,11 @@ def _faults(finding: Finding) -> Iterator[HistoryEvent]:
     for each in finding.occurrences:
         member = each.members[0] if len(each.members) == 1 else _WHOLE_CLUSTER
         rows = each.evidence.rows
-        yield HistoryEvent(each.start_us, member, "fault", f"began: {finding.title}", rows[0])
+        yield HistoryEvent(
+            each.start_us, member, "fault", f"incident began: {finding.title}", rows[0]
+        )
         if each.is_over and each.end_us > each.start_us:
-            text = f"ended after {wording.length(each.start_us, each.end_us)}: {finding.title}"
+            text = f"incident ended after {wording.length(each.start_us, each.end_us)}: {finding.title}"
             yield HistoryEvent(each.end_us, member, "fault-end", text, rows[-1])
 
 
@@ -155,3 +157,23 @@ def events(report: Report) -> list[HistoryEvent]:
             found += _faults(finding)
     shown = (event for event in found if scope.window.touches(event.time_us, event.time_us))
     return sorted(shown, key=lambda event: event.time_us)
+
+
+def in_short(history: Sequence[HistoryEvent], with_faults: bool = False) -> list[HistoryEvent]:
+    """Return the events with each crash loop as one, and the findings' own only if asked."""
+    runs: list[list[HistoryEvent]] = []
+    latest: dict[Member, list[list[HistoryEvent]]] = defaultdict(list)
+    for event in (each for each in history if with_faults or not each.kind.startswith("fault")):
+        own = latest[event.member]
+        if own and own[-1][0].kind == "start" and event.text.startswith(_FAILED_START):
+            own.pop().clear()  # a failed start says that it started
+        if own and own[-1][0].text == event.text:
+            own[-1].append(event)
+        else:
+            runs.append([event])
+            own.append(runs[-1])
+    return [
+        run[0]._replace(text=f"{run[0].text} ({len(run):,} times)") if run[1:] else run[0]
+        for run in runs
+        if run
+    ]

@@ -34,6 +34,7 @@ class NodeSummary:
     worst_ms: float
     compactions: int
     db_bytes: int | None
+    in_use_bytes: int | None
     quota_bytes: int | None
 
 
@@ -63,6 +64,7 @@ class _Counts:
 def _summary(facts: Facts, number: int, counts: _Counts) -> NodeSummary:
     member, node, scope = facts.roster.on_node(number), facts.records.nodes[number], facts.scope
     state = facts.states[member]
+    starts = sum(scope.window.touches(each.time_us, each.time_us) for each in member.starts)
     return NodeSummary(
         node=number,
         name=member.name,
@@ -70,7 +72,7 @@ def _summary(facts: Facts, number: int, counts: _Counts) -> NodeSummary:
         cluster_id=node.latest("cluster_id") or facts.roster.cluster_id,
         version=state.version or "",
         role=facts.role_of(member),
-        starts=sum(scope.window.touches(each.time_us, each.time_us) for each in member.starts),
+        starts=max(starts, node.kubelet_starts) if scope.window.is_everything else starts,
         first_us=facts.coverage[number].first_us,
         last_us=facts.coverage[number].last_us,
         has_file_time=all(stream.file.is_timeless for stream in node.streams),
@@ -80,6 +82,7 @@ def _summary(facts: Facts, number: int, counts: _Counts) -> NodeSummary:
         worst_ms=float(counts.worst_ms[number]),
         compactions=len(facts.seen(Topic.COMPACTION).within(scope).on(number)),
         db_bytes=state.db_bytes,
+        in_use_bytes=state.in_use_bytes,
         quota_bytes=state.quota_bytes,
     )
 

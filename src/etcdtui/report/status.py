@@ -1,17 +1,21 @@
 """How each member stands, and whether that is ok: what `status` prints and the panes show."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.state import MemberState
 from etcdtui.diagnosis.finding import Severity, State
+from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.report.analyst import Report
 from etcdtui.sources.status.member import From
 
 _STATUS_OUTPUT = "the output of etcdctl endpoint status --cluster"
+_FRESH_US = 60 * MINUTE_US  # older logs don't vouch for the present
 
 
 class Health(IntEnum):
@@ -78,8 +82,28 @@ class BlindSpot:
     hides_an_incident: bool = False  # so a report must say it too
 
 
+def _newest_us(facts: Facts) -> int:
+    return max([facts.end_us, *(each.status.time_us for each in facts.statuses)])
+
+
+def is_before_scope(facts: Facts) -> bool:
+    """Return whether all that is known of a cluster is older than the time that was asked for."""
+    return _newest_us(facts) + MINUTE_US < facts.scope.window.since_us
+
+
+def _out_of_date(facts: Facts) -> Iterator[BlindSpot]:
+    """Yield what keeps the last known state from being the present one."""
+    age_us = min(time.time_ns() // 1000, facts.scope.window.until_us) - _newest_us(facts)
+    if is_before_scope(facts) or (not facts.statuses and age_us > _FRESH_US):
+        age = f"is {units.duration(age_us / 1000)} old" if age_us > 0 else "is before that time"
+        yield BlindSpot(f"The newest record {age}. To ask the members now, add --metrics.")
+    if any(each.status.source.is_saved_output for each in facts.statuses):
+        yield BlindSpot("Saved output states no time, so it is dated by its file.", False)
+
+
 def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
     states = facts.states
+    yield from _out_of_date(facts)
     present = [
         m for m in facts.roster.members if facts.role_of(m) != "removed" and not m.is_unattributed
     ]
@@ -102,7 +126,7 @@ def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
         )
     elif not facts.roster.is_complete:
         text = "There may be more members. To know them, add the output of etcdctl member list."
-        yield BlindSpot(text, forbids_ok=False)
+        yield BlindSpot(text, forbids_ok=len(present) == 1 or not facts.leader)
     hashes = {each.status.data_hash for each in facts.statuses} - {None}
     if len(hashes) > 1 and not facts.comparable_hashes:
         text = (

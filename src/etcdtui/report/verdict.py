@@ -1,18 +1,20 @@
 """What happened, whether it is over, and how the cluster stands: the first thing to read."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.diagnosis.causes import CAUSES, Cause
-from etcdtui.diagnosis.finding import Finding, State
+from etcdtui.diagnosis.finding import Confidence, Finding, State
 from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.report.analyst import Report
+from etcdtui.report.status import is_before_scope
 from etcdtui.sources.status.member import From
 
 MOST_CHARS = 240
-_NAMED = 3
+_TOLD = 2  # of more alarms than this, the verdict names only the first
 _EARLY_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 5 minutes
 
 
@@ -36,14 +38,14 @@ def _quorum(facts: Facts, is_lost_said: bool) -> Iterator[str]:
     voters = facts.roster.in_order(facts.membership.voters_at(facts.end_us))
     states, is_complete = facts.states, facts.roster.is_complete
     serving = facts.serving_voters
-    noun = (
-        "voters" if any(facts.role_of(m) == "learner" for m in facts.roster.members) else "members"
-    )
+    noun = facts.word_for_voters
     leaderless = [member for member in voters if states[member].has_leader is False]
     if voters and is_complete and all(states[member].is_running is False for member in voters):
         yield "No member is running."
     elif facts.has_quorum is False:
         yield from () if is_lost_said else ["There is no quorum."]
+    elif is_lost_said:
+        return
     elif leaderless:
         yield f"{_some(leaderless)} {'have' if leaderless[1:] else 'has'} no leader."
         yield from ["The others keep the quorum."] if facts.has_quorum else ()
@@ -68,8 +70,9 @@ def _ending_early(facts: Facts, members: list[Member]) -> Iterator[str]:
 
 def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
     """Say how the cluster stands, leaving out what the findings that were told have said."""
-    clusters = report.clusters_in_scope
+    clusters = [facts for facts in report.clusters_in_scope if not is_before_scope(facts)]
     ongoing = [each for each in told if each.state == State.ONGOING]
+    ongoing = ongoing if len(ongoing) <= _TOLD else ongoing[:1]
     named = {
         m for each in ongoing if CAUSES[Cause(each.cause)].says_it_is_down for m in each.members
     }
@@ -97,6 +100,8 @@ def _cost(findings: Sequence[Finding]) -> str:
 def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
     """Return the sentences on the first alarm, and those on the rest."""
     first, *rest = alarms
+    is_hedged = re.search(r"\b(may|or|no cause)\b", first.title_pattern)
+    title = first.title + " (not proven)" * (first.confidence == Confidence.LOW and not is_hedged)
     open_rest = [each for each in rest if each.state != State.OVER]
     over = [each for each in rest if each.state == State.OVER]
     if first.state == State.OVER:
@@ -104,15 +109,15 @@ def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
         how = f", {times:,} times" if times > 1 else ""
         how = how or (f", for {units.duration(lasted_us / 1000)}" if lasted_us >= 1_000_000 else "")
         more = f" and {units.count(len(over), 'other incident')} are" if over else " is"
-        return [f"{first.title}{how}.", f"That{more} over."], [_cost(alarms)]
-    unsure = ", up to where the logs end" if first.state == State.UNKNOWN else ""
+        return [f"{title}{how}.", f"That{more} over."], [_cost(alarms)]
+    unsure = ["The logs don't show whether that is over."] if first.state == State.UNKNOWN else []
     then = [f"Also: {open_rest[0].title}."] if len(open_rest) == 1 else []
     then += [f"{len(open_rest)} more things are wrong."] if open_rest[1:] else []
     if over:
         then.append(
             f"{units.count(len(over), 'earlier incident')} {'are' if over[1:] else 'is'} over."
         )
-    return [f"{first.title}{unsure}."], [*then, _cost(alarms)]
+    return [f"{title}.", *unsure], [*then, _cost(alarms)]
 
 
 def _slowness(report: Report) -> str:
@@ -188,7 +193,7 @@ def verdict(report: Report) -> list[str]:
     if alarms := [finding for finding in report.findings if finding.is_incident]:
         first, rest = _what_happened(alarms)
         needed += first
-        wanted = [*_standing(report, alarms[:1]), *_hidden(report), *rest]
+        wanted = [*_standing(report, alarms), *_hidden(report), *rest]
     else:
         needed += [*_hidden(report), *_is_it_calm(report)]
         is_asked = not any(facts.unasked for facts in report.clusters_in_scope)

@@ -8,6 +8,7 @@ from etcdtui.output import describe, text
 from etcdtui.output.export import Export
 from etcdtui.output.marks import Mark, finding_mark
 from etcdtui.output.plan import COMMAND_INDENT, HOW_TO_USE
+from etcdtui.output.report import finding_lines
 from etcdtui.recovery.answers import PLATFORM_NAMES, checked
 from etcdtui.recovery.shell import indented
 from etcdtui.recovery.step import Asks, Plan, Question, Step
@@ -111,7 +112,7 @@ class PlanOverlay(Listing):
     def _detail_rows(self, report: Report, width: int) -> list[_Row]:
         rows = []
         if finding := self._finding:
-            heading, *details = text.finding_lines(finding, report.records, self.naming)
+            heading, *details = finding_lines(finding, report.records, self.naming)
             style = theme.SEVERITIES[finding.severity]
             rows.append([text_layout.rule("The finding", width)])
             rows.append(text_layout.wrapped(heading, width, style))

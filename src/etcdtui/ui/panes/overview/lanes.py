@@ -107,8 +107,7 @@ class Lanes(TimeBar):
 
     def _extra_lines(self, report: Report, drawn: Timeline) -> tuple[list[Line], list[str]]:
         (has_sizes, has_errors), lines, legend = _extra_lanes(report), [], []
-        if has_sizes:
-            largest = float(drawn.db_bytes.max())
+        if has_sizes and (largest := float(drawn.db_bytes.max())):
             cells = [(theme.bar(size, largest, 4), "dim") for size in drawn.db_bytes.tolist()]
             lines.append([(" DB".ljust(self.margin), ""), *self.marked(cells)])
             legend.append(f"DB to {units.size(largest)}")

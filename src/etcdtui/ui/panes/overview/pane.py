@@ -27,7 +27,7 @@ _LEAST_FINDING_ROWS = 10
 _HISTORY_BESIDE_CELLS = 150
 _LEAST_HISTORY_ROWS = 5
 # The columns of the nodes table that give way on a narrow screen, in that order.
-_SPARE_COLUMNS = ("TO", "FROM", "RECORDS", "STARTS", "SPAN", "DB", "VERSION", "WARN")
+_SPARE_COLUMNS = ("IN USE", "TO", "FROM", "RECORDS", "STARTS", "SPAN", "DB", "VERSION", "WARN")
 
 
 class OverviewPane(Pane):
@@ -141,10 +141,18 @@ class OverviewPane(Pane):
         if not (report := self._list.report):
             return []
         names = self.node_names(report.records, 12 if width < 120 else 44)
-        rows = [[*describe.NODE_HEADINGS, "SPAN"]]
+        rows = (
+            [[*describe.node_cells(report.nodes[0], self.naming), "SPAN"]] if report.nodes else [[]]
+        )
         for node in report.nodes:
             span = units.duration((node.last_us - node.first_us) / 1000)
-            rows.append([names[node.node], *describe.node_cells(node, self.naming)[1:], span])
+            rows.append(
+                [
+                    names[node.node],
+                    *[c or "-" for c in describe.node_cells(node, self.naming).values()][1:],
+                    span,
+                ]
+            )
         for spare in _SPARE_COLUMNS:
             if max(map(len, text.table(rows))) < width:
                 break
