@@ -38,7 +38,8 @@ def report_on(sources: list[Path]) -> dict:
     text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
         str(sources[0].parent), ""
     )
-    return report_object(report) | {"text": text.lower()}
+    brief = "\n".join(report_lines(report, DisplayNames(), in_full=False))
+    return report_object(report) | {"text": text.lower(), "brief": brief}
 
 
 def alarms_in(report: dict) -> list[dict]:
