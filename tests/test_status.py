@@ -1,5 +1,6 @@
 """How things stand now: saved output of etcdctl, scrapes, and `status`."""
 
+import gzip
 import json
 import os
 import socket
@@ -192,3 +193,41 @@ async def test_the_app_opens_on_saved_output_alone():
             await user.press(pane)
         await user.press("1", "d")
         assert "Plan" in user.screen
+
+
+def test_old_logs_alone_are_never_ok(tmp_path):
+    book = Logbook(tmp_path, etcd_version="3.5.16")
+    book.go_on(300)
+    done = run("status", "--check", *book.files())
+    assert done.returncode == 3 and "The newest record is" in done.stdout.splitlines()[1]
+    assert as_json("status", *book.files(), "--until", "2026-03-01T12:06")["state"] == "ok"
+
+
+def test_a_time_after_the_logs_end_says_nothing_of_the_members(tmp_path):
+    book = Logbook(tmp_path, etcd_version="3.5.16")
+    book.go_on(300)
+    answer = as_json("status", *book.files(), "--since", "2026-03-01T12:08")
+    assert answer["state"] == "unknown" and "running" not in answer["verdict"]
+
+
+def test_one_follower_is_no_proof_that_the_cluster_is_well(tmp_path):
+    assert as_json("status", save(tmp_path, "status.txt", row("b")))["state"] == "unknown"
+
+
+def test_output_that_is_pasted_above_an_alarm_does_not_cancel_it(tmp_path):
+    book = Logbook(tmp_path, etcd_version="3.5.16")
+    book.log("a", 100, "alarm raised", "warn", alarm="NOSPACE")
+    log = book.files("a")[0].read_text()
+    assert as_json("status", save(tmp_path, "above.txt", HEALTHY + log))["state"] == "critical"
+    assert as_json("status", save(tmp_path, "below.txt", log + HEALTHY))["state"] == "ok"
+
+
+def test_scrapes_that_are_joined_in_one_pipe_are_each_read():
+    scrapes = sorted((STATUS / "v3.4-healthy/metrics").iterdir())
+    members = as_json("status", stdin="".join(map(text_of, scrapes)))["members"]
+    assert sorted(each["role"] for each in members) == ["follower", "follower", "leader"]
+
+
+def text_of(path):
+    data = path.read_bytes()
+    return (gzip.decompress(data) if path.suffix == ".gz" else data).decode()

@@ -136,7 +136,8 @@ def _faults(finding: Finding) -> Iterator[HistoryEvent]:
             each.start_us, member, "fault", f"incident began: {finding.title}", rows[0]
         )
         if each.is_over and each.end_us > each.start_us:
-            text = f"incident ended after {wording.length(each.start_us, each.end_us)}: {finding.title}"
+            lasted = wording.length(each.start_us, each.end_us)
+            text = f"incident ended after {lasted}: {finding.title}"
             yield HistoryEvent(each.end_us, member, "fault-end", text, rows[-1])
 
 
