@@ -128,7 +128,9 @@ def misses(report: dict, truth: dict) -> Iterator[str]:
 def in_brief(finding: dict) -> str:
     words = [finding["severity"], finding["cause"], ",".join(sorted(finding["nodes"])) or "-"]
     # A file's time is that of the checkout. A saved scrape ends then too, but has a true start.
-    starts_at_file_time = finding["has_file_time"] and finding["start"] == finding["end"]
+    is_in_a_log = finding["evidence"][0]["file"].endswith((".log", ".log.gz"))
+    is_instant = finding["start"] == finding["end"]
+    starts_at_file_time = finding["has_file_time"] and (is_in_a_log or is_instant)
     start = "(file time)" if starts_at_file_time else finding["start"][11:19]
     return " ".join([*words, finding["confidence"], start])
 

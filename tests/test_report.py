@@ -1,7 +1,9 @@
 import random
 import re
 
-from support import as_json, capture, capture_text, run, zap
+import pytest
+from support import CASES, DEMO, as_json, capture, capture_text, run, zap
+from terminal import terminal
 from test_config import start, write
 from test_traces import trace
 
@@ -102,7 +104,7 @@ def test_a_week_of_hiccups_does_not_bury_the_incident(tmp_path):
     assert [
         (f["cause"], f["nodes"], f["start"][:16]) for f in found if f["severity"] != "info"
     ] == [("slow-disk", ["b"], "2026-03-04T23:19")]
-    assert len(found) == 2 and found[1]["summary"].startswith("Brief stalls")
+    assert len(found) == 2 and found[1]["summary"].startswith("Occasional slow requests")
 
 
 def test_ids_are_shown_as_names():
@@ -138,6 +140,35 @@ def test_a_fault_that_keeps_coming_back_lists_only_its_latest_times():
         for spell in range(30)
         for n in range(4)
     )
-    report = run("report", "-", stdin=log).stdout
+    report = run("report", "--all", "-", stdin=log).stdout
     listed = report.partition("It happened 30 times, most recently:\n")[2].partition("  1. ")[0]
     assert listed.count("4 WAL syncs") == 5
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_on_a_terminal_prose_is_wrapped_and_severities_are_coloured(no_color):
+    with terminal("report", "--demo", size=(70, 120), NO_COLOR=no_color) as screen:
+        assert screen.status() == 0
+        assert (b"\x1b[1;31mCRITICAL" in screen.received) == (not no_color)
+        opening = screen.received.decode().split("\r\n\r\n")[0].splitlines()
+    assert len(opening) > 1 and max(map(len, opening)) <= 70
+    assert " ".join(opening) == run("report", "--demo").stdout.splitlines()[0]
+
+
+def test_paths_are_shortened_to_the_part_that_differs(tmp_path):
+    for log in DEMO.glob("cp-*.log"):
+        folder = tmp_path / log.stem / "var/log/pods"
+        folder.mkdir(parents=True)
+        (folder / "etcd.log").write_bytes(log.read_bytes())
+    text = run("report", tmp_path).stdout
+    assert "(cp-3/…/etcd.log:" in text and str(tmp_path) not in text
+
+
+def test_a_request_that_ends_during_a_fault_counts_towards_it():
+    case = sorted((CASES / "bundles/longest-sync-left-out").glob("*.log*"))
+    assert "120 requests failed." in as_json("report", *case)["verdict"]
+
+
+def test_the_errors_of_every_api_server_count():
+    text = run("report", *(CASES / "control-plane/slow-disk-leader").glob("cp-*")).stdout
+    assert "72 errors in the API server" in text

@@ -48,9 +48,8 @@ def test_the_verdict_says_whose_log_ends_long_before_the_others(cluster):
     assert cluster.report()["verdict"].endswith("the last 1h00m has no record from a.")
 
 
-def test_evidence_from_a_further_spell_says_so(cluster):
+def test_evidence_counts_over_the_whole_finding(cluster):
     for at in (*range(60, 100), *range(110, 130)):
         cluster.slow_read("b", at, step=LOCK)
     (finding,) = cluster.alarms()
-    locks = {each["text"].partition(" small requests")[0] for each in finding["evidence"]}
-    assert {"40", "In one spell: 20"} <= locks
+    assert {each["text"].split()[0] for each in finding["evidence"]} == {"60"}

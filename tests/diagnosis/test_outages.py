@@ -23,7 +23,7 @@ def test_a_restart_is_a_note_unless_the_member_stays_down(cluster):
 def test_records_after_a_stop_show_that_it_runs_again(cluster):
     cluster.stop("c", 60)
     cluster.go_on(1800)
-    text = cluster.text()
+    text = cluster.text("--all")
     assert "It ran again within" in text and "c is down" not in text
 
 
@@ -38,7 +38,7 @@ def test_timeouts_alone_leave_the_cause_open(cluster):
     cluster.lose_link("ab", "c", 60, "read tcp: i/o timeout")
     (finding,) = cluster.alarms(only="ab")
     assert finding["confidence"] == "low" and "network-partition" in finding["alternatives"]
-    assert finding["next_steps"][0] == f"Add the log of {id_of('c')}"
+    assert finding["next_steps"][0] == f"Add the log of {id_of('c')} (https://192.0.2.3:2380)"
 
 
 def test_a_member_that_one_peer_still_hears_is_not_down(cluster):

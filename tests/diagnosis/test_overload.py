@@ -56,5 +56,5 @@ def test_drops_to_an_inactive_peer_point_at_that_peer(cluster):
     drop(cluster, 30, is_active=False)
     (finding,) = cluster.alarms(only="a")
     assert (finding["cause"], finding["confidence"]) == ("member-down", "low")
-    assert finding["summary"].endswith("took no messages")
+    assert finding["summary"].endswith("didn't accept raft messages")
     assert "network-partition" in finding["alternatives"]

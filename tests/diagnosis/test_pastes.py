@@ -11,7 +11,7 @@ def top_finding(text):
 def test_a_refused_write_as_the_last_line_is_not_over():
     fields = {"error": "etcdserver: no space"}
     finding = top_finding(zap(0, "failed to apply request", "warn", fields=fields))
-    assert finding["spells"][0]["is_over"] is False and "disarm the alarm" in advised(finding)
+    assert finding["spells"][0]["is_over"] is False and "disarm any alarm" in advised(finding)
 
 
 def test_the_name_and_folder_come_from_the_closing_record():

@@ -57,4 +57,4 @@ def test_the_first_line_says_that_writes_are_refused_and_a_past_alarm_needs_no_r
     assert "The database is over its quota: writes are refused" in cluster.report()["verdict"]
     cluster.log("abc", 90, "alarm disarmed", "warn", alarm="NOSPACE")
     report = cluster.report()
-    assert "That is over" in report["verdict"] and "defrag" not in advised(report["findings"][0])
+    assert "is over." in report["verdict"] and "defrag" not in advised(report["findings"][0])

@@ -193,18 +193,21 @@ def test_a_peer_that_boots_20_seconds_after_the_others_raises_no_alarm(tmp_path)
     assert alarms_in(report_on(book.files())) == []
 
 
-ONLY_THE_BACKEND_WARMS_UP = pytest.mark.xfail(
-    reason="reads that wait for raft just after a start are called a slow network", strict=True
-)
-
-
-@pytest.mark.parametrize(
-    "step", [LOCK, pytest.param(AGREE, marks=ONLY_THE_BACKEND_WARMS_UP)], ids=["backend", "raft"]
-)
+@pytest.mark.parametrize("step", [LOCK, AGREE], ids=["backend", "raft"])
 def test_a_few_half_second_reads_just_after_a_start_raise_no_alarm(cluster, step):
     reads(cluster, 5, 0.5, at=3, step=step)
     cluster.go_on(300)
     assert alarms_in(report_on(cluster.files())) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "is_alarm"),
+    [(AGREE, 7, False), (AGREE, 8, True), (LOCK, 39, False), (LOCK, 40, True)],
+)
+def test_many_slow_reads_after_a_start_are_an_alarm(cluster, step, count, is_alarm):
+    reads(cluster, count, 0.5, at=3, step=step)
+    cluster.go_on(300)
+    assert bool(alarms_in(report_on(cluster.files()))) == is_alarm
 
 
 def test_one_request_of_100_ms_gives_no_finding(cluster):

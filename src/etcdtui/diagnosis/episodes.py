@@ -24,6 +24,7 @@ _VERY_LATE_MS = 50  # repeated heartbeats that are this late
 _LONG_WAIT_S = LONG_STALL_MS / 1000  # or half of it, in repeated waits
 _MANY_WAITS = 8
 _ONSET_SHARE = 0.2  # of the symptoms, among which a stray early one can be
+_STRAY_GAP_US = QUIET_US // 2  # between such a stray symptom and the rest
 _TAIL_GAP_US = 2 * SECOND_US
 
 
@@ -53,7 +54,7 @@ class Episode:
     def onset_us(self) -> int:
         """When it began in earnest: a stray hiccup a few seconds earlier is not the beginning."""
         early = self.times_us[: int(len(self.times_us) * _ONSET_SHARE) + 1]
-        return int(early[stretches(early, QUIET_US // 2)[-1].start])
+        return int(early[stretches(early, _STRAY_GAP_US)[-1].start])
 
     @property
     def is_incident(self) -> bool:
@@ -79,7 +80,7 @@ class Episode:
     def without(self, effects: Effects) -> "Episode":
         symptoms = (self.late_heartbeats, self.waiting_reads, self.failovers)
         return Episode.gathered(
-            self.slow.where(~effects.cover(self.slow.start_us, self.slow["node"])),
+            self.slow.where(~effects.cover_requests(self.slow)),
             *(s.where(~effects.cover(s["time_us"], s["node"])) for s in symptoms),
         )
 

@@ -21,6 +21,7 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import SECOND_US
 
 _MANY_FAILURES = 10
+_API_LAG_US = 7 * SECOND_US  # the API server hears of a failure when etcd's request times out
 _GAVE_UP_MS = 1000  # a request that fails sooner was cancelled by its caller, not timed out
 
 
@@ -120,8 +121,7 @@ def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm
     effects = Effects.of(facts, candidates)
     extent = effects.extent or [(0, -1)]
     slow = facts.slow.between(extent[0][0], extent[-1][1])
-    slow = slow.where(effects.cover(slow.start_us, slow["node"])).within(scope)
-    slow = unclaimed.take_requests(slow)
+    slow = unclaimed.take_requests(slow.where(effects.cover_requests(slow)).within(scope))
     failed = slow.has(RequestFlag.FAILED)
     refused = 0
     if any(CAUSES[fault.root.cause].refuses_writes for fault in faults):
@@ -130,7 +130,8 @@ def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm
         refused = max(
             refusals.saying(Problem.QUOTA, Problem.CORRUPT).per_node().values(), default=0
         )
-    api = facts.witnessed(Topic.API_ERROR).between(extent[0][0], extent[-1][1]).within(scope)
+    api = facts.witnessed(Topic.API_ERROR).between(extent[0][0], extent[-1][1] + _API_LAG_US)
+    api = api.where(effects.prolonged(_API_LAG_US).cover(api["time_us"], api["node"]))
     window = scope.window
     losses = [c for f in faults for c in f.consequences if CAUSES[c.cause].is_a_lost_quorum]
     return Harm(
@@ -138,9 +139,7 @@ def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm
         failed=int(np.count_nonzero(failed)),
         timed_out=int(np.count_nonzero(failed & (slow["took_ms"] >= _GAVE_UP_MS))),
         refused=refused,
-        api_errors=len(
-            unclaimed.take_records(api.where(effects.cover(api["time_us"], api["node"])))
-        ),
+        api_errors=len(unclaimed.take_records(api.within(scope))),
         worst_ms=slow.worst_ms,
         stalled_ms=max(
             (c.stalled_ms for c in candidates if window.touches(c.start_us, c.end_us)), default=0

@@ -35,6 +35,8 @@ _STORM_ELECTIONS = 4  # with fewer, each leader may have had a fault of its own
 _SYMPTOMS_FOR_A_GUESS = 3  # fewer show no pattern
 _BARELY_SLOW_MS = 200  # twice etcd's threshold. A stray request below it is not worth a note
 _WARM_UP_US, _COLD_READ_MS = 2 * MINUTE_US, 1000
+_COLD_READS = 40  # a host's boot gives up to about 30 reads that wait for the database
+_READS_WHILE_JOINING = 8  # that wait for raft instead. More are a slow link
 _REAL_SHARE = 0.2  # of the worst member's symptoms. A member with less only suffers along
 _LOCK_WAITS = 2  # a pause catches one apply by chance; a disk does it commit after commit
 _LOCK_WAITS_SHARE = 0.05  # of all the times that requests were held up
@@ -44,6 +46,7 @@ _TAKEN_WHILE_RUNNING = 10  # slow requests. A paused leader takes hardly any
 # A slow link holds up every request; a pause, only the few that it catches.
 _STEADY_SHARE = 0.25  # of the time, during which some request waited
 _TOO_MANY_FOR_A_PAUSE = 20
+_ELECTION_TIMEOUT_US = SECOND_US  # etcd's default: a leader is replaced this long after it fails
 _SLOWNESS = tuple(c for c in CAUSES if CAUSES[c].is_slowness and c != Cause.UNEXPLAINED)
 _HEDGED_TITLES = {
     Cause.SLOW_DISK: "The disk of {members} may be slow",
@@ -67,19 +70,17 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     yield from storms
     left = left.without(Effects.of(facts, storms))
     judged: list[Span] = []
-    incidents, explained = 0, effects.extent
+    explained = effects.extent
+    incidents = 0
     for spell in left.spells()[:_MOST_SPELLS]:
         episode = left.during(*spell)
         if is_a_tail(spell, explained) and not episode.failovers:
             judged.append(spell)
-        elif (
-            incidents < _JUDGED_SINGLY
-            and episode.is_incident
-            and not _is_warming_up(facts, episode)
-        ):
+        elif episode.is_incident and not _is_warming_up(facts, episode):
             incidents += 1
-            judged.append(spell)
-            yield _judge(facts, episode)
+            if incidents <= _JUDGED_SINGLY:
+                judged.append(spell)
+                yield _judge(facts, episode)
     rest = left.without(Effects({None: merged(judged)}))
     if len(rest.times_us) and not _is_negligible(facts, rest):
         symptoms = len(rest.slow) + len(rest.late_heartbeats) + len(rest.waiting_reads)
@@ -88,7 +89,7 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         candidate = unknown if is_too_little else _judge(facts, rest)
         yield (
             replace(candidate, is_condition=True)
-            if incidents == _JUDGED_SINGLY
+            if incidents > _JUDGED_SINGLY
             else _as_hiccups(candidate, rest)
         )
 
@@ -103,14 +104,16 @@ def _is_negligible(facts: Facts, rest: Episode) -> bool:
 
 
 def _is_warming_up(facts: Facts, episode: Episode) -> bool:
-    """Return whether it is only short reads just after a start, when the caches are cold."""
+    """Return whether it is only a few short reads just after a start, when the caches are cold."""
     slow = episode.slow
     if episode.late_heartbeats or episode.waiting_reads or episode.failovers or slow.failures:
         return False
     starts = [member.start_before(episode.start_us) for member in facts.writers(slow)]
     is_early = all(start and episode.end_us - start.time_us < _WARM_UP_US for start in starts)
-    are_reads = slow.led_by(Wait.BACKEND).all() and not slow.has(RequestFlag.SLOW_WRITE_APPLY).any()
-    return is_early and bool(are_reads) and slow.worst_ms < _COLD_READ_MS
+    are_reads = not slow.has(RequestFlag.SLOW_WRITE_APPLY).any()
+    is_cold_cache = slow.led_by(Wait.BACKEND).all()
+    are_few = len(slow) < (_COLD_READS if is_cold_cache else _READS_WHILE_JOINING)
+    return is_early and are_reads and are_few and slow.worst_ms < _COLD_READ_MS
 
 
 def _election_storms(facts: Facts, left: Episode) -> Iterator[Candidate]:
@@ -125,9 +128,10 @@ def _election_storms(facts: Facts, left: Episode) -> Iterator[Candidate]:
 
 def _as_hiccups(candidate: Candidate, rest: Episode) -> Candidate:
     on_whom = " on {members}" if candidate.members else ""
+    what = "late heartbeats" if rest.late_heartbeats and not rest.slow else "slow requests"
     return replace(
         candidate,
-        title=f"Occasional slow requests{on_whom}: {_GUESSES[candidate.cause]}",
+        title=f"Occasional {what}{on_whom}: {_GUESSES[candidate.cause]}",
         start_us=rest.start_us,
         severity=Severity.INFO,
         basis=candidate.basis if candidate.cause == Cause.SLOW_DISK else Basis.GUESS,
@@ -245,7 +249,7 @@ def _waiting(facts: Facts, episode: Episode) -> Candidate:
     """Only waiting for raft is left: who waited, and whether the leader did, must tell."""
     slow, roster = episode.slow, facts.roster
     waiters = _main(facts, slow.per_node() + episode.waiting_reads.per_node())
-    leader = facts.leadership.leader_at(episode.onset_us - SECOND_US)
+    leader = facts.leadership.leader_at(episode.onset_us - _ELECTION_TIMEOUT_US)
     heard = [member for member in roster.logged if facts.may_have_logged(member, episode.start_us)]
     quiet = [member for member in heard if member not in waiters]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import PROBE_LAG_US
+from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.candidate import Candidate, Span
 from etcdtui.diagnosis.causes import CAUSES, Reach
 from etcdtui.diagnosis.timing import LEAD_US, REJOIN_US, WAKE_US
@@ -69,6 +70,19 @@ class Effects:
             during = times_us <= ends_us[starts_us.searchsorted(times_us, "right") - 1]
             covered |= during if node is None else during & (nodes == node)
         return covered
+
+    def cover_requests(self, slow: SlowRequests) -> Mask:
+        """Return which requests began or ended at a time that is accounted for."""
+        return self.cover(slow.start_us, slow["node"]) | self.cover(slow.end_us, slow["node"])
+
+    def prolonged(self, by_us: int) -> "Effects":
+        """Return these effects with each span ending that much later."""
+        return Effects(
+            {
+                node: merged((start_us, end_us + by_us) for start_us, end_us in spans)
+                for node, spans in self.spans.items()
+            }
+        )
 
 
 def _spans(facts: Facts, candidate: Candidate) -> tuple[list[Span], list[Span]]:

@@ -29,7 +29,7 @@ _PAST = {
     "fit": "fit",
 }
 # After these a verb has no tense of its own.
-_VERB = re.compile(rf"(?<!n't )(?<!to )(?<![\w'-])({'|'.join(_PAST)})(?![\w'-])")
+_VERB = re.compile(rf"(?<!n't )(?<!to )(?<!may )(?<![\w'-])({'|'.join(_PAST)})(?![\w'-])")
 # What follows these is a record's own words.
 _QUOTING = re.compile(r"(?<=nothing explains: )")
 

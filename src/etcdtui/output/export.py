@@ -80,8 +80,9 @@ class Export:
             yield from markdown.code(
                 record_text.raw_lines(records, map(int, chain(*self._rows)), True)
             )
-        yield from ("To see this again:", "")
-        yield from markdown.code(map(visible, self.commands))
+        if not self.report:  # a postmortem's reader has neither this program nor those paths
+            yield from ("To see this again:", "")
+            yield from markdown.code(map(visible, self.commands))
 
     def _raw(self) -> Iterator[str]:
         yield from (visible(f"# {line.removeprefix('# ')}") for line in self.commands)

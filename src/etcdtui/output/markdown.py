@@ -12,12 +12,14 @@ from etcdtui.recovery.step import Step
 from etcdtui.report.advised import AdvisedFinding
 
 # Punctuation that could start structure, a link, an emoji or a mention.
-_ACTIVE = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=[/a-zA-Z+])|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
+_ACTIVE = re.compile(r"[\\`*_\[\]<>|#&~!@$]|:(?=[/a-zA-Z+])|(?<=www)\.|^[-+=]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _MAX_LINE_CHARS = 600
 
 
 def escaped(plain: str) -> str:
-    return _ACTIVE.sub(r"\\\g<0>", visible(plain).strip())
+    """Return text that Markdown shows as it is."""
+    return _LIST_NUMBER.sub(r"\g<0>\\", _ACTIVE.sub(r"\\\g<0>", visible(plain).strip()))
 
 
 def code(lines: Iterable[str]) -> Iterator[str]:

@@ -203,7 +203,8 @@ def read_record(raw: bytes, zone: tzinfo = UTC) -> Record:
         return read_unwrapping(raw, zone)
     text = line[start:].removesuffix(b"\r").decode()
     record = read_usual_zap(text, whole) or read_zap(text, whole, zone)
-    return record if record and not record.damaged else read_unwrapping(raw, zone)
+    is_whole = record and not record.damaged and record.stamp.clock != Clock.NONE
+    return record if record and is_whole else read_unwrapping(raw, zone)
 
 
 def after_prefix(line: bytes) -> str:

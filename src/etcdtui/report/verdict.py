@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Confidence, Finding, State
-from etcdtui.parsing.gotime import MINUTE_US
+from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import is_before_scope
 from etcdtui.sources.status.member import From
@@ -31,7 +31,12 @@ def _who_is_down(facts: Facts, already_named: set[Member]) -> Iterator[str]:
     if down:
         outages = [outage for outage in facts.down_at_end if outage.member in down]
         is_sure = all(outage.is_start_known for outage in outages)
-        yield f"{_some(down)} {'may be' if not is_sure else 'are' if down[1:] else 'is'} down."
+        # A member that hears from no majority may itself be the one that is cut off.
+        is_hearsay = not facts.has_quorum and all(member.node is None for member in down)
+        if is_hearsay and len(facts.roster.logged) == 1:
+            yield f"{_some(down)} {'do' if down[1:] else 'does'} not answer."
+        else:
+            yield f"{_some(down)} {'may be' if not is_sure else 'are' if down[1:] else 'is'} down."
 
 
 def _quorum(facts: Facts, is_lost_said: bool) -> Iterator[str]:
@@ -106,16 +111,18 @@ def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
     over = [each for each in rest if each.state == State.OVER]
     if first.state == State.OVER:
         times, lasted_us = len(first.occurrences), first.impact.duration_us
-        how = f", {times:,} times" if times > 1 else ""
-        how = how or (f", for {units.duration(lasted_us / 1000)}" if lasted_us >= 1_000_000 else "")
-        more = f" and {units.count(len(over), 'other incident')} are" if over else " is"
-        return [f"{title}{how}.", f"That{more} over."], [_cost(alarms)]
+        is_alike = all(each.members == first.members for each in first.occurrences)
+        how_often = f", {times:,} times" if times > 1 and is_alike else ""
+        is_long = times == 1 and lasted_us >= SECOND_US
+        ended = f"That lasted {units.duration(lasted_us / 1000)}, and" if is_long else "That"
+        others = f"So {'are' if over[1:] else 'is'} {units.count(len(over), 'other incident')}."
+        return [f"{title}{how_often}.", f"{ended} is over.", others * bool(over)], [_cost(alarms)]
     unsure = ["The logs don't show whether that is over."] if first.state == State.UNKNOWN else []
     then = [f"Also: {open_rest[0].title}."] if len(open_rest) == 1 else []
     then += [f"{len(open_rest)} more things are wrong."] if open_rest[1:] else []
     if over:
         then.append(
-            f"{units.count(len(over), 'earlier incident')} {'are' if over[1:] else 'is'} over."
+            f"{units.count(len(over), 'other incident')} {'are' if over[1:] else 'is'} over."
         )
     return [f"{title}.", *unsure], [*then, _cost(alarms)]
 
@@ -145,7 +152,8 @@ def _is_it_calm(report: Report) -> Iterator[str]:
     elif unasked := [m for facts in clusters for m in facts.unasked]:
         yield f"{_some(unasked)} could not be asked, so how things stand now is unknown."
     elif any(CAUSES[Cause(each.cause)].is_slowness for each in report.findings):
-        yield "Some requests were slow, and the logs don't prove why."
+        what = "Some requests were slow" if _slowness(report) else "There are signs of trouble"
+        yield f"{what}, and the logs don't prove why."
     elif not any(
         facts.has_quorum is False or any(_who_is_down(facts, set())) for facts in clusters
     ):

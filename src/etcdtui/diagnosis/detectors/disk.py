@@ -17,6 +17,9 @@ from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import FOREVER_US
 
+# Any one member's slow sync can overlap those of a disk that is slow all the time.
+_TOO_MANY_FOR_CHANCE = 3  # members
+
 
 def slow_syncs(facts: Facts) -> Iterator[Candidate]:
     for burst in facts.seen(Topic.SLOW_SYNC).bursts(SYNC_GAP_US):
@@ -24,11 +27,9 @@ def slow_syncs(facts: Facts) -> Iterator[Candidate]:
         by_node = burst.split_by("node")
         lost_ms = {node: _took_ms(facts, own).sum() for node, own in by_node.items()}
         worst = max(lost_ms, key=lost_ms.__getitem__)
-        alike = [
-            node
-            for node, own in by_node.items()
-            if lost_ms[node] * 2 >= lost_ms[worst] or _are_at_once(facts, own, by_node[worst])
-        ]
+        at_once = [n for n, own in by_node.items() if _are_at_once(facts, own, by_node[worst])]
+        together = at_once if len(at_once) >= _TOO_MANY_FOR_CHANCE else []
+        alike = [n for n in by_node if n in together or lost_ms[n] * 2 >= lost_ms[worst]]
         for nodes in [alike, *([node] for node in lost_ms if node not in alike)]:
             for spell in burst.on(*nodes).bursts(SYNC_GAP_US):
                 yield _slow_disk(facts, spell)
