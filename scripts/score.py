@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from etcdtui.analysis.scope import Scope
+from etcdtui.diagnosis.known_failures import is_failure
 from etcdtui.index.loading.loader import Loader
 from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
@@ -33,7 +34,8 @@ def report_on(sources: list[Path]) -> dict:
     """`report --json` and its text, in this process: a thousand commands would take minutes."""
     workers = Workers(0)
     opened = open_sources(list(map(str, sources)), Reading(MEMORY_BYTES, with_witnesses=True))
-    report = digest_of(Loader(opened, workers, MEMORY_BYTES).load(), workers).report(Scope())
+    records = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure).load()
+    report = digest_of(records, workers).report(Scope())
     # Paths hold the case's name, which must not count as something that the report says.
     text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
         str(sources[0].parent), ""

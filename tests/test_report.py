@@ -126,7 +126,7 @@ def test_log_text_stays_text_in_markdown(tmp_path):
         and "`z`" not in prose
         and "# heading" not in prose
     )
-    assert "## Warning: Slow disk on \\<b\\>" in prose and "etcdtui report " in text
+    assert "## Warning: Slow disk on \\<b\\>" in prose and "etcdtui" not in text
 
 
 def test_a_filter_that_hides_an_incident_says_so():

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.leadership import RaftTerm
 from etcdtui.analysis.cluster.members import Member
+from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis.candidate import Basis, Candidate
 from etcdtui.diagnosis.causes import CAUSES, Cause, Reach
 from etcdtui.diagnosis.finding import Confidence
 from etcdtui.diagnosis.reach import edges, lead_us, may_lead, merged
 from etcdtui.diagnosis.timing import LEAD_US, REJOIN_US, WAKE_US
+from etcdtui.parsing.formats import PARTLY_READ
 
 _RANK = {cause: rank for rank, cause in enumerate(Cause)}
 
@@ -140,7 +142,15 @@ def _root_of(candidate: Candidate, cause_of: dict[Candidate, Candidate]) -> Cand
     return candidate
 
 
-def _weigh_rivals(faults: dict[Candidate, Fault]) -> None:
+def _rests_on_fragments(facts: Facts, root: Candidate) -> bool:
+    """Return whether all that its strongest evidence cites was only partly read."""
+    if not facts.records.has_fragments:
+        return False
+    strongest = next(filter(None, (clue(Scope()) for clue in root.clues)))
+    return all(facts.records.record(row).form == PARTLY_READ for row in strongest.rows)
+
+
+def _weigh_rivals(facts: Facts, faults: dict[Candidate, Fault]) -> None:
     """High confidence takes direct evidence, no rival, and all of the blamed member's own log."""
     for root, fault in faults.items():
         fault.alternatives = [cause for cause in root.could_be if cause != root.cause]
@@ -154,7 +164,8 @@ def _weigh_rivals(faults: dict[Candidate, Fault]) -> None:
         is_heard = all(
             m.node is not None and not (m.is_unattributed or m.may_lack_lines) for m in root.members
         )
-        if root.basis == Basis.DIRECT and is_heard and not fault.alternatives:
+        is_stated = root.basis == Basis.DIRECT and not _rests_on_fragments(facts, root)
+        if is_stated and is_heard and not fault.alternatives:
             fault.confidence = Confidence.HIGH
         elif root.basis > Basis.GUESS:
             fault.confidence = Confidence.MEDIUM
@@ -190,6 +201,6 @@ def attribute(facts: Facts, candidates: Sequence[Candidate]) -> list[Fault]:
     for candidate, root in roots.items():
         if candidate is not root:
             faults[root].consequences.append(candidate)
-    _weigh_rivals(faults)
+    _weigh_rivals(facts, faults)
     _assign_elections(facts, list(faults.values()))
     return list(faults.values())

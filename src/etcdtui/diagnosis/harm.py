@@ -93,8 +93,8 @@ class Harm:
 def _change(term: RaftTerm) -> str:
     old = term.previous_leader
     if old is term.leader:
-        return f"the re-election of {old.name}"
-    return f"leader change {old.name if old else 'unknown'} → {term.leader.name}"
+        return f"the re-election of {old.described}"
+    return f"leader change {old.described if old else 'unknown'} → {term.leader.described}"
 
 
 class Unclaimed:

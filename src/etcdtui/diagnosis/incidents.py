@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import Any
 
-from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member
+from etcdtui.analysis.cluster.members import Member, capitalised, names
 from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
@@ -45,9 +44,7 @@ def _title_pattern(root: Candidate, is_over: bool | None) -> str:
 
 
 def _title(root: Candidate, members: Sequence[Member], is_over: bool | None = None) -> str:
-    return _title_pattern(root, is_over).replace(
-        "{members}", units.listed([m.described for m in members])
-    )
+    return capitalised(_title_pattern(root, is_over).replace("{members}", names(members)))
 
 
 def _span(fault: Fault) -> Span:
@@ -190,7 +187,7 @@ def _cited(facts: Facts, clearest: _Weighed, faults: Sequence[Fault]) -> list[Ev
             evidence += [] if each.rows[0] in cited else [Evidence(text, each.rows)]
     texts: dict[str, list[int]] = defaultdict(list)
     for each in evidence:
-        texts[each.text] += each.rows
+        texts[capitalised(each.text)] += each.rows
     return [Evidence(text, rows[:_ROWS_CITED]) for text, rows in texts.items()]
 
 

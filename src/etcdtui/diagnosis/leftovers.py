@@ -32,18 +32,17 @@ _HARMLESS_ERRORS = (
     *("use of closed network connection", "server stopped", "request cancelled", "raft: stopped"),
     *("etcdserver: permission denied", "auth: ", "already exists", "key not found"),
 )
+_TIMED_OUT = "etcdserver: request timed out"
 _NO_MAJORITY = next(failure for failure in FAILURES if failure.cause == Cause.QUORUM_LOSS)
 
 
 def _is_harmless(facts: Facts, same: Observations) -> bool:
     entry = lookup(facts.records.record(same.first_row).msg)
+    words = own_words(facts.records, same.first_row)
+    topic, problem = same["topic"][0], same["problem"][0]
     if entry and entry.is_routine:
-        return True
-    words, topic, problem = (
-        own_words(facts.records, same.first_row),
-        same["topic"][0],
-        same["problem"][0],
-    )
+        # A request's timeout shows among the slow requests, unless this line is all there is.
+        return not (_TIMED_OUT in words and is_much_of_the_log(facts, same))
     if topic in _HANDSHAKES:  # a port probe, or one that the detector of certificates has judged
         return bool(problem != Problem.NONE) or "closed network" in words
     is_goodbye = (
@@ -174,6 +173,29 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
             )
 
 
+def _of_its_starter(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
+    """Yield the complaints of k3s, Talos or a start script that no fault accounts for."""
+    if not (said := facts.witnessed(Topic.STARTER_FAILED)):
+        return
+    if left := _outside(_accounted_for(facts, faults)[0], said):
+        clue = Counted(
+            left, lambda s: f"It logged {len(s):,}, such as: {wording.quoted(facts, s.first_row)}"
+        )
+        yield Candidate(
+            Cause.UNEXPLAINED,
+            [],
+            left.first_us,
+            left.last_us,
+            Basis.GUESS,
+            [clue],
+            title="The program that runs etcd reports trouble that etcd's logs don't explain",
+            severity=Severity.WARNING if _is_sustained(facts, left) else Severity.INFO,
+            action=Action.READ_THE_ERROR,
+            variety="starter",
+            is_condition=True,
+        )
+
+
 def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     """A log that ends in an election, too soon for anything more to be said."""
     calls = facts.seen(Topic.CAMPAIGN).between(facts.end_us - RETRY_GAP_US, facts.end_us)
@@ -213,3 +235,4 @@ def leftovers(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     yield from _of_etcd(facts, faults)
     yield from _without_a_leader(facts, faults)
     yield from _of_the_api_server(facts, faults)
+    yield from _of_its_starter(facts, faults)

@@ -55,7 +55,7 @@ def _slow_disk(facts: Facts, member: Member, least_share: float) -> _SlowDisk | 
             if t.count >= _ENOUGH and t.share_over(t.bound_above(ms)) > least_share
         ]:
             figures = ", and ".join(_over(*each) for each in slow)
-            text = f"In the metrics of {member.name}, {figures}"
+            text = f"In the metrics of {member.described}, {figures}"
             is_proven = slow[0][1] is period.wal_sync
             text += "" if is_proven else ". Its WAL syncs were quick, so it may be short of CPU"
             found.append(_SlowDisk(period, stated(text, [t.row for _, t, _ in slow]), is_proven))
@@ -77,7 +77,7 @@ def _clean_disk(facts: Facts, member: Member, candidate: Candidate) -> Clue | No
     if slow > 2:
         return None
     text = (
-        f"The metrics of {member.name} rule its disk out: {slow:.0f} of "
+        f"The metrics of {member.described} rule its disk out: {slow:.0f} of "
         f"{period.wal_sync.count + period.commit.count:,.0f} syncs and commits took over "
         f"{_STALL_MS} ms"
     )
@@ -107,7 +107,7 @@ def _slow_links(facts: Facts, member: Member) -> Clue | None:
     mean = units.duration(sum(times.mean_ms for times in own) / len(own))
     rest = f", against at most {units.duration(max(others))} between the others" if others else ""
     return stated(
-        f"In the metrics, round trips to and from {member.name} took {mean} on average{rest}",
+        f"In the metrics, round trips to and from {member.described} took {mean} on average{rest}",
         [t.row for t in own],
     )
 
@@ -119,7 +119,7 @@ def _quick_links(facts: Facts, member: Member, candidate: Candidate) -> Clue | N
     if not own or not is_sampled or any(times.count_over(ROUND_TRIP_LIMIT_MS / 2) for times in own):
         return None
     text = (
-        f"The metrics of {member.name} rule the network out: no round "
+        f"The metrics of {member.described} rule the network out: no round "
         f"trip took over {ROUND_TRIP_LIMIT_MS / 2:g} ms"
     )
     return stated(text, [times.row for times in own])

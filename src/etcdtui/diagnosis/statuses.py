@@ -42,7 +42,7 @@ def _asked(facts: Facts, member: Member, field: str) -> StatusAt | None:
 
 def _why_down(member: Member, said: StatusAt) -> str:
     if said.status.host:
-        return f"The manifest of {member.name} was moved aside, which stops etcd"
+        return f"The manifest of {member.described} was moved aside, which stops etcd"
     where = "on its own host" if said.status.source == From.METRICS else f"to {said.status.source}"
     return f"{member.described} gave no answer {where}: {said.status.error}"
 
@@ -151,7 +151,7 @@ def _certificates(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candi
             if (left_us := end_us - said.status.time_us) < WARN_AHEAD_US:
                 when = f"{to_datetime(end_us):%Y-%m-%d %H:%M} UTC"
                 ends = "expired" if left_us < 0 else "expires"
-                text = f"{path} on {member.name} {ends} on {when}"
+                text = f"{path} on {member.described} {ends} on {when}"
                 kind = (left_us < 0, path.endswith("ca.crt"))
                 ending.setdefault(kind, []).append((member, said, text))
     for (has_expired, is_ca), found in ending.items():

@@ -32,9 +32,9 @@ def where(facts: Facts, found: Observations | SlowRequests) -> str:
     """As in `on cp-2, but not on cp-1`. That is said only of a log that covers that time."""
     counts, roster = found.per_node(), facts.roster
     if len(counts) == 1:
-        some = f"on {roster.on_node(*counts).name}"
+        some = f"on {roster.on_node(*counts).described}"
     else:
-        each = [f"{roster.on_node(node).name} ({n:,})" for node, n in counts.most_common()]
+        each = [f"{roster.on_node(node).described} ({n:,})" for node, n in counts.most_common()]
         some = f"on {units.listed(each)}"
     # Those of another finding count too.
     near_us = (found.first_us - LEAD_US, found.last_us + LEAD_US)

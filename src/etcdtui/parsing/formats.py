@@ -11,6 +11,8 @@ from etcdtui.parsing.messages import lookup, text_fields
 from etcdtui.parsing.record import LEVELS, Level, Record
 
 ZAP_JSON = "zap JSON"
+# The form of a record that was made from a fragment, and the field that marks it.
+PARTLY_READ, PARTLY_READ_KEY = "zap JSON, partly read", "partly-read"
 MAX_DEPTH = 16  # etcd nests two deep
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -158,7 +160,9 @@ def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | 
             msg = cut[1]
     if not (isinstance(level, str) and isinstance(msg, str) and level.lower() in LEVELS):
         return None
-    if not ts and not lookup(msg):  # with its time cut out, only its words show whose it is
+    form = PARTLY_READ if PARTLY_READ_KEY in fields else ZAP_JSON
+    # With its time cut out, only its words show whose it is.
+    if not ts and not lookup(msg) and form != PARTLY_READ:
         return None
     if not isinstance(caller, str):  # etcd always names its caller; controllers often don't
         if fields.get("logger") not in _ETCD_LOGGERS:
@@ -168,9 +172,13 @@ def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | 
     for name in ("level", "ts", "caller", "msg"):
         fields.pop(name, None)
     stamp = parse_stamp(ts, zone) if ts else NO_STAMP
-    damaged = not text.rstrip().endswith("}") or (bool(ts) and stamp.clock == Clock.NONE)
+    is_cut = not text.rstrip().rstrip("`").endswith("}")
+    damaged = is_cut or (bool(ts) and stamp.clock == Clock.NONE)
     level = LEVELS[level.lower()]
-    return Record(level, msg, stamp, caller, fields, took_in(text), ZAP_JSON, damaged, text)
+    took_ms = took_in(text)
+    if form == PARTLY_READ and took_ms is None:
+        took_ms = parse_duration_ms(text_fields(msg).get("took"))
+    return Record(level, msg, stamp, caller, fields, took_ms, form, damaged, text)
 
 
 def read_usual_zap(text: str, fields: dict[str, Any]) -> Record | None:

@@ -1,4 +1,4 @@
-"""What the kubelet, systemd, the kernel and the API server say about etcd, as data."""
+"""What the kubelet, systemd, the kernel, the API server and whatever starts etcd say about etcd, as data."""
 
 import re
 from dataclasses import dataclass
@@ -72,7 +72,8 @@ WITNESSES = (
     Witness(
         Topic.OOM_KILL,
         "the kernel",
-        rf"Killed process \d+ \((?:etcd|k3s|k3s-server)\)|{_UNIT}.*killed by the OOM killer",
+        rf"Killed process \d+ \((?:etcd|k3s|k3s-server)\)|{_UNIT}.*killed by the OOM killer"
+        r"|^Last State of etcd: Terminated, OOMKilled",
         "Out of memory: Killed process 0 (etcd)",
     ),
     Witness(
@@ -80,6 +81,12 @@ WITNESSES = (
         "systemd",
         rf"{_UNIT}[Mm]ain process exited",
         "etcd.service: Main process exited",
+    ),
+    Witness(  # parsing/fragments/ makes this line of what `kubectl describe pod` prints
+        Topic.LAST_STATE,
+        "Kubernetes",
+        r"^Last State of etcd: ",
+        "Last State of etcd: Terminated",
     ),
     Witness(
         Topic.UNIT_STOPPING,
@@ -92,6 +99,14 @@ WITNESSES = (
         "the kernel",
         r"task etcd:\d+ blocked for more than",
         "INFO: task etcd:0 blocked for more than … seconds.",
+    ),
+    Witness(
+        Topic.STARTER_FAILED,
+        "the program that runs etcd",
+        r"service\[etcd\]\(\w+\): (?:Health check failed|Failed to run|Error running)"  # Talos
+        r"|^etcd [\d:.]+ (?:WARN|ERROR) +==> (?!You set)|==> Cluster not healthy"  # Bitnami's script
+        r"|Failed to test (?:data store|etcd) connection|level=fatal msg=.*etcd",  # k3s and RKE2
+        "service[etcd](Running): Health check failed, or the like from k3s or Bitnami's script",
     ),
     Witness(
         Topic.API_ERROR,
@@ -108,7 +123,7 @@ WITNESSES = (
 )
 
 _COMPILED = [(witness.topic, re.compile(witness.pattern)) for witness in WITNESSES]
-_MAY_TELL = re.compile(r"etcd|k3s[.)-]|rke2-server|k0scontroller|:2379|^Stopping ")
+_MAY_TELL = re.compile(r"etcd|k3s[.)-]|rke2-server|k0scontroller|:2379|^Stopping |data store|==> ")
 _KLOG = re.compile(r"[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d+) +\d+ \S+\] ")
 _TALOS_KERNEL = re.compile(r"\w+: +\w+: \[(\d{4}-[\w:.-]+Z)\]: ")
 _DMESG_TIME = re.compile(r"\[\w{3} (\w{3}) +(\d\d?) ([\d:]{8}) \d{4}\] ")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member
+from etcdtui.analysis.cluster.members import Member, capitalised
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Confidence, Finding, State
 from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
@@ -154,6 +154,8 @@ def _is_it_calm(report: Report) -> Iterator[str]:
     elif any(CAUSES[Cause(each.cause)].is_slowness for each in report.findings):
         what = "Some requests were slow" if _slowness(report) else "There are signs of trouble"
         yield f"{what}, and the logs don't prove why."
+    elif report.records.has_fragments:
+        yield "These lines name no cause. That doesn't show that all is well."
     elif not any(
         facts.has_quorum is False or any(_who_is_down(facts, set())) for facts in clusters
     ):
@@ -206,4 +208,4 @@ def verdict(report: Report) -> list[str]:
         needed += [*_hidden(report), *_is_it_calm(report)]
         is_asked = not any(facts.unasked for facts in report.clusters_in_scope)
         wanted = [*(_standing(report, []) if is_asked else ()), _slowness(report)]
-    return [_within_limit(needed, wanted), *_side_notes(report)]
+    return [capitalised(_within_limit(needed, wanted)), *_side_notes(report)]

@@ -17,6 +17,7 @@ from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import first_url, values_of
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US
+from etcdtui.sources.paths import stem_of
 
 _LISTS_MEMBERS = (Topic.MEMBER, Topic.MEMBER_ADDED, Topic.VOTERS)
 # The peer that these name is surely a member of the writer's cluster.
@@ -26,6 +27,7 @@ _NAMES_A_PEER = (
     Topic.BUFFER_FULL,
 )
 _DIALLED = re.compile(r"dial tcp ([\w.:\[\]-]+:\d+): |lookup ([\w.-]+)[ :]")
+_PASTE_RECORDS = 200
 _NEAR_US = 10 * MINUTE_US
 _FOUNDING_US = 5 * SECOND_US  # clusters founded within this of each other are equally old
 
@@ -65,6 +67,16 @@ def _peer_urls(records: Records, seen: Seen) -> dict[int, str]:
     return urls
 
 
+def _is_a_nameless_paste(records: Records) -> bool:
+    """Return whether all that was given is one short file, whose name is the node's only one."""
+    if len(records.nodes) > 1 or records.size > _PASTE_RECORDS:
+        return False
+    (node,) = records.nodes
+    log = node.streams[0].file.log
+    is_named = node.latest("name") or node.latest("label") or log.origin.name or log.origin.host
+    return not is_named and node.name == stem_of(log.path)
+
+
 def _view(records: Records, number: int, starts: list[Start], cover: Coverage, seen: Seen) -> _View:
     node = records.nodes[number]
     streams = [stream for stream in node.streams if stream.first_us]
@@ -73,6 +85,7 @@ def _view(records: Records, number: int, starts: list[Start], cover: Coverage, s
     member.mentioned = {"name": node.latest("name"), "data-dir": node.latest("data_dir")}
     member.is_unattributed = all(stream.is_unattributed for stream in streams)
     member.may_lack_lines = any(stream.file.has_lost_labels for stream in streams)
+    member.is_nameless = _is_a_nameless_paste(records)
     peers = _peer_urls(records, seen)
     member.peer_url = (
         member.peer_url

@@ -1,5 +1,6 @@
 """A cluster's members, with or without a log of their own."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from etcdtui import units
 from etcdtui.analysis.config.starts import Start
 
 _STARTS_SEARCHED = 30
+_THIS_MEMBER = "this member"
 
 
 @dataclass(eq=False)
@@ -22,6 +24,7 @@ class Member:
     is_unattributed: bool = False
     may_lack_lines: bool = False  # some of its own may have lost their label in an export
     mentioned: dict[str, str] = field(default_factory=dict)  # settings seen outside a start
+    is_nameless: bool = False  # it wrote a paste that names no host, so `name` is only the file's
     dialled_at: str = ""  # the address in its peers' errors
 
     def start_before(self, time_us: int) -> Start | None:
@@ -41,7 +44,9 @@ class Member:
 
     @property
     def described(self) -> str:
-        """Its name or, if all that we know is an id, that with its address."""
+        """What a sentence calls it: its name or, if we only know an id, that with its address."""
+        if self.is_nameless:
+            return _THIS_MEMBER
         address = self.peer_url or self.dialled_at or self.client_url.rpartition("//")[2]
         return f"{self.name} ({address})" if address and self.is_only_an_id else self.name
 
@@ -49,6 +54,11 @@ class Member:
     def quota_bytes(self) -> int | None:
         quota = self.setting("quota-backend-bytes")
         return quota if isinstance(quota, int) and quota > 0 else None
+
+
+def capitalised(text: str) -> str:
+    """Capitalise "this member" wherever it begins a sentence. Real names keep their case."""
+    return re.sub(rf"(?:^|(?<=\. )){_THIS_MEMBER}", _THIS_MEMBER.capitalize(), text)
 
 
 def names(members: Iterable[Member], last: str = "and") -> str:

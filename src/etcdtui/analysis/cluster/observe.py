@@ -35,7 +35,10 @@ _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|[1-9][\d.]*")
 def is_observed(records: Records) -> Mask:
     """Of each kind of message."""
     topics = records.topic_of_kind
-    is_noteworthy = (topics != Topic.NONE) | (records.level_of_kind >= Level.WARN)
+    levels = records.level_of_kind
+    # A fragment was only kept for words that we know, and may have lost its level.
+    may_warn = (levels >= Level.WARN) | ((levels == Level.UNKNOWN) & records.has_fragments)
+    is_noteworthy = (topics != Topic.NONE) | may_warn
     observed: Mask = is_noteworthy & ~np.isin(topics, _READ_ELSEWHERE)
     return observed
 

@@ -75,7 +75,10 @@ def not_listed(facts: Facts) -> Iterator[Candidate]:
         clues = [stated(f"Its server says: {wording.quoted(facts, row)}", [row])]
         if has_moved := bool(own and listed and own[2] != listed[1]):
             assert own and listed
-            text = f"The cluster knows {member.name} at {listed[1]}, and its host now has {own[2]}"
+            text = (
+                f"The cluster knows {member.described} at {listed[1]}, "
+                f"and its host now has {own[2]}"
+            )
             clues.insert(0, stated(text, [row]))
         yield Candidate(
             Cause.ADDRESS_CHANGED if has_moved else Cause.MEMBERSHIP_MISMATCH,
@@ -104,7 +107,7 @@ def wrong_ports(facts: Facts) -> Iterator[Candidate]:
             if listens and member.peer_url and not _port(listens) & _port(member.peer_url):
                 urls = ", ".join(listens) if isinstance(listens, tuple) else listens
                 text = (
-                    f"{member.name} listens for peers on {urls}, but they "
+                    f"{member.described} listens for peers on {urls}, but they "
                     f"know it as {member.peer_url}"
                 )
                 yield Candidate(

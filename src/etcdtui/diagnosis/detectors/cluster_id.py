@@ -65,7 +65,7 @@ def _mismatch(facts: Facts, burst: Observations) -> Candidate:
     strays = {member: start for member, start in foundings.items() if start}
     clues = [
         stated(
-            f"{member.name} started {'again' if start.is_restart else 'with no data'} in "
+            f"{member.described} started {'again' if start.is_restart else 'with no data'} in "
             f"cluster {start.cluster_id}, not in {facts.roster.cluster_id}",
             [start.row],
         )

@@ -106,7 +106,7 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
     members = odd if len(odd) == 1 else _accused(facts, checks, alarms) or odd
     # Of two members that differ, either can be the wrong one.
     is_sure = len(members) == 1 and len(facts.membership.voters_at(signs.first_us)) > 2
-    apart = f"{odd[0].name} stands apart" if len(odd) == 1 else f"between {names(odd)}"
+    apart = f"{odd[0].described} stands apart" if len(odd) == 1 else f"between {names(odd)}"
     clues: list[Clue] = [
         Counted(disputed, lambda _: f"The hashes of one revision differ: {apart}"),
         Counted(

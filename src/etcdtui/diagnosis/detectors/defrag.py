@@ -58,7 +58,7 @@ def _stall(
             if len(spans) == 1
             else f"{wording.times(len(spans))}, for up to {longest}"
         )
-        return f"{member.name} defragmented {how_long}"
+        return f"{member.described} defragmented {how_long}"
 
     return Candidate(
         Cause.DEFRAG_STALL,

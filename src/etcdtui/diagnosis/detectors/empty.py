@@ -38,9 +38,12 @@ def came_back_empty(facts: Facts) -> Iterator[Candidate]:
             Basis.DIRECT,
             [
                 stated(
-                    f"{member.name} started with no data, and served an empty cluster", [start.row]
+                    f"{member.described} started with no data, and served an empty cluster",
+                    [start.row],
                 ),
-                stated(f"{member.name} was a member with data before that", [founding.earlier_row]),
+                stated(
+                    f"{member.described} was a member with data before that", [founding.earlier_row]
+                ),
             ],
             title="{members} came back empty: its keys are gone"
             if is_alone

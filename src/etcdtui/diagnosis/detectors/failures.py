@@ -25,6 +25,7 @@ from etcdtui.parsing.record import Level
 
 _REPEATS, _FEW = 10, 3
 _RUNS_READ = 50
+_FRAGMENTS_READ = 200
 
 
 def crashes(facts: Facts) -> Iterator[Candidate]:
@@ -49,7 +50,7 @@ def crashes(facts: Facts) -> Iterator[Candidate]:
 
 
 def _last_words(facts: Facts, runs: list[Run]) -> Clue:
-    first, name = runs[0], runs[0].member.name
+    first, name = runs[0], runs[0].member.described
     verb = "failed to start" if all(run.start and run.failed_to_start for run in runs) else "exited"
     how_often = f" {wording.times(len(runs))}" if len(runs) > 1 else ""
     text = f"{name} {verb}{how_often} with: {wording.quoted(facts, first.end_row)}"
@@ -115,21 +116,29 @@ def _crash(
     )
 
 
+def _perhaps_fatal(facts: Facts, run: Run) -> Iterator[tuple[int, int]]:
+    """Yield the row and time of each record that may be a fatal error, though it doesn't say so."""
+    records, coverage = facts.records, facts.coverage[run.member.node or 0]
+    last = coverage.last_row_before(min(run.end_us, facts.end_us) + 1)
+    if run.ending not in (Ending.NONE, Ending.VANISHED) or not last:
+        return
+    if records.kind_at(last[0]).level in (Level.UNKNOWN, Level.ERROR):
+        yield last
+    # A fragment may have lost its level, and a paste its order.
+    for row in map(int, coverage.rows[-_FRAGMENTS_READ:]) if records.has_fragments else ():
+        if records.kind_at(row).level == Level.UNKNOWN and run.start_us <= records.time_us[row]:
+            yield row, int(records.time_us[row])
+
+
 def last_words(facts: Facts) -> Iterator[Candidate]:
     """Where a log keeps only the messages, or is cut short, a fatal error is just its last line."""
     for member, runs in facts.runs.items():
         for run in runs[-_RUNS_READ:]:
-            last = facts.coverage[member.node or 0].last_row_before(
-                min(run.end_us, facts.end_us) + 1
-            )
-            if run.ending not in (Ending.NONE, Ending.VANISHED) or not last:
-                continue
-            row, time_us = last
-            if facts.records.kind_at(row).level not in (Level.UNKNOWN, Level.ERROR):
-                continue
-            failure = failure_in(own_words(facts.records, row), is_fatal=True)
-            if failure and failure.blames_writer and failure.when != When.REPEATED:
-                text = f"The log of {member.name} ends with: {wording.quoted(facts, row)}"
+            for row, time_us in _perhaps_fatal(facts, run):
+                failure = failure_in(own_words(facts.records, row), is_fatal=True)
+                if not failure or not failure.blames_writer or failure.when == When.REPEATED:
+                    continue
+                text = f"The log of {member.described} ends with: {wording.quoted(facts, row)}"
                 yield Candidate(
                     failure.cause,
                     [member],
@@ -142,6 +151,7 @@ def last_words(facts: Facts) -> Iterator[Candidate]:
                     could_be=failure.could_be,
                     is_over=run is not runs[-1] and runs[-1].has_served,
                 )
+                break
 
 
 def _warnings(facts: Facts) -> Observations:
@@ -149,7 +159,10 @@ def _warnings(facts: Facts) -> Observations:
     records, parts = facts.records, []
     for topic, found in facts.seen.by_topic.items():
         if not topic.row.never_left_over:
-            is_warning = records.level_of_kind[records.kind[found["row"]]] >= Level.WARN
+            levels = records.level_of_kind[records.kind[found["row"]]]
+            is_warning = (levels >= Level.WARN) | (
+                (levels == Level.UNKNOWN) & (topic == Topic.NONE)
+            )
             parts.append(found if topic.row.is_trouble else found.where(is_warning))
     return Observations.joined(parts)
 

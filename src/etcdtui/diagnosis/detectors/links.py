@@ -46,7 +46,7 @@ def _losing_the_leader(facts: Facts, member: Member, calls: Observations) -> Can
     clue = Counted(
         calls,
         lambda s: (
-            f"{member.name} called an election {wording.times(len(s))}, "
+            f"{member.described} called an election {wording.times(len(s))}, "
             "and each time found the leader again"
         ),
     )

@@ -93,7 +93,7 @@ def removed_but_started(facts: Facts) -> Iterator[Candidate]:
         said = (row for row in error["row"].tolist() if "removed" in wording.quoted(facts, row))
         row = next(said, runs[0].end_row)
         text = (
-            f"{member.name} was started {wording.times(len(runs))} with the data of a member "
+            f"{member.described} was started {wording.times(len(runs))} with the data of a member "
             f"that the cluster has removed: {wording.quoted(facts, row)}"
         )
         yield Candidate(

@@ -27,7 +27,7 @@ _PEERS_SAW = {
 
 def own_account(facts: Facts, outage: Outage) -> Clue:
     """What its own log says."""
-    name, first, last = outage.member.name, outage.runs[0], outage.runs[-1]
+    name, first, last = outage.member.described, outage.runs[0], outage.runs[-1]
     how = {
         Ending.STOPPED: f"{name} was stopped cleanly",
         Ending.REMOVED: f"{name} was removed from the cluster and stopped itself",
@@ -54,7 +54,7 @@ def peers_account(facts: Facts, outage: Outage) -> Clue:
     def say(complaints: Observations) -> str:
         member = outage.member
         address = member.peer_url or member.dialled_at
-        who = f"{member.name} ({address})" if member.node is None and address else member.name
+        who = f"{member.name} ({address})" if member.node is None and address else member.described
         saw = _PEERS_SAW.get(outage.ending, "could not reach {}").replace("{}", who)
         with_error = complaints.where(complaints["problem"] != 0) or complaints
         text = f"{names(facts.writers(complaints))} {saw}"

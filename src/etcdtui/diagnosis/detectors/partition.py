@@ -89,7 +89,7 @@ def isolated_members(facts: Facts) -> Iterator[Candidate]:
 
 
 def _in_vain(campaign: _Campaign) -> Clue:
-    name = campaign.member.name
+    name = campaign.member.described
     return Counted(
         campaign.calls,
         lambda s: f"{name} was running, and called {units.count(len(s), 'election')} that failed",
@@ -195,12 +195,12 @@ def _as_one_link(
         return None
     if timeouts.on(*heard.per_node()).about(*member.ids):
         return None
-    text = f"{names(facts.writers(heard))} heard both {member.name} and the leader throughout"
+    text = f"{names(facts.writers(heard))} heard both {member.described} and the leader throughout"
     return replace(
         cut,
         members=facts.roster.in_order([*cut.members, leader]),
         basis=cut.basis if leader else Basis.INDIRECT,
         clues=[*cut.clues, Counted(heard, lambda _: text)],
-        title=f"Link cut between {member.name} and {leader.name if leader else 'the leader'}",
+        title=f"Link cut between {member.described} and {leader.name if leader else 'the leader'}",
         variety="one link",
     )

@@ -51,7 +51,9 @@ def _loss(facts: Facts, loss: QuorumLoss) -> Candidate:
         clue for outage in loss.outages[:_OUTAGES_CITED] for clue in accounts(facts, outage)
     )
     apart = (
-        stated(f"{each.member.name} founded its own cluster instead of joining", [each.start.row])
+        stated(
+            f"{each.member.described} founded its own cluster instead of joining", [each.start.row]
+        )
         for each in failed_joins(facts, loss)
     )
     unheard = [outage.member for outage in loss.outages if outage.ending == Ending.SILENT]

@@ -117,7 +117,7 @@ def _forecast(facts: Facts, member: Member) -> tuple[float, Candidate] | None:
     share = size / quota
     if share < _WARN_AT_SHARE and not (share >= 0.5 and left_ms < DAY_US / 1000):
         return None
-    text = f"On {member.name} it is {units.size(size)}, {share:.0%} of {units.size(quota)}"
+    text = f"On {member.described} it is {units.size(size)}, {share:.0%} of {units.size(quota)}"
     if in_use := sized.status.in_use_bytes:
         text += f", with {units.size(in_use)} in use"
     if left_ms < 30 * DAY_US / 1000:

@@ -38,7 +38,7 @@ def note(cause: Cause, title: str, starts: dict[Member, Start], texts: list[str]
 
 def _values_text(setting: Setting, members: list[Member]) -> str:
     texts = (setting_text(setting.name, value) for value in setting.values)
-    pairs = (f"{text} on {member.name}" for member, text in zip(members, texts, strict=True))
+    pairs = (f"{text} on {member.described}" for member, text in zip(members, texts, strict=True))
     return f"{setting.name} is {', '.join(pairs)}"
 
 

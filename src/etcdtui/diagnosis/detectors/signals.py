@@ -63,7 +63,7 @@ def _stopped(facts: Facts, stops: list[tuple[Outage, Run]], is_repeated: bool) -
     if is_repeated:
         how = f" {len(stops):,} times in {wording.length(first.end_us, last.end_us)}"
     text = (
-        f"{first.member.name} was told to stop{how}, with no error "
+        f"{first.member.described} was told to stop{how}, with no error "
         f"before: {wording.quoted(facts, last.end_row)}"
     )
     witnesses = testimony(facts, outage)

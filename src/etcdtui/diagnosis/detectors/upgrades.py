@@ -44,7 +44,7 @@ def _of_members(facts: Facts) -> Iterator[Candidate]:
                 str(run.settings.get("etcd-version")) for run in (before.start, after.start)
             )
             if old != new and _VERSION.fullmatch(old) and _VERSION.fullmatch(new):
-                text = f"{member.name} ran {old}, and started again as {new}"
+                text = f"{member.described} ran {old}, and started again as {new}"
                 span_us = min(before.end_us, after.start_us), after.start_us
                 yield _change([member], old, new, span_us, text, after.start.row)
 

@@ -9,7 +9,7 @@ from functools import cache
 from etcdtui.diagnosis.known_failures import data, host, peers, setup
 from etcdtui.diagnosis.known_failures.failure import Failure, When
 
-__all__ = ["FAILURES", "Failure", "When", "failure_in"]
+__all__ = ["FAILURES", "Failure", "When", "failure_in", "is_failure"]
 
 # What the host refused comes first: `failed to open database: no space left` is not damage.
 FAILURES = (*host.FAILURES, *peers.FAILURES, *setup.FAILURES, *data.FAILURES)
@@ -25,3 +25,8 @@ def failure_in(words: str, is_fatal: bool) -> Failure | None:
     unfit = When.OTHERWISE_UNEXPLAINED if is_fatal else When.FATAL
     possible = (each for each in _compiled() if each[1].when != unfit)
     return next((failure for pattern, failure in possible if pattern.search(words)), None)
+
+
+def is_failure(words: str) -> bool:
+    """Return whether any row knows these words."""
+    return any(pattern.search(words) for pattern, _ in _compiled())

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import partial
 
 from etcdtui.index.storage.store import Pages, parse_and_pack
 from etcdtui.index.workers.memory import longest_line_bytes, most_held_bytes
 from etcdtui.index.workers.pool import WORTH_A_WORKER_BYTES, Workers
 from etcdtui.parsing.block import Block
 from etcdtui.parsing.chunker import CHUNK_BYTES, Chunker
+from etcdtui.parsing.fragments.lines import with_fragments_read
+from etcdtui.parsing.fragments.words import IsFailure
 from etcdtui.parsing.layouts.rewriter import Rewriter, TooLarge
 from etcdtui.sources.events import End, LogFile, Notice, Pause, Source, Text, Trouble, explain
 
@@ -28,6 +31,7 @@ class Parsing:
     memory_bytes: int
     chunk_bytes: int
     workers_allowed: threading.Event  # cleared while the app needs the CPU to appear
+    is_failure: IsFailure
     busy_bytes: int = 0  # since a source last paused
     is_stopped: bool = False
 
@@ -73,7 +77,10 @@ class Reader:
         if log not in self._open:
             chunker = Chunker(self._parsing.chunk_bytes, self._line_bytes)
             is_ours = log.is_scrape or log.is_status
-            self._open[log] = Rewriter(log.line_jumps, self._held_bytes, is_ours), chunker
+            in_a_paste = partial(with_fragments_read, is_failure=self._parsing.is_failure)
+            read_fragments: Callable[[bytes], bytes] = bytes if log.is_witness else in_a_paste
+            rewriter = Rewriter(log.line_jumps, self._held_bytes, is_ours, read_fragments)
+            self._open[log] = rewriter, chunker
         try:
             self._chunk(log, self._open[log][0].feed(text.data))
         except TooLarge as layout:
@@ -107,7 +114,7 @@ class Reader:
             in_process |= len(chunk) > 3 * CHUNK_BYTES
             if not in_process:
                 parsing.workers_allowed.wait()
-            arguments = (chunk, parsing.zone, log.is_witness)
+            arguments = (chunk, log.zone or parsing.zone, log.is_witness)
             self._give(
                 (log, parsing.workers.submit(parse_and_pack, *arguments, in_process=in_process))
             )

@@ -105,6 +105,11 @@ class Records:
             return self.record(row).stamp.time_us
         return None if flags & CLOCK_BITS == Clock.NONE else self.time_us.item(row)
 
+    @property
+    def has_fragments(self) -> bool:
+        """Whether any record was only partly read."""
+        return any(stream.file.partly_read for stream in self.streams)
+
     def has_file_time(self, row: int) -> bool:
         return bool(self.flags[row] & FILE_TIME)
 

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from etcdtui.parsing.formats import PARTLY_READ
 from etcdtui.parsing.messages import text_fields
 from etcdtui.parsing.record import Record
 from etcdtui.sources.events import LogFile
@@ -32,6 +33,11 @@ class FileSummary:
     is_timeless: bool = False  # no line has a time
     is_merged: bool = False  # several members' lines, mixed and unlabelled
     has_lost_labels: bool = False  # only some of those lines are unlabelled
+
+    @property
+    def partly_read(self) -> int:
+        """How many of its records were made from fragments."""
+        return sum(count for form, count in self.forms.items() if form.endswith(PARTLY_READ))
 
 
 @dataclass(eq=False)

@@ -112,6 +112,8 @@ class Topic(IntEnum):
     OOM_KILL = _topic(is_witness=True, is_lasting=True)
     TASK_BLOCKED = _topic(is_witness=True, is_lasting=True)
     NOT_A_MEMBER = _topic(is_witness=True)
+    LAST_STATE = _topic(is_witness=True, is_lasting=True)
+    STARTER_FAILED = _topic(is_witness=True)  # the program that embeds or starts etcd complains
     API_ERROR = _topic(is_witness=True)
     API_REFUSED = _topic(is_witness=True)
 

@@ -56,9 +56,17 @@ def _layout_of(head: str) -> tuple[str, Callable[[str], Lines]] | None:
 
 class Rewriter:
     def __init__(
-        self, line_jumps: list[tuple[int, int]], most_bytes: int, is_ours: bool = False
+        self,
+        line_jumps: list[tuple[int, int]],
+        most_bytes: int,
+        is_ours: bool = False,
+        read_fragments: Callable[[bytes], bytes] = bytes,
     ) -> None:
-        """It fills in `line_jumps`, as `LogFile` has them. What we wrote needs no rewriting."""
+        """It fills in `line_jumps`, as `LogFile` has them. What we wrote needs no rewriting.
+
+        An input that is smaller than a head is a paste, and goes through `read_fragments` too.
+        """
+        self._read_fragments = read_fragments
         self._jumps, self._most_bytes = line_jumps, most_bytes
         self._held = bytearray()
         self._is_decided = is_ours or bool(line_jumps)  # with those, it was rewritten and saved
@@ -83,7 +91,10 @@ class Rewriter:
             self._layout = _layout_of(self._held[:HEAD_BYTES].decode(errors="replace"))
             if not self._layout:
                 held, self._held = bytes(self._held), bytearray()
-                yield held
+                yield self._if_pasted(held)
+
+    def _if_pasted(self, data: bytes) -> bytes:
+        return self._read_fragments(data) if len(data) < HEAD_BYTES else data
 
     def finish(self) -> Iterator[bytes]:
         yield from self.pause()
@@ -101,4 +112,5 @@ class Rewriter:
             for number, line in some:
                 self._jumps.append((self._given + 1, number))
                 self._given += 1 + line.count("\n")
-            yield "".join(f"{line}\n" for _, line in some).encode(errors="replace")
+            data = "".join(f"{line}\n" for _, line in some).encode(errors="replace")
+            yield self._if_pasted(data) if len(some) == len(lines) else data
