@@ -130,12 +130,15 @@ def test_a_file_that_was_cut_short_is_refused(kept):
     assert "is not a whole investigation" in refusal()
 
 
-def test_damage_inside_a_log_is_reported():
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.9, 0.97])
+def test_a_file_with_one_flipped_byte_is_refused_as_damaged(share):
     save("--demo")
-    with open(SAVED, "r+b") as file:
-        file.seek(3000)
-        file.write(bytes(64))
-    assert "damaged" in refusal()
+    data = bytearray(Path(SAVED).read_bytes())
+    data[int(len(data) * share) or 2] ^= 0x10
+    Path(SAVED).write_bytes(data)
+    done = run("report", SAVED)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "damaged" in done.stderr and "empty" not in done.stderr
 
 
 def test_a_manifest_with_a_wrong_type_is_refused():

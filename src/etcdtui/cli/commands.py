@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -239,7 +239,7 @@ class Command:
     def _report(self, records: Records) -> Iterator[str]:
         from etcdtui.output import json
         from etcdtui.output.export import Export
-        from etcdtui.output.marks import restored
+        from etcdtui.output.marks import restored, unplaced_lines
         from etcdtui.output.report import report_lines
 
         report = self._diagnose(records)
@@ -251,19 +251,21 @@ class Command:
             return fitted(report_lines(report, self._naming, self._arguments.all))
         query = f" -q {shlex.quote(str(self._query))}" if self._query.terms else ""
         command = f"etcdtui report {self._setup.sources}{query}"
-        marks = list(restored(self._setup.work.marks, report))
+        marks, unplaced = restored(self._setup.work.marks, report, self._naming)
         export = Export(
             "etcd report", [command], records, self._naming, report.findings, marks, report
         )
-        return export.lines(".md")
+        return chain(export.lines(".md"), unplaced_lines(unplaced, self._naming))
 
     def _save(self, records: Records) -> Iterator[str]:
         from etcdtui.output.investigation import write_investigation
-        from etcdtui.output.saving import save
+        from etcdtui.output.losses import left_out
+        from etcdtui.output.saving import remove_drafts_when_killed, save
 
         setup, path = self._setup, Path(self._arguments.output)
         work = replace(setup.work, query=with_fixed_times(self._query, records, setup.zone))
         write = partial(write_investigation, records, setup.loader.notices(), setup.read_as, work)
+        remove_drafts_when_killed()
         try:
             save(path, write, overwrite=False)
         except FileExistsError:
@@ -273,4 +275,6 @@ class Command:
             say(
                 "that is all that was read, not only what matches: the query is where the app opens"
             )
+        for sentence in left_out(setup.loader):
+            say(sentence)
         return iter(())

@@ -6,11 +6,11 @@ import shlex
 import stat
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import replace
-from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo
+from datetime import UTC, tzinfo
 
 from etcdtui.cli.arguments import APP, DIAGNOSING, zone_named
 from etcdtui.cli.budget import Budget
+from etcdtui.diagnosis.known_failures import is_failure
 from etcdtui.errors import UserError
 from etcdtui.index.loading.loader import Loader
 from etcdtui.index.loading.window import MARGIN_US, Window
@@ -19,7 +19,8 @@ from etcdtui.index.queries.time_input import is_time_of_day, moment_us
 from etcdtui.index.setup import Setup
 from etcdtui.parsing.gotime import FOREVER_US, LATEST_US, time_text
 from etcdtui.recovery.answers import checked
-from etcdtui.sources.investigation import Answers, ReadAs, Work
+from etcdtui.sources.investigation import Answers, ReadAs, Work, name_of_zone
+from etcdtui.sources.merging import disagreements, merged_flags, merged_work
 from etcdtui.sources.opening import Opened, open_demo, open_sources
 from etcdtui.sources.reading import Reading
 
@@ -69,18 +70,11 @@ def _specs(arguments: Namespace) -> list[str]:
     return ["-"] if not specs and _is_piped() else specs
 
 
-def _name_of(zone: tzinfo) -> str:
-    """As --timezone takes it. This host's zone is known only by its offset."""
-    if isinstance(zone, ZoneInfo) or zone is UTC:
-        return str(zone)
-    return f"{datetime.now(zone):%z}"
-
-
-def _saved_zone(read_as: ReadAs) -> tzinfo | None:
+def _saved_zone(name: str) -> tzinfo | None:
     try:
-        return zone_named(read_as.timezone) if read_as.timezone else None
+        return zone_named(name) if name else None
     except ArgumentTypeError:
-        raise UserError(f"the zone {read_as.timezone} is unknown here; give --timezone") from None
+        raise UserError(f"the zone {name} is unknown here; give --timezone") from None
 
 
 def _within(
@@ -122,11 +116,21 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
     specs = _specs(arguments)
     opened = open_demo(reading) if arguments.demo else open_sources(specs, reading)
     work, log_zone = Work(), arguments.timezone
-    if saved := opened.investigation:
-        work, log_zone = saved.work, log_zone or _saved_zone(saved.read_as)
-        window, query = _within(saved.read_as, window, query, work, arguments.command)
+    if saved := opened.investigations:
+        flags, works = merged_flags([each.read_as for each in saved]), [each.work for each in saved]
+        work = merged_work(works)
+        if arguments.redact:  # its other terms can be any name, with nothing to mark it as one
+            kept = parse_query(work.query).only("level", "node", "since", "until")
+            work = replace(work, query=str(kept))
+        if notices := list(disagreements(works)):
+            opened.sources.append(iter(notices))
+        if not log_zone:
+            log_zone = _saved_zone(flags.timezone)
+            for log, name in (pair for each in saved for pair in each.zone_names.items()):
+                log.zone = _saved_zone(name)
+        window, query = _within(flags, window, query, work, arguments.command)
     work = replace(work, answers=_answers(arguments, work.answers))
-    loader = Loader(opened, workers, memory_bytes, log_zone, window)
+    loader = Loader(opened, workers, memory_bytes, log_zone, window, is_failure=is_failure)
     words = ["--demo"] if arguments.demo else [*specs]
     if arguments.sudo:
         words.append("--sudo")
@@ -135,18 +139,20 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
 
     once_read = None
     if arguments.redact:
-        from etcdtui.output.redact import RedactedLogs
+        from etcdtui.output.redact import RedactedLogs, without_source
 
-        real, redacted = loader, RedactedLogs(loader, workers, query, work)
+        saved_notices = {notice for each in saved for notice in each.notices}
+        real, redacted = loader, RedactedLogs(loader, workers, query, work, saved_notices)
         loader = Loader(
             Opened([redacted.read()], [redacted.progress], arguments.witnesses),
             workers,
             memory_bytes,
             log_zone,
         )
-        real.tell = lambda notice: loader.tell(notice)
+        loader.unredacted = real
+        real.tell = lambda notice: loader.tell(without_source(notice))
         query, work, words, once_read = Query(), Work(), ["LOGS", "--redact"], redacted.in_stand_ins
-    zone_name = _name_of(log_zone) if log_zone else ""
+    zone_name = name_of_zone(log_zone)
     if arguments.timezone:
         words += ["--timezone", zone_name]
     until_us = 0 if window.until_us >= FOREVER_US else window.until_us

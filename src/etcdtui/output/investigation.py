@@ -13,9 +13,18 @@ from etcdtui import __version__
 from etcdtui.index.storage.columns import Column, positions_by_value
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import FileSummary
+from etcdtui.output.anchors import anchored, row_of
 from etcdtui.parsing.secrets import mask_secrets
 from etcdtui.sources.events import LogFile, Notice, Trouble
-from etcdtui.sources.investigation import FORMAT, MANIFEST, VERSION, ReadAs, Work
+from etcdtui.sources.investigation import (
+    FORMAT,
+    MANIFEST,
+    VERSION,
+    ReadAs,
+    SavedMark,
+    Work,
+    name_of_zone,
+)
 
 _ROWS_AT_ONCE = 2000
 _BLANK_LINES_KEPT = 3
@@ -53,7 +62,7 @@ def _role(log: LogFile) -> str:
     return "metrics" if log.is_scrape else "status" if log.is_status else "witness"
 
 
-def _store(archive: zipfile.ZipFile, records: Records) -> Iterator[dict[str, Any]]:
+def _store(archive: zipfile.ZipFile, records: Records) -> Iterator[tuple[LogFile, dict[str, Any]]]:
     sources: dict[object, int] = {}
     by_source = sorted(_rows_by_file(records), key=lambda each: each[0].log.origin.position)
     for number, (file, rows) in enumerate(by_source, 1):
@@ -62,34 +71,51 @@ def _store(archive: zipfile.ZipFile, records: Records) -> Iterator[dict[str, Any
         name = f"logs/{number}-{re.sub(r'[.](gz|zst|xz|bz2)$', '', plain_name)}"
         with archive.open(name, "w", force_zip64=True) as member:
             jumps = _write_lines(records, rows, member)
-        yield {
-            "member": name,
-            "role": _role(log),
-            "path": log.path.encode(errors="replace").decode(),
-            "source": sources.setdefault(log.origin, len(sources)),
-            "name": log.origin.name,
-            "host": log.origin.host,
-            "modified_s": max(0, int(log.modified_s)),
-            "line_jumps": jumps,
-        }
+        yield (
+            log,
+            {
+                "member": name,
+                "role": _role(log),
+                "path": log.path.encode(errors="replace").decode(),
+                "source": sources.setdefault(log.origin, len(sources)),
+                "name": log.origin.name,
+                "host": log.origin.host,
+                "modified_s": max(0, int(log.modified_s)),
+                "timezone": name_of_zone(log.zone),
+                "line_jumps": jumps,
+            },
+        )
+
+
+def _mark_entry(
+    mark: SavedMark, records: Records, files: dict[LogFile, dict[str, Any]]
+) -> dict[str, Any]:
+    member = ""
+    if (row := row_of(mark, records)) is not None:
+        mark = anchored(mark, records, row)
+        member = files[mark.logs[0]]["member"]
+    entry = {name: value for name, value in vars(mark).items() if name != "logs"}
+    texts = {"title": mask_secrets(mark.title), "note": mask_secrets(mark.note)}
+    return entry | texts | {"file": mark.file.encode(errors="replace").decode(), "member": member}
 
 
 def write_investigation(
     records: Records, notices: Sequence[Notice], read_as: ReadAs, work: Work, file: BinaryIO
 ) -> None:
-    marks = [replace(mark, note=mask_secrets(mark.note)) for mark in work.marks]
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        files = dict(_store(archive, records))
         manifest = {
             "format": FORMAT,
             "version": VERSION,
             "written_by": __version__,
             **asdict(read_as),
-            **asdict(replace(work, query=mask_secrets(work.query), marks=marks)),
+            **asdict(replace(work, query=mask_secrets(work.query), marks=[])),
+            "marks": [_mark_entry(mark, records, files) for mark in work.marks],
             "unread": [
                 {"file": each.path, "text": each.text, "failed": each.trouble == Trouble.FAILED}
                 for each in notices
                 if each.hides_records
             ],
-            "files": list(_store(archive, records)),
+            "files": list(files.values()),
         }
         archive.writestr(MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2))

@@ -6,7 +6,7 @@ alike, and the diagnosis is made from the redacted text itself.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain, groupby
 
@@ -18,10 +18,12 @@ from etcdtui.index.loading.loader import Loader
 from etcdtui.index.queries.matching import nodes_matching
 from etcdtui.index.queries.query import EITHER, Query, Term, parse_query, term_text
 from etcdtui.index.storage.excerpts import excerpts, parts_of
-from etcdtui.index.storage.records import Place, Records
+from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import FileSummary
 from etcdtui.index.workers.pool import Workers
-from etcdtui.output.identities import HOST, USER, Name, names_among
+from etcdtui.output.anchors import log_of, row_of, rows_at
+from etcdtui.output.identities import HOST, USER, Name, names_among, names_in
+from etcdtui.output.scrape_lines import ALARM, VERSION, without_names
 from etcdtui.output.stand_ins import StandIns
 from etcdtui.parsing.catalogue import WITNESS
 from etcdtui.parsing.entries import read_record
@@ -34,6 +36,17 @@ from etcdtui.sources.investigation import Answers, SavedMark, Work
 from etcdtui.sources.status.member import MemberStatus, line_of, status_in
 
 _WORTH_A_WORKER = 4000  # records
+_NOT_ETCDS = "(a line that is not etcd's)"
+# ssh's words for a host that no source names, such as one that it jumps through.
+_SSH_HOST = re.compile(r"(?:resolve hostname|connect to host|closed by|Connection to) ([\w.-]+)")
+
+
+def without_source(notice: Notice) -> Notice:
+    """Return a notice without its source's names, which no record need hold."""
+    hosts = [notice.path, *re.split(r"[@:]", notice.path)[:-1], *_SSH_HOST.findall(notice.text)]
+    names = [*(Name(HOST, name) for name in hosts), *names_in(notice.text)]
+    text = StandIns({}, names).text(notice.text)
+    return replace(notice, path=notice.path and "a source", text=text)
 
 
 def _names_in_part(part: Records) -> list[Name]:
@@ -54,6 +67,7 @@ def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Nam
         yield from (
             Name(HOST, name) for name in (status.name, status.address, *map("".join, hosts))
         )
+        yield from names_among(f"--{flag.lstrip('-')}={value}" for flag, value in flags.items())
     rows = records.new_rows(0)
     jobs = ((part,) for part in excerpts(records, rows))
     found = workers.map(_names_in_part, jobs, records.size < _WORTH_A_WORKER)
@@ -63,19 +77,20 @@ def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Nam
 
 
 def _redacted(records: Records, row: int, record: Record, stand_ins: StandIns) -> str:
+    time_us = records.own_time_us(row)
+    time = f"{time_text(time_us)} " if time_us else ""
+    if log_of(records, row).is_scrape:
+        return f"{time}{without_names(record.text) or _NOT_ETCDS}\n"
     if record.form == ZAP_JSON and not record.damaged and "\n" not in record.text:
         return f"{stand_ins.text(record.text)}\n"
-    time_us = records.own_time_us(row)
     if (topic := records.kind_at(row).topic) in WITNESS:
-        return f"{f'{time_text(time_us)} ' if time_us else ''}{witness_of(topic).sample}\n"
+        return f"{time}{witness_of(topic).sample}\n"
     if record.level == Level.OTHER:  # there is no telling what names it holds
-        is_scrape = records.streams[records.stream[row]].file.log.is_scrape  # only ids and numbers
-        time = f"{time_text(time_us)} " if time_us else ""
-        return f"{time}{record.text}\n" if is_scrape else "(a line that is not etcd's)\n"
+        return f"{_NOT_ETCDS}\n"
     prefix = ""  # what only the record's wrappers said: its time, or that it is etcd's
     is_dated = record.form == ZAP_JSON and not record.damaged
     if time_us and not is_dated and read_record(record.text.encode()).stamp.clock == Clock.NONE:
-        prefix = f"{time_text(time_us)} "
+        prefix = time
     if record.form == "message only":
         prefix = f"{prefix or '[0.0] '}node-{records.node_at(row) + 1} etcd: "
     return "".join(f"{prefix}{stand_ins.text(line)}\n" for line in record.text.split("\n"))
@@ -89,7 +104,7 @@ def _redact_part(part: Records, stand_ins: StandIns) -> list[str]:
 
 
 class Redactor:
-    def __init__(self, records: Records, workers: Workers, progress: Origin) -> None:
+    def __init__(self, records: Records, workers: Workers, progress: Origin, work: Work) -> None:
         """Every record is read twice: to learn the names, and to replace them."""
         self._records, self._workers, self._progress = records, workers, progress
         progress.total_bytes = 2 * int(records.length[records.new_rows(0)].sum())
@@ -101,15 +116,15 @@ class Redactor:
             chosen[node.name] = stand_in
             if members[member := node.latest("name")] == 1:
                 chosen[member] = stand_in
-        self._stand_ins = StandIns(chosen, dict.fromkeys(_names(records, workers, progress)))
+        in_marks = names_among(text for mark in work.marks for text in (mark.title, mark.note))
+        names = chain(_names(records, workers, progress), in_marks)
+        self._stand_ins = StandIns(chosen, dict.fromkeys(names))
         self._origins = [Origin(number, name) for number, name in enumerate(self._nodes)]
         self._logs = self._copies()
 
     def notice(self, notice: Notice) -> Notice:
-        """A source that could not be read has names that no record holds."""
-        host = re.split(r"[@:]", notice.path)[:-1]
-        text = StandIns({}, (Name(HOST, name) for name in (notice.path, *host))).text(notice.text)
-        return replace(notice, path=notice.path and "a source", text=self._stand_ins.text(text))
+        notice = without_source(notice)
+        return replace(notice, text=self._stand_ins.text(notice.text))
 
     def query(self, query: Query) -> str:
         """The user knows things by their real names."""
@@ -149,6 +164,7 @@ class Redactor:
                 path = f"{self._nodes[node]}.log" + (f".{files[node]}" if files[node] > 1 else "")
                 origin = self._origins[node]
                 copy = replace(stream.file.log, path=path, origin=origin, line_jumps=[])
+                copy.saved_in = ""
                 logs[stream.file, node] = copy
         return logs
 
@@ -156,18 +172,30 @@ class Redactor:
         records = self._records
         return self._logs[records.streams[stream].file, records.node_of_stream.item(stream)]
 
-    def mark(self, mark: SavedMark) -> SavedMark | None:
-        if (row := self._records.row_at(Place(mark.file, mark.line))) is None:
-            return None
-        title, note = map(self._stand_ins.text, (mark.title, mark.note))
-        return replace(
-            mark, file=self._log_of(self._records.stream.item(row)).path, title=title, note=note
-        )
+    def mark(self, mark: SavedMark) -> SavedMark:
+        """Return a mark on the redacted copy of its record, which is then never dropped.
+
+        A title can quote anything, cut anywhere. So it is left empty, to be made from the copy.
+        """
+        records = self._records
+        mark = replace(mark, title="", note=self._stand_ins.text(mark.note))
+        if (row := row_of(mark, records)) is None:
+            return replace(mark, file="", logs=())
+        log = self._log_of(records.stream.item(row))
+        line, time_us = int(records.line[row]), int(records.time_us[row])
+        ties = rows_at(records, [log_of(records, row)], line, time_us)
+        tie = sum(self._log_of(stream) is log for stream in records.stream[ties[ties < row]])
+        mark = replace(mark, file=log.path, line=line, record_us=time_us, tie=tie, logs=(log,))
+        mark.hold()
+        return mark
 
     def _status_line(self, row: int) -> str:
         """Rewrite a status with stand-ins. Its error could name anything, so that is left out."""
         if not (status := status_in(self._records.raw(row))):
-            return "(a line that is not etcd's)\n"
+            return f"{_NOT_ETCDS}\n"
+        version = VERSION.match(status.version)
+        alarms = status.alarms and tuple(filter(ALARM.fullmatch, status.alarms))
+        status = structs.replace(status, version=version[0] if version else "", alarms=alarms)
         copies = (
             copy for (file, _), copy in self._logs.items() if file.log.path == status.log_path
         )
@@ -205,23 +233,34 @@ class Redactor:
 class RedactedLogs:
     """A source that first reads the real logs, so that the app can be on screen meanwhile."""
 
-    def __init__(self, real: Loader, workers: Workers, query: Query, work: Work) -> None:
+    def __init__(
+        self,
+        real: Loader,
+        workers: Workers,
+        query: Query,
+        work: Work,
+        saved_notices: Collection[Notice],
+    ) -> None:
         self._real, self._workers = real, workers
         self._query, self._work = query, work
+        self._saved_notices = saved_notices
+        self._marks: list[SavedMark] = []
         self._redactor: Redactor | None = None
         self.progress = Origin(0)
 
     def read(self) -> Source:
-        self._redactor = redactor = Redactor(self._real.load(), self._workers, self.progress)
-        # Damaged lines are still damaged once redacted, and are reported then.
-        yield from (
-            redactor.notice(n) for n in self._real.notices() if "damaged line" not in n.text
-        )
+        redactor = Redactor(self._real.load(), self._workers, self.progress, self._work)
+        self._redactor = redactor
+        self._marks = list(map(redactor.mark, self._work.marks))
+        for notice in self._real.notices():
+            if notice in self._saved_notices:  # it may quote a source of which nothing else is left
+                yield replace(notice, path="a source", text="was not read whole when it was saved")
+            elif "damaged line" not in notice.text:  # once redacted, those are reported anew
+                yield redactor.notice(notice)
         yield from redactor.read()
 
     def in_stand_ins(self) -> tuple[Query, Work]:
         """Once the logs have been read."""
         assert self._redactor
-        marks = filter(None, map(self._redactor.mark, self._work.marks))
-        work = Work(marks=list(marks), answers=self._redactor.answers(self._work.answers))
+        work = Work(marks=self._marks, answers=self._redactor.answers(self._work.answers))
         return parse_query(self._redactor.query(self._query)), work

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from enum import Enum
 
 
@@ -28,9 +29,15 @@ class LogFile:
     is_witness: bool = False  # another program's, of which only the lines about etcd are kept
     is_scrape: bool = False  # of /metrics, and read as a witness is
     is_status: bool = False  # lines of `MemberStatus`, and read as a witness is
+    is_picked: bool = False  # by us from a folder or an archive, and not named by the user
 
     # Where lines were left out: the number of the next one as it is given, and in the real file.
     line_jumps: list[tuple[int, int]] = field(default_factory=list)
+
+    saved_in: str = ""  # the investigation that it is read from
+    zone: tzinfo | None = None  # of its times that state none, if it was saved with one
+    # The line and time of each record that the user has marked. Those are never dropped.
+    marked: frozenset[tuple[int, int]] = frozenset()
 
     @property
     def tells_of_members(self) -> bool:

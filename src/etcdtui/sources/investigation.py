@@ -1,18 +1,21 @@
 """Reading an investigation: a zip of logs with a manifest. See docs/investigations.md."""
 
+import lzma
 import os
 import zipfile
 import zlib
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
 from functools import partial
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 import msgspec
 import orjson
 
 from etcdtui.errors import UserError
 from etcdtui.sources.disk import READ_BYTES
-from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text, Trouble
+from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text, Trouble, explain
 
 SUFFIX = ".etcdtui"
 MANIFEST = "manifest.json"
@@ -22,7 +25,11 @@ VERSION = 1
 _MAX_MANIFEST_BYTES = 64 << 20
 _MAX_EXPANSION = 300  # as we pack them, not even one line over and over reaches this
 _SMALL_BYTES = 64 << 20
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError),
+    *(LookupError, TypeError, ValueError, AttributeError),
+)
+_MARK_KINDS = ("record", "request", "finding", "event")
 
 T = TypeVar("T")
 
@@ -33,8 +40,22 @@ class SavedMark:
     file: str
     line: int
     time_us: int
-    title: str
+    title: str  # if empty, it is made from the logs
     note: str
+    record_us: int = 0  # the time of its first record, of which one line can hold many
+    tie: int = 0  # how many before that record have the same line and time
+    # The files that its record can be in. Two investigations can each have one at the same path.
+    logs: tuple[LogFile, ...] = ()
+
+    @property
+    def spot(self) -> tuple[int, int]:
+        """Its line and time, as `LogFile.marked` holds them."""
+        return self.line, self.record_us or self.time_us
+
+    def hold(self) -> None:
+        """Keep its record from being dropped by --since, --until or the memory limit."""
+        for log in self.logs:
+            log.marked |= {self.spot}
 
 
 @dataclass(frozen=True)
@@ -69,6 +90,13 @@ class ReadAs:
     until_us: int = 0  # 0: no end
 
 
+def name_of_zone(zone: tzinfo | None) -> str:
+    """Return a zone as --timezone takes it. This host's zone is known only by its offset."""
+    if isinstance(zone, ZoneInfo) or zone is UTC:
+        return str(zone)
+    return f"{datetime.now(zone):%z}" if zone else ""
+
+
 def _typed(entry: dict[str, Any], name: str, default: T) -> T:
     value = entry.get(name, default)
     if type(value) is not type(default) or (isinstance(value, int) and not 0 <= value < 2**58):
@@ -89,13 +117,34 @@ def is_investigation(path: str) -> bool:
 class Investigation:
     def __init__(self, path: str, origin: Origin) -> None:
         self._path, self._origin = path, origin
+        self.zone_names: dict[LogFile, str] = {}  # what each file was read with, or ""
         try:
             self._zip = zipfile.ZipFile(path)
             self._take(self._manifest())
-        except (*_DAMAGE, AttributeError, RuntimeError) as error:
-            raise UserError(
-                f"{path}: is not a whole investigation ({error}); copy or save it again"
-            ) from None
+        except PermissionError as error:
+            raise UserError(f"{path}: {explain(error)}") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise self._refusal(f"it is cut or damaged: {error}") from None
+        except _DAMAGE as error:
+            raise self._refusal(f"its list of contents is damaged: {error}") from None
+
+    def _refusal(self, why: str) -> UserError:
+        return UserError(
+            f"{self._path}: is not a whole investigation ({why}); copy or save it again"
+        )
+
+    def verify(self) -> None:
+        """Refuse the file unless every log in it matches its checksum.
+
+        A checksum fails only at a log's end, by when its wrong lines would have been diagnosed.
+        """
+        for number, (member, _) in enumerate(self._files, 1):
+            try:
+                with self._zip.open(member) as content:
+                    while content.read(READ_BYTES):
+                        pass
+            except _DAMAGE:
+                raise self._refusal(f"log {number} of {len(self._files)} is damaged") from None
 
     def _manifest(self) -> dict[str, Any]:
         if self._zip.getinfo(MANIFEST).file_size > _MAX_MANIFEST_BYTES:
@@ -114,7 +163,9 @@ class Investigation:
     def _take(self, manifest: dict[str, Any]) -> None:
         self._origins: dict[int, Origin] = {}
         self._files = [(self._zip.getinfo(e["member"]), self._log(e)) for e in manifest["files"]]
-        self._notices = [
+        for entry, (_, log) in zip(manifest["files"], self._files, strict=True):
+            self.zone_names[log] = _typed(entry, "timezone", "") or _typed(manifest, "timezone", "")
+        self.notices = [
             Notice(
                 Trouble.FAILED if _typed(each, "failed", True) else Trouble.UNREADABLE,
                 _typed(each, "file", ""),
@@ -127,15 +178,31 @@ class Investigation:
             _typed(manifest, "since_us", 0),
             _typed(manifest, "until_us", 0),
         )
-        defaults = vars(SavedMark("", "", 0, 0, "", ""))
-        marks = [
-            SavedMark(**{name: _typed(each, name, default) for name, default in defaults.items()})
-            for each in manifest["marks"]
-        ]
+        marks = [self._mark(each) for each in manifest["marks"]]
         view = {name: _typed(manifest["view"], name, "") for name in manifest["view"]}
         ticks = msgspec.convert(manifest.get("ticks", []), list[str])
         answers = msgspec.convert(manifest.get("answers", {}), Answers)
         self.work = Work(_typed(manifest, "query", ""), marks, view, ticks, answers)
+
+    def _mark(self, entry: dict[str, Any]) -> SavedMark:
+        kind, path = _typed(entry, "kind", ""), _typed(entry, "file", "")
+        if "member" in entry:
+            logs = [log for member, log in self._files if member.filename == entry["member"]]
+        else:
+            logs = [log for _, log in self._files if log.path == path]
+        mark = SavedMark(
+            kind if kind in _MARK_KINDS else "record",
+            path,
+            line=_typed(entry, "line", 0),
+            time_us=_typed(entry, "time_us", 0),
+            title=_typed(entry, "title", ""),
+            note=_typed(entry, "note", ""),
+            record_us=_typed(entry, "record_us", 0),
+            tie=_typed(entry, "tie", 0),
+            logs=tuple(logs),
+        )
+        mark.hold()
+        return mark
 
     def _log(self, entry: dict[str, Any]) -> LogFile:
         """Under its first path and source, which named its node."""
@@ -150,6 +217,7 @@ class Investigation:
             ),
         )
         log = LogFile(_typed(entry, "path", ""), origin, _typed(entry, "modified_s", 0))
+        log.saved_in = self._path
         role = _typed(entry, "role", "")
         log.is_witness = role != "etcd"
         log.is_scrape = role == "metrics"
@@ -158,7 +226,7 @@ class Investigation:
         return log
 
     def read(self, with_witnesses: bool) -> Source:
-        yield from self._notices
+        yield from self.notices
         for member, log in self._files:
             if log.is_witness and not with_witnesses:
                 continue
@@ -167,6 +235,6 @@ class Investigation:
                     for chunk in iter(partial(content.read, READ_BYTES), b""):
                         self._origin.read_bytes += len(chunk)
                         yield Text(log, chunk)
-            except (*_DAMAGE, RuntimeError) as error:
-                yield Notice(Trouble.FAILED, self._path, f"{log.path} is damaged in it ({error})")
+            except _DAMAGE:
+                raise self._refusal("it changed while it was read") from None
             yield End(log)

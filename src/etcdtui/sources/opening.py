@@ -28,7 +28,7 @@ class Opened:
     sources: list[Source]  # each is read by its own thread
     origins: list[Origin]
     lists_witnesses: bool = False
-    investigation: Investigation | None = None  # the first among the sources
+    investigations: Sequence[Investigation] = ()  # those among the sources
 
 
 def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
@@ -49,6 +49,7 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
             hosts.append((spec[remote.end() :], origin))
         elif is_investigation(spec):
             saved.append(Investigation(spec, origin))
+            saved[-1].verify()
             others.append(saved[-1].read(reading.with_witnesses))
         elif (descriptor := _open_pipe(spec)) is not None:
             log = LogFile("stdin" if spec == "-" else spec, origin, time.time())
@@ -61,7 +62,7 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
         others.append(discover(LocalDisk(), origin, reading))
     # One thread for all local files: one reader is easy on the disk, and ties keep their order.
     mine = [read_files(local, followed.disk, reading)] if local else []
-    return Opened(mine + others, origins, reading.lists_witnesses, next(iter(saved), None))
+    return Opened(mine + others, origins, reading.lists_witnesses, saved)
 
 
 def open_demo(reading: Reading) -> Opened:

@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from etcdtui.errors import UserError
 from etcdtui.index.queries.time_range import with_fixed_times
 from etcdtui.output.export import SUFFIXES, Export
 from etcdtui.output.investigation import write_investigation
-from etcdtui.output.saving import Writer, as_text, save
+from etcdtui.output.losses import left_out, notes_lost, records_lost
+from etcdtui.output.marks import unplaced_lines
+from etcdtui.output.saving import Writer, as_text, remove_drafts_when_killed, save
 from etcdtui.sources.investigation import SUFFIX, Work
 from etcdtui.ui.navigation import Navigator
 from etcdtui.ui.notebook import Notebook, Notes, commands_for
@@ -55,6 +57,12 @@ class Exporter:
             export.commands += commands or [f"etcdtui {session.setup.sources}"]
         return export, what
 
+    def _lines(self, export: Export, suffix: str) -> Iterator[str]:
+        """Yield an export's lines, and in Markdown also the notes that have no record."""
+        yield from export.lines(suffix)
+        if suffix == ".md":
+            yield from unplaced_lines(self._notebook.unplaced, export.naming)
+
     def _markdown(self) -> tuple[str, str] | None:
         if not (made := self._export(whole_view=False)):
             return None
@@ -78,8 +86,13 @@ class Exporter:
             is_all = as_investigation or (self._notebook.notes and not whole_view)
             stem = "etcd" if is_all else f"etcd-{self._navigator.pane.title.lower()}"
             name = f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}{SUFFIX if is_all else '.md'}"
-            name = self._investigation if is_all and self._investigation else name
+            name = self._investigation if is_all and self._may_be_offered() else name
             self._ask_name(*made, name, f"{SUFFIX} keeps everything, logs too")
+
+    def _may_be_offered(self) -> bool:
+        """Return whether the last investigation can be replaced without losing records."""
+        path, loader = Path(self._investigation), self._session.loader
+        return bool(self._investigation) and not records_lost(path, loader)
 
     def _ask_name(self, export: Export, what: str, name: str, hint: str) -> None:
         def endings(text: str) -> Completions:
@@ -93,7 +106,7 @@ class Exporter:
                 self._save_investigation(path)
             elif path.suffix in SUFFIXES:
                 notes = {(mark.time_us, mark.note) for mark in export.marks}
-                self._write(path, lambda: as_text(export.lines(path.suffix)), notes)
+                self._write(path, lambda: as_text(self._lines(export, path.suffix)), notes)
             else:
                 self._ask_name(export, what, name, "Not saved: the ending chooses the format")
 
@@ -126,20 +139,24 @@ class Exporter:
 
         def saved() -> None:
             self._notebook.saved_notes |= notes
-            self._shell.say(f"Saved {path}")
+            lacks = left_out(self._session.loader) if path.suffix == SUFFIX else []
+            self._shell.say("; ".join([f"Saved {path}", *lacks]))
 
         def work() -> Callable[[], object]:
             try:
                 save(path, writer(), overwrite)
             except FileExistsError:
-                question, hint = (
-                    f"Replace {path.name}, which exists?",
-                    "y replaces it; any other key keeps it",
-                )
+                losses = records_lost(path, self._session.loader)
+                losses += notes_lost(path, [note for _, note in notes])
+                question = f"Replace {path.name}, which exists?"
+                if losses:  # first, since a long name would push it off the screen
+                    question = f"Lose {' and '.join(losses)}, and replace {path.name}?"
+                hint = "y replaces it; any other key keeps it"
                 return partial(self._shell.ask, Prompt(question, "", hint, answered, one_key=True))
             except UserError as error:
                 return partial(self._shell.say, str(error), bad=True)
             return saved
 
+        remove_drafts_when_killed()
         self._shell.say(f"Saving {path}…")
         self._session.in_background(work)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from etcdtui import units
 from etcdtui.index.storage.records import Records
-from etcdtui.output.marks import Mark, restored, to_save
+from etcdtui.output.marks import Mark, add_mark, restored, to_save
 from etcdtui.parsing.secrets import mask_secrets
+from etcdtui.report.analyst import Report
 from etcdtui.sources.investigation import SavedMark
 from etcdtui.ui.pane import Pane, Shell
 from etcdtui.ui.session.session import Session
@@ -26,6 +27,11 @@ def commands_for(pane: Pane, session: Session) -> tuple[str, ...]:
     return (command, f"# then press {steps.keys}") if steps.keys else (command,)
 
 
+def _is_same(a: SavedMark, b: SavedMark) -> bool:
+    """Return whether two marks are on the same thing, whatever their notes."""
+    return replace(a, note="") == replace(b, note="")
+
+
 class Notebook:
     def __init__(self, shell: Shell, session: Session) -> None:
         self._shell, self._session = shell, session
@@ -33,11 +39,18 @@ class Notebook:
         self.saved_notes: Notes = set()
         self._records: Records | None = None  # whose rows the marks name
         self._unplaced: list[SavedMark] = []  # until the logs are read, and their lines are found
+        self._searched: Report | None = None  # the last in which they were looked for
         self.take_saved(session.setup.work.marks)
 
     def take_saved(self, marks: list[SavedMark]) -> None:
         self._unplaced += marks
+        self._searched = None
         self.saved_notes |= {(mark.time_us, mark.note) for mark in marks}
+
+    @property
+    def unplaced(self) -> list[SavedMark]:
+        """The marks whose records are not in these logs. They are saved as they came."""
+        return self._unplaced.copy()
 
     @property
     def notes(self) -> Notes:
@@ -59,10 +72,30 @@ class Notebook:
             self._unplaced = self.to_save()
             self.marks = {}
         self._records = moment.progress.records if moment.progress else None
-        if self._unplaced and (report := moment.report):
-            for mark in restored(self._unplaced, report):
-                self.marks[mark.key] = mark
-            self._unplaced = []
+        report = moment.report
+        if not (self._unplaced and report and self._records) or report is self._searched:
+            return
+        if report.records.store is self._records.store:  # an older one numbers other rows
+            self._place(report)
+
+    def _place(self, report: Report) -> None:
+        was_all_saved, is_first = not self.unsaved_notes, self._searched is None
+        self._searched = report
+        found, self._unplaced = restored(self._unplaced, report, self._session.naming)
+        for mark in found:
+            self._hold(mark)
+            add_mark(self.marks, mark)
+        if was_all_saved:  # two notes on one record have become one
+            self.saved_notes |= self.notes
+        if is_first and (count := sum(bool(mark.note) for mark in self._unplaced)):
+            self._shell.say(
+                f"{units.count(count, 'note')} without a record here; s saves them too."
+            )
+
+    def _hold(self, mark: Mark) -> None:
+        """Keep a mark's record from being dropped at the memory limit."""
+        for saved in to_save([mark], self._records) if self._records else ():
+            saved.hold()
 
     def to_save(self) -> list[SavedMark]:
         return self._unplaced + (
@@ -81,16 +114,26 @@ class Notebook:
             )
             return
         if not self.marks.pop(mark.key, None):
+            self._hold(mark)
             self.marks[mark.key] = mark
         self._shell.say(
             f"{len(self.marks)} marked. e adds a note, ' lists them, y copies, s saves."
         )
 
     def edit_note(self, pane: Pane) -> None:
-        mark = self.selected(pane)
+        mark, records = self.selected(pane), self._records
+        self._hold(mark)
 
         def keep(note: str) -> None:
-            self.marks[mark.key] = replace(mark, note=note.strip())
+            noted = replace(mark, note=note.strip())
+            if records and self._records and records.store is not self._records.store:
+                # The memory limit numbered the rows anew while the note was typed.
+                (saved,) = to_save([noted], records)
+                others = (each for each in self.to_save() if not _is_same(each, saved))
+                self._unplaced, self.marks, self._searched = [*others, saved], {}, None
+                self.catch_up()
+            else:
+                self.marks[mark.key] = noted
             self._shell.say(f"{units.count(len(self.notes), 'note')}. ' lists them, and s saves.")
 
         self._shell.ask(Prompt("Note", mark.note, "Enter keeps it, Esc cancels", submitted=keep))

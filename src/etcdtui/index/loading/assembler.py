@@ -16,6 +16,7 @@ from etcdtui.index.loading.stray_dates import stray_dates
 from etcdtui.index.loading.window import Window, is_one_of
 from etcdtui.index.storage.columns import Column, Mask
 from etcdtui.index.storage.index import Index
+from etcdtui.index.storage.marked import marked_among
 from etcdtui.index.storage.store import PAGE_BYTES, Pages, read_pages
 from etcdtui.index.storage.streams import UNATTRIBUTED, FileSummary, Stream
 from etcdtui.parsing.block import ASIDE, CLOCK_BITS, FILE_TIME, STRAY_DATE, Block, Section
@@ -45,6 +46,7 @@ class FileAssembler:
     ) -> None:
         self._is_aside = file.log.is_witness and not lists_witnesses
         self._index, self._file, self._window = index, file, window
+        self._zone = file.log.zone or index.zone
         self._held: list[tuple[Block, Pages]] = []
         self._dated_us = 0  # the last time that had a year
         self._last_us = 0
@@ -101,7 +103,7 @@ class FileAssembler:
             minutes = times[yearless] // MINUTE_US
             unique, which = np.unique(near << 32 | minutes, return_inverse=True)
             pairs = zip((unique & 0xFFFFFFFF) * MINUTE_US, (unique >> 32) * DAY_US, strict=True)
-            moves = [with_year(int(at), int(by), self._index.zone) - at for at, by in pairs]
+            moves = [with_year(int(at), int(by), self._zone) - at for at, by in pairs]
             times[yearless] += np.array(moves)[which]
         return int(times[dated][-1]) if dated.any() else near_us
 
@@ -134,9 +136,9 @@ class FileAssembler:
         topics = np.array([kind.topic for kind in block.kinds])[rows["kind"]]
         file.records += (count := int(np.count_nonzero(etcd)))
         file.other += len(rows) - count
-        file.zoneless += int(
-            np.count_nonzero(etcd & (clock != Clock.EXACT) & (clock != Clock.NONE))
-        )
+        if not file.log.zone:
+            is_zoneless = (clock != Clock.EXACT) & (clock != Clock.NONE)
+            file.zoneless += int(np.count_nonzero(etcd & is_zoneless))
 
         from_server = etcd & (topics != Topic.CLIENT)
         if not file.has_lost_labels and self._lost_labels.are_shown_by(block, from_server):
@@ -161,6 +163,7 @@ class FileAssembler:
                 self._learn(stream, rows, part[from_server[part]], topics, pages)
 
         keep = self._window.needs(rows["time_us"], topics)
+        keep |= marked_among(file.log, rows["line"], rows["time_us"])
         if not keep.all():
             file.excluded += len(rows) - int(np.count_nonzero(keep))
             rows = rows[keep]

@@ -12,7 +12,7 @@ from etcdtui.index.storage.nodes import resolve_nodes
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.store import Pages, Store, StoredBlock
 from etcdtui.index.storage.streams import FileSummary, Stream
-from etcdtui.index.storage.trimming import newest_blocks
+from etcdtui.index.storage.trimming import newest_blocks, only_marked
 from etcdtui.index.workers.memory import ROW_BYTES
 from etcdtui.parsing.block import REPEATED, ROW, UNLISTED
 from etcdtui.parsing.gotime import FOREVER_US
@@ -35,6 +35,7 @@ class Index:
     def forget(self) -> None:
         """Drop the records but remember who is who: `logs --follow` prints each only once."""
         self.store = Store()
+        self._remnants: set[int] = set()  # the blocks of which only the marked records are left
         self._columns = {name: Growing(_NARROW.get(name, ROW[name])) for name in ROW.names or ()}
         self._order, self._ordered = NO_ROWS, 0
         self.kinds: list[Kind] = []
@@ -50,17 +51,23 @@ class Index:
     def keep_newest(self, room_bytes: int) -> list[int]:
         """How many rows each stream lost. The rest are numbered anew, in a new `store`."""
         old, kinds, columns = self.snapshot(), self.kinds, self._columns
-        blocks = [old.store.blocks[number] for number in newest_blocks(old, room_bytes)]
+        whole = set(newest_blocks(old, room_bytes)) - self._remnants
         self.forget()
-        for block in blocks:
-            rows = np.empty(len(block.rows), ROW)
+        # A stream speaks only for the time that is left of it, and a lone record for none.
+        begins_us = np.full(len(old.nodes), FOREVER_US)
+        for number, block in enumerate(old.store.blocks):
+            rows, pages = np.empty(len(block.rows), ROW), block.pages
             for name, column in columns.items():
                 rows[name] = column.view()[block.rows.start : block.rows.stop]
-            self.add(rows, kinds, block.pages)
-        # A stream speaks only for the time that is left of it.
-        streams, times_us = (self._columns[name].view() for name in ("stream", "time_us"))
-        begins_us = np.full(len(old.nodes), FOREVER_US)
-        np.minimum.at(begins_us, old.node_of_stream[streams], times_us)
+            if number in whole:
+                np.minimum.at(begins_us, old.node_of_stream[rows["stream"]], rows["time_us"])
+            else:
+                rows, pages = only_marked(old, rows, pages)
+                if not len(rows):
+                    continue
+                self._remnants.add(len(self.store.blocks))
+            self.add(rows, kinds, pages)
+        streams = self._columns["stream"].view()
         for stream in (each for each in self.streams if each.first_us):
             if (begin_us := int(begins_us[old.node_of_stream[stream.number]])) < FOREVER_US:
                 stream.first_us, stream.last_us = (

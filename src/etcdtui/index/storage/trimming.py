@@ -1,10 +1,13 @@
-"""Which blocks to keep at the memory limit: the newest of every node."""
+"""What to keep at the memory limit: the newest blocks of every node, and what is marked."""
 
 from collections import Counter
 
 import numpy as np
+from numpy.typing import NDArray
 
+from etcdtui.index.storage.marked import marked_among
 from etcdtui.index.storage.records import Records
+from etcdtui.index.storage.store import Pages, compress, read_pages
 from etcdtui.index.workers.memory import ROW_BYTES
 
 
@@ -29,3 +32,16 @@ def newest_blocks(records: Records, room_bytes: int) -> list[int]:
             break
         kept.append(number)
     return sorted(kept)
+
+
+def only_marked(
+    records: Records, rows: NDArray[np.void], pages: Pages
+) -> tuple[NDArray[np.void], Pages]:
+    """Cut a block down to its marked records, packed anew so that they take next to no room."""
+    log = records.streams[rows["stream"][0]].file.log
+    rows = rows[marked_among(log, rows["line"], rows["time_us"])]
+    spans = zip(rows["offset"].tolist(), rows["length"].tolist(), strict=True)
+    text = b"".join(read_pages(pages, offset, length) + b"\n" for offset, length in spans)
+    sizes_bytes = rows["length"] + 1
+    rows["offset"] = np.cumsum(sizes_bytes) - sizes_bytes
+    return rows, compress(text)
