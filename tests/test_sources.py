@@ -247,3 +247,28 @@ def test_finding_nothing_for_lack_of_rights_says_sudo(tmp_path, closed):
     done = finished(*unprivileged(), *on_host(tmp_path), "logs")
     closed.chmod(0o700)
     assert done.returncode == 2 and "sudo" in done.stderr
+
+
+SYSTEMD_219 = r"""#!/bin/sh
+case "$*" in
+  *short-iso-precise*) echo "Unknown output format 'short-iso-precise'." >&2; exit 1;;
+  *--unit=etcd*"-o json"*) cat "${0%/*}/etcd"; echo "-- Reboot --"; echo "-- cursor: s=1";;
+  *"-o json"*kernel*) cat "${0%/*}/kernel";;
+esac
+"""
+
+
+def test_a_journal_of_systemd_219_keeps_its_exact_times_and_its_witnesses(tmp_path):
+    command = on_host(tmp_path)
+    script(tmp_path / "bin/journalctl", SYSTEMD_219)
+    for name, text in {
+        "etcd": "ready to serve client requests",
+        "kernel": "Killed process 7 (etcd) total-vm:9000kB, anon-rss:8000kB, file-rss:0kB",
+    }.items():
+        entry = {"__REALTIME_TIMESTAMP": "1772366400123456", "_HOSTNAME": "vm-1"}
+        entry |= {"SYSLOG_IDENTIFIER": name, "MESSAGE": text}
+        write(tmp_path / "bin" / name, json.dumps(entry, separators=(", ", " : ")) + "\n")
+    done = finished(*command, "logs", "--json", "--witnesses", "--timezone", "Asia/Tokyo")
+    records = printed(done)
+    assert done.returncode == 0 and "Killed process" in done.stdout and "Reboot" not in done.stdout
+    assert (records[0]["node"], records[0]["time"]) == ("vm-1", "2026-03-01T12:00:00.123456Z")

@@ -10,14 +10,25 @@ from etcdtui.sources.gaps import AWAY_S, at, clock
 UNITS = ("etcd", "etcd-member", "k3s", "k0scontroller")
 _POLL_S = 1.0  # each poll starts a journalctl
 _LONGEST_POLL_S = 60.0  # while it fails
+# Both give the year, the zone and microseconds. The first is much less to send and to parse, and
+# needs systemd 234. RHEL 7 has 219, where each form of text lacks one of the three.
+TEXT_FORMAT = "short-iso-precise"
+JSON_FORMAT = "json"
 _COMMAND = (
-    *("journalctl", "--no-pager", "--all", "--show-cursor", "-o", "short-iso-precise"),
+    *("journalctl", "--no-pager", "--all", "--show-cursor"),
     *(f"--unit={unit}" for unit in UNITS),
 )
 _DENIED = re.compile("not seeing messages|permission", re.IGNORECASE)
 _ROUTINE = re.compile(r"Hint: |\s|No journal files were found")
 _DAMAGE = re.compile("corrupt|truncated|ignoring file|bad message", re.IGNORECASE)
-_OWN_LINE = re.compile(rb"^-- (?:cursor: (.*)|No entries --|(?:Logs|Journal|Boot) .*)\n", re.M)
+_OWN_LINE = re.compile(
+    rb"^-- (?:cursor: (.*)|(?:No entries|Reboot) --|(?:Logs|Journal|Boot) .*)\n", re.M
+)
+
+
+def refuses_format(run: Run) -> bool:
+    """Return whether journalctl is too old for the output format that it was asked for."""
+    return "Unknown output format" in run.errors
 
 
 class Journal:
@@ -25,6 +36,7 @@ class Journal:
         self._disk, self._since_s = disk, since_s
         self._log = LogFile(f"{disk.host}:journal" if disk.host else "journal", origin, time.time())
         self._cursor = ""
+        self._format = TEXT_FORMAT
         self._options: list[str] = []  # that select what has not been given whole
         # A cursor comes only at the end, so a run that was cut short is repeated, less its start.
         self._given_bytes = 0
@@ -52,9 +64,12 @@ class Journal:
             yield from self._check_cursor()
         yield from self._entries()
 
+    def _run(self, *options: str) -> Run:
+        return self._disk.run((*_COMMAND, "-o", self._format, *options))
+
     def _check_cursor(self) -> Source:
         """journalctl goes on from the nearest entry without a word, if ours has been removed."""
-        run = self._disk.run((*_COMMAND, f"--cursor={self._cursor}", "--lines=1"))
+        run = self._run(f"--cursor={self._cursor}", "--lines=1")
         cursors = [line[1].decode() for line in _OWN_LINE.finditer(b"".join(run.output)) if line[1]]
         # What precedes the boot id names a file, and changes when the entry is flushed to disk.
         is_kept = self._cursor.split(";b=")[-1] in [each.split(";b=")[-1] for each in cursors]
@@ -66,7 +81,7 @@ class Journal:
 
     def _entries(self) -> Source:
         began_s, self._was_cut = time.time(), True
-        run = self._disk.run((*_COMMAND, *self._options))
+        run = self._run(*self._options)
         rest, cursor, seen_bytes = b"", "", 0
         for chunk in run.output:
             lines, newline, rest = (rest + chunk).rpartition(b"\n")
@@ -82,6 +97,10 @@ class Journal:
             if new:
                 self._given_bytes = seen_bytes
                 yield Text(self._log, new)
+        if self._format == TEXT_FORMAT and refuses_format(run):
+            self._format = JSON_FORMAT
+            yield from self._entries()
+            return
         if cursor:
             self._cursor, self._options, self._given_bytes = cursor, [f"--after-cursor={cursor}"], 0
         self.denied, self.failure = bool(_DENIED.search(run.errors)), _failure(run)

@@ -9,6 +9,7 @@ from itertools import chain
 
 from etcdtui.sources.disk import Disk
 from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text, Trouble
+from etcdtui.sources.journal import JSON_FORMAT, TEXT_FORMAT, refuses_format
 
 WITNESS_PATHS = (
     "/var/log/pods/kube-system_kube-apiserver-*/kube-apiserver",
@@ -70,9 +71,10 @@ def journal_witnesses(disk: Disk, origin: Origin, since_s: float | None) -> Sour
             f"--lines={_JOURNAL_LINES}",
             *([f"--since=@{int(since_s)}"] if since_s else []),
         ]
-        journalctl = shlex.join(
-            ["journalctl", "--no-pager", "--all", "-o", "short-iso-precise", *options]
-        )
-        run = disk.run(("sh", "-c", f"{journalctl} | grep -F -e etcd -e k3s"))
         log = LogFile(f"{disk.host}:{name}-journal".removeprefix(":"), origin, time.time())
-        yield from (e for e in lines_about_etcd(log, run.output) if not isinstance(e, Notice))
+        for form in (TEXT_FORMAT, JSON_FORMAT):
+            journalctl = shlex.join(["journalctl", "--no-pager", "--all", "-o", form, *options])
+            run = disk.run(("sh", "-c", f"{journalctl} | grep -F -e etcd -e k3s"))
+            yield from (e for e in lines_about_etcd(log, run.output) if not isinstance(e, Notice))
+            if not refuses_format(run):
+                break
