@@ -7,15 +7,20 @@ from typing import Any
 
 from etcdtui.parsing.envelopes import contents_of
 from etcdtui.parsing.formats import MAX_DEPTH, RECORD_START, zap_keys
-from etcdtui.parsing.layouts.rows import RECORD_INSIDE, as_line, holds_a_line
+from etcdtui.parsing.layouts.rows import (
+    RECORD_INSIDE,
+    as_damaged_line,
+    as_line,
+    has_lists,
+    holds_a_line,
+)
+from etcdtui.parsing.layouts.torn_json import Piece, values
 
 NAME = "a JSON document"
 
 _OPENING = re.compile(r'\s*(?:\[\s*[\[{"]|\{\s*\n|\{(?:[^\n]{0,2000}?": ?\[ ?[\[{]))')
 _PREAMBLE = re.compile(r"\A(?:(?:```|//|#).*\n)+")
 _NOT_JSON = re.compile(r'\n[^\s"{}\[\]]')
-_VALUE = re.compile(r"[^\s,\[\]]")
-_NEXT_VALUE = re.compile(r"\n {0,4}\{")
 
 
 def fits(head: str) -> bool:
@@ -52,12 +57,10 @@ def _entries(value: Any, node: str, depth: int) -> Iterator[Any]:
     if isinstance(value, list) and depth < MAX_DEPTH:
         for item in value:
             yield from _entries(item, node, depth + 1)
-    elif (
-        isinstance(value, dict) and depth < MAX_DEPTH and not zap_keys(value) and _has_lists(value)
-    ):
+    elif isinstance(value, dict) and depth < MAX_DEPTH and not zap_keys(value) and has_lists(value):
         node = contents_of(value).node or node
         for item in value.values():
-            if isinstance(item, list | dict) and _has_lists({"": item}):
+            if isinstance(item, list | dict) and has_lists({"": item}):
                 yield from _entries(item, node, depth + 1)
     elif isinstance(value, dict) and node and not contents_of(value).node:
         yield {"pod": node, **({"record": value} if zap_keys(value) else value)}
@@ -65,30 +68,15 @@ def _entries(value: Any, node: str, depth: int) -> Iterator[Any]:
         yield value
 
 
-def _has_lists(entry: dict[str, Any], depth: int = 0) -> bool:
-    """Of entries. An envelope that holds a line itself may list other things."""
-    if depth == 0 and holds_a_line(entry) and (contents_of(entry).text or "MESSAGE" in entry):
-        return False
-    return depth < MAX_DEPTH and any(
-        _has_lists(value, depth + 1)
-        if isinstance(value, dict)
-        else isinstance(value, list) and bool(value) and isinstance(value[0], list | dict)
-        for value in entry.values()
-    )
-
-
 def lines(text: str) -> Iterator[tuple[int, str]]:
-    """The outermost brackets are passed over, so a document that is cut off loses only its end."""
-    decoder, at, number, counted = json.JSONDecoder(strict=False), 0, 1, 0
-    while found := _VALUE.search(text, at):
-        at = found.start()
+    """Yield each whole entry as a line, and a damaged line for each one that is not whole."""
+    number, counted = 1, 0
+    for at, value in values(text):
         number, counted = number + text.count("\n", counted, at), at
-        try:
-            value, at = decoder.raw_decode(text, at)
-        except (ValueError, RecursionError):
-            following = _NEXT_VALUE.search(text, at)
-            end = following.start() if following else len(text)
-            yield number, " ".join(text[at:end].split())
-            at = end
+        if isinstance(value, Piece) and value.is_outermost and RECORD_START.match(value.text):
+            # The parser reads what it can of a record, and knows by the brace that it is cut.
+            yield number, " ".join(value.text.split()).rstrip(",]} ")
+        elif isinstance(value, Piece):
+            yield number, as_damaged_line(value.text)
         else:
             yield from ((number, as_line(entry)) for entry in _entries(value, "", 0))
