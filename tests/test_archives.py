@@ -161,3 +161,51 @@ def test_nesting_has_an_end():
         data = zip_of({"inner": data})
     done = run("logs", stdin=data)
     assert done.returncode == 2 and "nest" in done.stderr
+
+
+NO_LOGS = {
+    "sbom.yaml": "spec:\n    name: go.etcd.io/etcd/server/v3\n",
+    "build.log": "2026-03-01T12:00:00Z stdout F downloading go.etcd.io/etcd/server/v3\n",
+}
+
+
+def stored(tmp_path, files, is_archive):
+    if is_archive:
+        return write(tmp_path / "bundle.tgz", tgz_of(files))
+    for name, data in files.items():
+        write(tmp_path / name, data)
+    return tmp_path
+
+
+@pytest.mark.parametrize("is_archive", [False, True])
+def test_a_file_that_only_mentions_etcd_is_no_node_and_no_damage(tmp_path, is_archive):
+    bundle = stored(tmp_path, {"a.log": lines(0, 3), **NO_LOGS}, is_archive)
+    assert messages(as_json("logs", bundle)) == said(0, 3)
+    report = as_json("report", bundle)
+    assert len(report["nodes"]) == 1 and "only in part" not in report["verdict"]
+    assert "sbom.yaml" in run("logs", "--verbose", bundle).stderr
+
+
+def test_a_named_file_with_no_record_is_no_node_and_is_said_to_be_no_log(tmp_path):
+    stored(tmp_path, {"a.log": lines(0, 3), **NO_LOGS}, is_archive=False)
+    done = run("logs", "--json", *tmp_path.iterdir())
+    assert messages(printed(done)) == said(0, 3)
+    assert "sbom.yaml: has no etcd record in its 2 lines" in done.stderr
+    assert "is it etcd's log?" in run("report", tmp_path / "sbom.yaml").stderr
+
+
+@pytest.mark.parametrize("is_archive", [False, True])
+@pytest.mark.parametrize(
+    ("start", "encoding", "filler_kib"),
+    [
+        ('{\n    "kind": "NodeList",\n    "items": []\n}\n', "utf-16", 300),
+        ("apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n", "utf-8", 33 << 10),
+        ("\n==> Audit <==\n", "utf-8", 300),
+    ],
+)
+def test_a_dump_is_read_however_late_etcd_comes(tmp_path, start, encoding, filler_kib, is_archive):
+    filler = "".join(f"{os.urandom(32).hex():1023}\n" for _ in range(filler_kib))
+    heading = "==== START logs for container etcd of pod kube-system/etcd-oak ====\n"
+    dump = (start + filler + heading + lines(0, 3)).encode(encoding)
+    bundle = stored(tmp_path, {"ticket/all.txt": dump}, is_archive)
+    assert messages(as_json("logs", bundle, "--level", "info")) == said(0, 3)

@@ -9,7 +9,13 @@ from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text, T
 from etcdtui.sources.newcomers import Newcomer, Unfollowed
 from etcdtui.sources.packed import in_whole_lines
 from etcdtui.sources.paths import live_path, oldest_first, series_of
-from etcdtui.sources.picking import has_server_record, may_be_witness, search_bytes
+from etcdtui.sources.picking import (
+    DUMP_HEAD_BYTES,
+    has_server_record,
+    is_dump,
+    may_be_witness,
+    search_bytes,
+)
 from etcdtui.sources.reading import Reading
 from etcdtui.sources.trail import HEAD_BYTES, TAIL_BYTES, Trail
 from etcdtui.sources.unpack import Unpacker, is_plain
@@ -149,7 +155,9 @@ class Files:
         return f"{self._disk.host}:{path}" if self._disk.host else path
 
     def _log(self, entry: FileInfo) -> LogFile:
-        return LogFile(self._shown(entry.path), self._origin, entry.modified_s)
+        return LogFile(
+            self._shown(entry.path), self._origin, entry.modified_s, is_picked=not self._named
+        )
 
     def _open(self, entry: FileInfo, follow: bool) -> Source:
         if entry.inode in self._followed.cursors:
@@ -208,12 +216,13 @@ class Files:
     def _wanted(self, entry: FileInfo) -> bool:
         if self._named and not (self._reading.with_witnesses and may_be_witness(entry.path)):
             return True
-        left = search_bytes(entry.path)
+        head = self._disk.read(entry, 0, DUMP_HEAD_BYTES)
+        left = search_bytes(entry.path, head)
         for chunk in contents(self._disk, entry):
             if has_server_record(chunk):
                 return True
             if (left := left - len(chunk)) <= 0:
-                break
+                return is_dump(head)
         return False
 
     def _adopt(self, entry: FileInfo) -> Source:

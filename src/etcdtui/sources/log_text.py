@@ -6,7 +6,14 @@ import re
 from etcdtui.sources.chunks import Chunks, peek
 from etcdtui.sources.events import IS_EMPTY, End, LogFile, Notice, Source, Text, Trouble
 from etcdtui.sources.metrics import MAX_SCRAPE_BYTES, scrape_in
-from etcdtui.sources.picking import has_server_record, is_scrape, may_be_witness, search_bytes
+from etcdtui.sources.picking import (
+    DUMP_HEAD_BYTES,
+    has_server_record,
+    is_dump,
+    is_scrape,
+    may_be_witness,
+    search_bytes,
+)
 from etcdtui.sources.status.saved import MAX_STATUS_BYTES, has_log_records, saved_statuses
 from etcdtui.sources.witnesses import lines_about_etcd
 
@@ -63,12 +70,14 @@ def log_text(
                 return
     is_witness = with_witnesses and may_be_witness(log.path)
     if picking or is_witness:
-        limit = search_bytes(log.path)
+        head, chunks = peek(chunks, DUMP_HEAD_BYTES, picking=True)
+        limit = search_bytes(log.path, head)
         head, chunks = peek(chunks, limit, picking=True)
         if is_witness and not has_server_record(head):
             yield from lines_about_etcd(log, chunks)
             return
-        if not has_server_record(head):
+        is_long_dump = is_dump(head) and len(head) >= limit  # only reading it all will tell
+        if not is_long_dump and not has_server_record(head):
             where = f" in its first {limit >> 10:,} KiB" if len(head) >= limit else ""
             yield Notice(unusable, log.path, f"has no etcd record{where}")
             return

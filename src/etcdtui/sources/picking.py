@@ -17,15 +17,24 @@ _SERVER_METRIC = re.compile(rb"(?m)^(?:# (?:HELP|TYPE) )?etcd_server_\w+[ {]")
 _CURLY = ("“".encode(), "”".encode())
 _LIKELY = re.compile(r"etcd|k3s|k0s|journal|messages|syslog", re.IGNORECASE)
 _WITNESS = re.compile(
-    r"kubelet|kern(?:el)?\.log|dmesg|kube-apiserver(?!-operator)|journal|messages|syslog|rke2-server"
+    r"kubelet|kern(?:el)?\.log|dmesg|kube-apiserver(?!-operator)|journal|(?<![\w-])messages|syslog|rke2-server"
 )
 _SIDECAR = re.compile(r"etcd[-_]?(operator|ctl|metrics|readyz|rev|guard)\b")
+# `kubectl cluster-info dump` begins with the nodes. `minikube logs` and `tail` head each section.
+_DUMP = re.compile(rb'kind"?: ?"?Node(?:List)?\b|==== START logs for container |==> .{1,200} <==')
+DUMP_HEAD_BYTES = 16 << 10
 
 
-def search_bytes(path: str) -> int:
-    """How far into a file to look for a record: a shared journal can be slow to show one."""
+def is_dump(head: bytes) -> bool:
+    """Return whether a file begins as a dump of many programs' logs, with etcd's anywhere in it."""
+    return _DUMP.search(head, 0, DUMP_HEAD_BYTES) is not None
+
+
+def search_bytes(path: str, head: bytes = b"") -> int:
+    """Return how far into a file to look for a record. A shared log can be slow to show one."""
     tail = "/".join(path.split("/")[-4:])
-    return 32 << 20 if _LIKELY.search(tail) and not _SIDECAR.search(tail) else 256 << 10
+    is_likely = _LIKELY.search(tail) and not _SIDECAR.search(tail)
+    return 32 << 20 if is_likely or is_dump(head) else 256 << 10
 
 
 def may_be_witness(path: str) -> bool:

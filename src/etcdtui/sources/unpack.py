@@ -128,7 +128,9 @@ class Unpacker:
             return
         for name, modified_s, content in _tar(chunks) if _is_tar(head) else self._zip(chunks):
             path = f"{log.path}/{name.removeprefix('./')}"
-            member = replace(log, path=path, modified_s=modified_s or log.modified_s)
+            member = replace(
+                log, path=path, modified_s=modified_s or log.modified_s, is_picked=True
+            )
             yield from self._unpack(member, content, picking=True, depth=depth + 1)
 
     def _zip(self, chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:

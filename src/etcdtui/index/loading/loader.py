@@ -12,14 +12,18 @@ from functools import partial
 from etcdtui.index.loading.assembler import FileAssembler
 from etcdtui.index.loading.notices import notices_about, without_records, worst_first
 from etcdtui.index.loading.reader import Item, Parsed, Parsing, Reader
+from etcdtui.index.loading.unproven import Unproven
 from etcdtui.index.loading.window import Window
 from etcdtui.index.storage.index import Index
 from etcdtui.index.storage.records import Records
+from etcdtui.index.storage.store import Pages
 from etcdtui.index.storage.streams import FileSummary
 from etcdtui.index.workers.memory import ROW_BYTES, release_free_memory, room_for_logs_bytes
 from etcdtui.index.workers.pool import Workers
+from etcdtui.parsing.block import Block
 from etcdtui.parsing.catalogue import WITNESS
 from etcdtui.parsing.chunker import CHUNK_BYTES
+from etcdtui.parsing.fragments.words import IsFailure
 from etcdtui.sources.events import End, LogFile, Notice, Pause, Trouble
 from etcdtui.sources.opening import Opened
 
@@ -46,6 +50,7 @@ class Loader:
         zone: tzinfo | None = None,
         window: Window | None = None,
         chunk_bytes: int = CHUNK_BYTES,
+        is_failure: IsFailure = lambda words: False,
     ) -> None:
         self.index = Index(zone or UTC)
         self.files: list[FileSummary] = []
@@ -53,15 +58,17 @@ class Loader:
         self._opened, self._workers, self._window = opened, workers, window or Window()
         self._is_zone_given, self._memory_bytes = zone is not None, memory_bytes
         self._assemblers: dict[LogFile, FileAssembler] = {}
+        self._unproven: dict[LogFile, Unproven] = {}
         self._queue: queue.Queue[tuple[int, Item]] = queue.Queue(2 * workers.jobs + 1)
         self._waiting_bytes = 0
-        self._dropped_rows: Counter[str] = Counter()  # by path
+        self.dropped_rows: Counter[str] = Counter()  # at the memory limit, by path
+        self.unredacted: Loader | None = None  # with --redact, the one that reads the real logs
         self._waits: dict[str, Notice] = {}
         self.tell: Callable[[Notice], object] = lambda notice: None  # of a source that is silent
         self.workers_allowed = threading.Event()
         self.workers_allowed.set()
         self._parsing = Parsing(
-            workers, self.index.zone, memory_bytes, chunk_bytes, self.workers_allowed
+            workers, self.index.zone, memory_bytes, chunk_bytes, self.workers_allowed, is_failure
         )
 
     @property
@@ -107,6 +114,9 @@ class Loader:
 
     def _flush(self) -> None:
         for log in sorted(self._assemblers, key=lambda log: log.is_witness):
+            if not log.is_picked:  # one that the user follows is shown before its first record
+                for block, pages in self._unproven[log].admit():
+                    self._add(self._assemblers[log], block, pages)
             self._assemblers[log].flush()
 
     def _put(self, source: int, item: Item) -> None:
@@ -127,15 +137,19 @@ class Loader:
         self._waits.pop(log.path, None)
         if log not in self._assemblers:
             self.files.append(FileSummary(log))
+            self._unproven[log] = Unproven(self.files[-1])
             self._assemblers[log] = FileAssembler(
                 self.index, self.files[-1], self._window, self._opened.lists_witnesses
             )
         if isinstance(item, End):
             if not log.is_witness:  # those wait for etcd's logs to tell them the year
+                self._unproven.pop(log).discard()
                 self._assemblers.pop(log).flush()
             return
-        block, pages = item[1].result()
-        assembler = self._assemblers[log]
+        for block, pages in self._unproven[log].add(*item[1].result()):
+            self._add(self._assemblers[log], block, pages)
+
+    def _add(self, assembler: FileAssembler, block: Block, pages: Pages) -> None:
         assembler.add(block, pages)
         # Lines that wait for a date are outside the index, and --since can't drop them yet.
         waiting_bytes = self._waiting_bytes + sum(map(len, pages)) + len(block.rows) * ROW_BYTES
@@ -150,7 +164,7 @@ class Loader:
         for stream, count in zip(
             self.index.streams, self.index.keep_newest(kept_bytes), strict=True
         ):
-            self._dropped_rows[stream.file.log.path] += count
+            self.dropped_rows[stream.file.log.path] += count
         release_free_memory()
 
     def _limit_notices(self) -> list[Notice]:
@@ -161,7 +175,7 @@ class Loader:
         )
         return [
             Notice(Trouble.FAILED, path, f"{count:,} of its oldest records {why}")
-            for path, count in list(self._dropped_rows.items())
+            for path, count in list(self.dropped_rows.items())
             if count
         ]
 

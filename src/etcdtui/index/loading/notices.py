@@ -1,5 +1,6 @@
 """What the user should know about the files that were read."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from etcdtui import units
@@ -14,11 +15,22 @@ _MUCH = 0.2  # of a file's records
 
 
 def without_records(file: FileSummary) -> Notice:
+    """Say that a file has no record. That is routine if we picked it, unless it has torn ones."""
+    if file.log.is_picked and not file.damaged:
+        return Notice(Trouble.PASSED_OVER, file.log.path, "has no etcd record")
     text = (
         f"has no etcd record in its {units.count(file.lines, 'line')} of text, JSON or table; "
         "is it etcd's log?"
     )
     return Notice(Trouble.UNUSABLE, file.log.path, text if file.other else IS_EMPTY)
+
+
+def _first_damaged_line(file: FileSummary) -> int:
+    """Return the line's number in the file itself, which a rewritten export doesn't keep."""
+    line, jumps = file.first_damaged_line, file.log.line_jumps
+    before = bisect_left(jumps, (line + 1, 0))
+    given, real = jumps[before - 1] if before else (0, 0)
+    return line + real - given
 
 
 def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
@@ -33,11 +45,12 @@ def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
             "export that label on every line (logcli: --include-label=pod)"
         )
         yield Trouble.UNREADABLE, text
-    if file.damaged:
+    if file.damaged and file.records:
         lines = units.count(file.damaged, "damaged line")
         is_much = file.damaged > _MUCH * file.records and file.damaged > 1
         share = f" of {file.lines:,}" if is_much else ""
-        text = f"{lines}{share}, first at line {file.first_damaged_line}; kept what could be read"
+        first = _first_damaged_line(file)
+        text = f"{lines}{share}, first at line {first}; kept what could be read"
         yield Trouble.UNREADABLE if is_much else Trouble.DAMAGED, text
 
 
@@ -47,6 +60,9 @@ def _doubts_about(file: FileSummary) -> Iterator[str]:
             f"the date of {units.count(file.stray_dates, 'record')} can't be right; "
             "each is placed at the time of its neighbour"
         )
+    if file.partly_read:
+        lines = units.count(file.partly_read, "line")
+        yield f"found etcd's words in {lines} of no known form, and read what stands beside them"
     if file.is_timeless and file.records:
         yield "no line has a time, so all are given the file's modification time"
     if file.is_merged and not file.has_lost_labels:

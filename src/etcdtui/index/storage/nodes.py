@@ -145,7 +145,11 @@ def resolve_nodes(streams: Sequence[Stream], copies: Collection[tuple[int, int]]
             path = live_path(stream.file.log.path)
             if host := hosts.get((path, stream.label)) or hosts.get(path):
                 host.streams.append(stream)
-            groups[stream] = host or hosts.setdefault(path, _Group(stream))
+                groups[stream] = host
+            elif etcd:  # a file with no record is no member
+                witnesses.append(stream)
+            else:  # every row must have a node
+                groups[stream] = hosts.setdefault(path, _Group(stream))
 
     found = list(dict.fromkeys(groups[stream].root() for stream in ordered if stream in groups))
     if not found and (statuses := [s for s in witnesses if s.file.log.tells_of_members]):
