@@ -124,3 +124,18 @@ def test_no_line_is_lost_or_moved_whatever_is_cut(seed):
         assert rewritten.count(b"\n") == data.count(b"\n")
         for old, new in zip(data.split(b"\n"), rewritten.split(b"\n"), strict=True):
             assert not new or new in old or b"partly-read" in new
+
+
+def test_a_few_quiet_lines_are_no_all_clear():
+    verdict = as_json("report", "-", stdin=zap(0, "compact tree index"))["verdict"]
+    assert "so few lines can't show that all is well" in verdict
+
+
+def test_a_member_with_data_that_cannot_listen_has_probably_moved():
+    lines = (
+        "the server is already initialized as member before, starting as etcd member...",
+        "listen tcp 192.0.2.9:2380: bind: cannot assign requested address",
+    )
+    text = "".join(f"Mar 01 12:00:00 kv-1 etcd[7]: {line}\n" for line in lines)
+    (finding,) = as_json("report", "-", stdin=text)["findings"]
+    assert (finding["cause"], finding["alternatives"]) == ("address-changed", ["bad-config"])

@@ -14,6 +14,7 @@ from etcdtui.report.status import is_before_scope
 from etcdtui.sources.status.member import From
 
 MOST_CHARS = 240
+_FEW_LINES = 20
 _TOLD = 2  # of more alarms than this, the verdict names only the first
 _EARLY_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 5 minutes
 
@@ -162,6 +163,8 @@ def _is_it_calm(report: Report) -> Iterator[str]:
         what = "these logs" if has_logs else "what the members said"
         what = what if window.is_everything else "this time. Other times were not examined"
         yield f"No incident stands out in {what}."
+        if has_logs and not statuses and not report.starts and report.records.size < _FEW_LINES:
+            yield "But so few lines can't show that all is well."
         asked = {
             each.member
             for f in clusters

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from etcdtui.analysis.cluster.errors import Problem, first_frames, own_words
 from etcdtui.analysis.cluster.facts import Facts
@@ -20,11 +21,12 @@ from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.known_failures import Failure, When, failure_in
 from etcdtui.diagnosis.timing import BACK_OFF_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US
+from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US
 from etcdtui.parsing.record import Level
 
 _REPEATS, _FEW = 10, 3
 _RUNS_READ = 50
+_SWAP_US = MINUTE_US // 2
 _FRAGMENTS_READ = 200
 
 
@@ -57,9 +59,17 @@ def _last_words(facts: Facts, runs: list[Run]) -> Clue:
     return stated(text, [run.end_row for run in [*runs[:3], *runs[3:][-1:]]])
 
 
-def _ran_with_these_flags(facts: Facts, run: Run) -> bool:
+def _as_it_fits(facts: Facts, failure: Failure, run: Run) -> Failure:
+    """Return the row with its other cause, if these flags have worked before or may have."""
+    if not failure.if_it_ran_before:
+        return failure
+    other = replace(failure, cause=failure.if_it_ran_before, title="")
     served = [r for r in facts.runs[run.member] if r.has_served and r.start_us < run.start_us]
-    return bool(served) and not was_reconfigured(served[-1])
+    if served:
+        return failure if was_reconfigured(served[-1]) else other
+    # It has run, but no log shows with which flags.
+    has_data = facts.seen(Topic.HAS_DATA).on(run.member.node)
+    return replace(other, could_be=(failure.cause,)) if has_data else failure
 
 
 def _crash(
@@ -80,15 +90,15 @@ def _crash(
     start_us = outage.start_us if is_first else runs[0].end_us
     members, end_us, is_over = [outage.member], outage.end_us, outage.has_returned
     if failure:
-        instead = failure.if_it_ran_before if _ran_with_these_flags(facts, runs[0]) else None
+        failure = _as_it_fits(facts, failure, runs[0])
         return Candidate(
-            instead or failure.cause,
+            failure.cause,
             members,
             start_us,
             end_us,
             Basis.DIRECT,
             clues,
-            title="" if instead else failure.title,
+            title=failure.title,
             severity=Severity.CRITICAL,
             action=failure.action,
             could_be=failure.could_be,
@@ -138,6 +148,7 @@ def last_words(facts: Facts) -> Iterator[Candidate]:
                 failure = failure_in(own_words(facts.records, row), is_fatal=True)
                 if not failure or not failure.blames_writer or failure.when == When.REPEATED:
                     continue
+                failure = _as_it_fits(facts, failure, run)
                 text = f"The log of {member.described} ends with: {wording.quoted(facts, row)}"
                 yield Candidate(
                     failure.cause,
@@ -204,6 +215,13 @@ def in_warnings(facts: Facts, failure: Failure, warnings: Observations, basis: B
     )
 
 
+def _ends_in_a_restart(facts: Facts, burst: Observations) -> bool:
+    """Return whether the member was stopped soon after these began, and then served again."""
+    stops = facts.seen(Topic.STOP).on(*burst.per_node())
+    ready = facts.seen(Topic.READY).on(*burst.per_node()).between(burst.last_us, FOREVER_US)
+    return bool(ready and stops.between(burst.first_us, burst.first_us + _SWAP_US))
+
+
 def survived(facts: Facts) -> Iterator[Candidate]:
     found: dict[tuple[Failure, int], list[Observations]] = defaultdict(list)
     for failure, same in known_warnings(facts):
@@ -217,4 +235,6 @@ def survived(facts: Facts) -> Iterator[Candidate]:
         ):
             is_repeated = len(burst) >= (_FEW if is_much_of_the_log(facts, burst) else _REPEATS)
             if is_once_enough or is_repeated:
-                yield in_warnings(facts, failure, burst, Basis.DIRECT)
+                found_in = in_warnings(facts, failure, burst, Basis.DIRECT)
+                is_a_swap = failure.is_usual_before_a_restart and _ends_in_a_restart(facts, burst)
+                yield replace(found_in, severity=Severity.INFO) if is_a_swap else found_in

@@ -31,3 +31,4 @@ class Failure:
     could_be: tuple[Cause, ...] = ()
     blames_writer: bool = True
     if_it_ran_before: Cause | None = None  # the cause if the same flags have worked before
+    is_usual_before_a_restart: bool = False  # for a moment, while someone swaps the files

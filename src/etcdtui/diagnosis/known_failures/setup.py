@@ -49,6 +49,7 @@ FAILURES = (
         When.ALWAYS,
         title="A certificate file of {members} is missing",
         action=Action.PUT_BACK_CERTIFICATE,
+        is_usual_before_a_restart=True,
     ),
     Failure(
         Cause.BAD_CONFIG,
@@ -59,6 +60,7 @@ FAILURES = (
         title="The certificate and the key of {members} don't match",
         could_be=(Cause.TLS_FAILURE,),
         action=Action.PUT_BACK_CERTIFICATE,
+        is_usual_before_a_restart=True,
     ),
     Failure(
         Cause.BAD_CONFIG,

@@ -49,7 +49,6 @@ MESSAGES = (
         "skipped unexpected non snapshot file {}",
         "ignored file in WAL directory",
         "ignored file {} in wal",
-        "the server is already initialized as {}",
         "etcdserver: failed to register grpc metrics",
         "failed to register grpc metrics",
         "it isn't recommended to use default name{}",

@@ -84,6 +84,13 @@ MESSAGES = (
         sample=f"starting member {ID} in cluster {PEER}",
     ),
     message(
+        Topic.HAS_DATA,
+        "server has been already initialized",
+        "the server is already initialized as {}",
+        means="Its data folder is not new, so it starts from that and ignores the --initial flags.",
+        is_routine=True,
+    ),
+    message(
         Topic.READY,
         "published local member to cluster through raft",
         "published {local-member-attributes} to cluster {cluster-id}",

@@ -43,6 +43,7 @@ class Topic(IntEnum):
     SETTINGS = _topic(is_opening=True, is_lasting=True)
     SETTING = _topic(is_lasting=True)
     IDENTITY = _topic(is_lasting=True)
+    HAS_DATA = _topic(never_left_over="it only says that the data folder was used before")
     READY = _topic(is_lasting=True)
     STOP = _topic(is_lasting=True, never_left_over=_ENDS_A_RUN)
     CLOSING = _topic(is_lasting=True, never_left_over=_ENDS_A_RUN)

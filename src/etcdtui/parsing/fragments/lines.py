@@ -17,6 +17,7 @@ from etcdtui.parsing.record import Level
 from etcdtui.parsing.witnesses import witness_topic
 
 _MOST_LINE_CHARS = 4000
+_MOST_WHOLE_RECORDS = 50  # with more it is a log, and its other lines are other programs'
 _MOST_PIECES = 8  # of a line that a terminal wrapped
 
 _DECORATION = re.compile(r"^\s*(?:#+|//|>+|\*|-(?= )|\d+\.(?= )|`+)\s*|\s*`+\s*$")
@@ -98,6 +99,8 @@ def _unread_lines(data: bytes) -> Iterator[tuple[int, int, str]]:
     A line that ends inside a quotation was wrapped, so the next goes on with it.
     """
     entries = list(read_entries(data))
+    if sum(entry.record.level != Level.OTHER for entry in entries) > _MOST_WHOLE_RECORDS:
+        return
     # raft logs its last words with no level, and the Go panic that follows repeats them.
     panics = {e.record.msg.removeprefix("panic: ") for e in entries if e.record.form == "Go panic"}
     unread = {
