@@ -285,7 +285,7 @@ def test_an_export_that_is_cut_anywhere_gives_what_precedes_the_cut(seed):
 
 
 def test_the_first_line_says_when_much_of_a_file_is_unreadable():
-    text = "\n".join([*ONE[:40], *(line[25:] for line in ONE[40:])])
+    text = "\n".join([*ONE[:60], *(line[25:] for line in ONE[60:])])
     first_line = run("report", "-", stdin=text).stdout.partition("\n")[0]
     assert (
         first_line.startswith("These logs were read only in part")
