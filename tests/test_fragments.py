@@ -139,3 +139,26 @@ def test_a_member_with_data_that_cannot_listen_has_probably_moved():
     text = "".join(f"Mar 01 12:00:00 kv-1 etcd[7]: {line}\n" for line in lines)
     (finding,) = as_json("report", "-", stdin=text)["findings"]
     assert (finding["cause"], finding["alternatives"]) == ("address-changed", ["bad-config"])
+
+
+def test_redaction_drops_what_a_person_wrote_beside_a_record():
+    full = "failed to commit tx: write /var/lib/etcd/member/snap/db: no space left on device"
+    text = f"Quince saw on ledger-7: {full}\n{zap(0, 'slow fdatasync').strip()} <- from ledger-9\n"
+    printed = run("logs", "--raw", "--redact", "-", stdin=text).stdout
+    assert "no space left" in printed and "slow fdatasync" in printed
+    assert "ledger" not in printed and "Quince" not in printed
+
+
+def test_a_pretty_printed_record_among_others_is_read_whole():
+    fatal = zap(61, "failed to commit tx", "fatal", fields={"error": "no space left on device"})
+    text = zap(0, "ready to serve client requests") + json.dumps(json.loads(fatal), indent=2)
+    (finding,) = as_json("report", "-", stdin=text)["findings"]
+    assert (finding["cause"], finding["state"]) == ("disk-full", "ongoing")
+
+
+def test_another_program_in_etcd_s_format_is_doubted():
+    error = {"error": "write /data/a.pdf: no space left on device"}
+    text = zap(0, "failed to write invoice", "fatal", "billing/main.go:28", error)
+    report = as_json("report", "-", stdin=text)
+    assert report["verdict"].startswith("These lines may not be etcd's")
+    assert report["findings"][0]["confidence"] != "high"

@@ -272,9 +272,7 @@ class Command:
             raise UserError(f"{path} exists; choose another name, or delete it first") from None
         say(f"saved {units.count(len(records.order), 'record')} in {path}")
         if self._query.terms:
-            say(
-                "that is all that was read, not only what matches: the query is where the app opens"
-            )
+            say("the file holds every record that was read; your filter applies when it opens")
         for sentence in left_out(setup.loader):
             say(sentence)
         return iter(())

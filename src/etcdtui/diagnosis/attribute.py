@@ -160,12 +160,13 @@ def _weigh_rivals(facts: Facts, faults: dict[Candidate, Fault]) -> None:
         is_known = rival.cause in faults[root].alternatives
         if looks_alike and at_once and not is_known and set(rival.members) & set(root.members):
             faults[root].alternatives.append(rival.cause)
+    is_etcd_s = not facts.records.may_be_foreign
     for root, fault in faults.items():
         is_heard = all(
             m.node is not None and not (m.is_unattributed or m.may_lack_lines) for m in root.members
         )
         is_stated = root.basis == Basis.DIRECT and not _rests_on_fragments(facts, root)
-        if is_stated and is_heard and not fault.alternatives:
+        if is_stated and is_etcd_s and is_heard and not fault.alternatives:
             fault.confidence = Confidence.HIGH
         elif root.basis > Basis.GUESS:
             fault.confidence = Confidence.MEDIUM

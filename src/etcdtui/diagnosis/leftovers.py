@@ -179,7 +179,7 @@ def _of_its_starter(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate
         return
     if left := _outside(_accounted_for(facts, faults)[0], said):
         clue = Counted(
-            left, lambda s: f"It logged {len(s):,}, such as: {wording.quoted(facts, s.first_row)}"
+            left, lambda s: f"Logged {wording.times(len(s))}: {wording.quoted(facts, s.first_row)}"
         )
         yield Candidate(
             Cause.UNEXPLAINED,

@@ -27,8 +27,9 @@ from etcdtui.output.scrape_lines import ALARM, VERSION, without_names
 from etcdtui.output.stand_ins import StandIns
 from etcdtui.parsing.catalogue import WITNESS
 from etcdtui.parsing.entries import read_record
-from etcdtui.parsing.formats import ZAP_JSON
+from etcdtui.parsing.formats import PARTLY_READ, WHOLE_LINE_KEY, ZAP_JSON, load_object
 from etcdtui.parsing.gotime import Clock, time_text
+from etcdtui.parsing.layouts.rows import as_line
 from etcdtui.parsing.record import Level, Record
 from etcdtui.parsing.witnesses import witness_of
 from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text
@@ -76,11 +77,23 @@ def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Nam
         yield from names
 
 
+def _only_etcd_s_words(record: Record) -> str:
+    """Return a record's text without what a person wrote beside it, which may hold any name."""
+    if record.form == PARTLY_READ and (fields := load_object(record.text)):
+        fields.pop(WHOLE_LINE_KEY, None)
+        return as_line(fields)
+    whole = record.text[: record.text.rfind("}") + 1]
+    return (
+        whole if record.form == ZAP_JSON and record.damaged and load_object(whole) else record.text
+    )
+
+
 def _redacted(records: Records, row: int, record: Record, stand_ins: StandIns) -> str:
     time_us = records.own_time_us(row)
     time = f"{time_text(time_us)} " if time_us else ""
     if log_of(records, row).is_scrape:
         return f"{time}{without_names(record.text) or _NOT_ETCDS}\n"
+    record = replace(record, text=_only_etcd_s_words(record))
     if record.form == ZAP_JSON and not record.damaged and "\n" not in record.text:
         return f"{stand_ins.text(record.text)}\n"
     if (topic := records.kind_at(row).topic) in WITNESS:

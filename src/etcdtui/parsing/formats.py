@@ -13,6 +13,7 @@ from etcdtui.parsing.record import LEVELS, Level, Record
 ZAP_JSON = "zap JSON"
 # The form of a record that was made from a fragment, and the field that marks it.
 PARTLY_READ, PARTLY_READ_KEY = "zap JSON, partly read", "partly-read"
+WHOLE_LINE_KEY = "line"  # of such a record: the line as it was
 MAX_DEPTH = 16  # etcd nests two deep
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'

@@ -16,6 +16,10 @@ _VALUE = re.compile(
     r"|(?P<N>(?<![A-Za-z])\d[\d.:]*+(?:[hm][\d.]+)*+(?:[nmµ]?s\b)?)"
 )
 _CLIENT_LOGGERS = ("etcd-client", "client")
+_ETCD_PACKAGE = re.compile(
+    r"etcd|raft|bolt|mvcc|grpc|^(?:embed|wal|snap|backend|membership|auth|lease|txn|schema|version"
+    r"|storage|api|apply|zap|pkg|transport|flags|discovery|compactor|store|server|v[23]\w*|\w+util)\b"
+)
 _FOLDED = {"Q": '"…"', "ID": "ID", "N": "N"}
 _PLACEHOLDER = re.compile(r"\{([\w-]*)\}")
 _EXACT = {text: entry for entry in CATALOGUE for text in entry.patterns if "{" not in text}
@@ -95,3 +99,9 @@ def kind_of(record: Record) -> Kind:
     is_routine = bool(message and message.is_routine) and record.level < Level.PANIC
     caller = record.caller[:MAX_TEMPLATE_CHARS]
     return Kind(record.level, caller, fold(record.msg), topic, is_routine)
+
+
+def may_be_foreign(kind: Kind) -> bool:
+    """Return whether neither a record's caller nor its message is known to be etcd's."""
+    is_known = kind.topic not in (Topic.NONE, Topic.CRASH) or lookup(kind.template)
+    return bool(kind.caller) and not is_known and not _ETCD_PACKAGE.search(kind.caller)

@@ -87,7 +87,10 @@ def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
         yield from _who_is_down(clusters[0], named)
         yield from _quorum(clusters[0], is_lost_said)
     elif clusters:
-        yield f"These nodes belong to {len(clusters)} unrelated clusters."
+        if sum(bool(facts.roster.cluster_id) for facts in clusters) > 1:
+            yield f"These nodes belong to {len(clusters)} unrelated clusters."
+        else:
+            yield "Nothing shows that these nodes are of one cluster."
         for facts in clusters:
             yield from _who_is_down(facts, named)
 
@@ -203,6 +206,7 @@ def _side_notes(report: Report) -> Iterator[str]:
 def verdict(report: Report) -> list[str]:
     """Return the verdict, and then a line on each source that was not read or not used."""
     needed = ["These logs were read only in part." if report.digest.unread else ""]
+    needed.append("These lines may not be etcd's." if report.records.may_be_foreign else "")
     if alarms := [finding for finding in report.findings if finding.is_incident]:
         first, rest = _what_happened(alarms)
         needed += first

@@ -20,7 +20,15 @@ WITNESS_PATHS = (
 _JOURNALS = {"kubelet": "--unit=kubelet", "kernel": "_TRANSPORT=kernel"}
 _JOURNAL_LINES = 200_000  # the latest: a kubelet's journal can hold gigabytes
 _MAX_LINE_BYTES = 1 << 16
-_NAMES = (b"etcd", b"k3s", b"rke2-server", b"k0scontroller", b":2379", b"]: Stopping ", b"data store")
+_NAMES = (
+    b"etcd",
+    b"k3s",
+    b"rke2-server",
+    b"k0scontroller",
+    b":2379",
+    b"]: Stopping ",
+    b"data store",
+)
 # Enough to drop the routine lines. parsing/witnesses.py says what those that are left mean.
 _TELLING = re.compile(
     rb"etcdserver: |SyncLoop|Killing|robe|andbox|\.service|Killed proc|blocked for|tls: "

@@ -24,7 +24,7 @@ SAYINGS = {
     Topic.UNIT_EXITED: "systemd saw it exit",
     Topic.LAST_STATE: "Kubernetes saw it exit",
     Topic.TASK_BLOCKED: "The kernel saw it blocked, most often by a disk",
-    Topic.STARTER_FAILED: "The program that runs it says",
+    Topic.STARTER_FAILED: "The program that runs it reports trouble",
 }
 _BEFORE_US = 15 * SECOND_US  # a signal comes at once, but peers notice a little later
 _KILLS = (Topic.OOM_KILL, Topic.TASK_BLOCKED)

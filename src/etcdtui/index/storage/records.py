@@ -15,7 +15,7 @@ from etcdtui.parsing.block import CLOCK_BITS, FILE_TIME, REPEATED, STRAY_DATE
 from etcdtui.parsing.entries import after_prefix, other_record, read_record, read_unwrapping
 from etcdtui.parsing.fastpath.chunk import cut
 from etcdtui.parsing.gotime import Clock
-from etcdtui.parsing.messages import Kind
+from etcdtui.parsing.messages import Kind, may_be_foreign
 from etcdtui.parsing.record import ENCODED, ONE_ZAP_LINE, Level, Record
 from etcdtui.parsing.secrets import mask_secrets
 
@@ -109,6 +109,12 @@ class Records:
     def has_fragments(self) -> bool:
         """Whether any record was only partly read."""
         return any(stream.file.partly_read for stream in self.streams)
+
+    @property
+    def may_be_foreign(self) -> bool:
+        """Whether every record names a caller, and none is etcd's. Others log in its formats."""
+        own = [kind for kind in self.kinds if kind.level != Level.OTHER]
+        return bool(own) and all(map(may_be_foreign, own))
 
     def has_file_time(self, row: int) -> bool:
         return bool(self.flags[row] & FILE_TIME)

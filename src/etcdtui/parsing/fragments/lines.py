@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from itertools import takewhile
 from typing import Any
 
 import orjson
 
 from etcdtui.parsing.entries import Entry, read_entries, read_unwrapping
-from etcdtui.parsing.formats import PARTLY_READ_KEY
+from etcdtui.parsing.formats import PARTLY_READ_KEY, WHOLE_LINE_KEY
 from etcdtui.parsing.fragments.beside import heading_in, stated_message, values_in, without_heading
 from etcdtui.parsing.fragments.words import IsFailure, known_error, known_message
 from etcdtui.parsing.messages import lookup
@@ -18,6 +19,7 @@ from etcdtui.parsing.witnesses import witness_topic
 
 _MOST_LINE_CHARS = 4000
 _MOST_WHOLE_RECORDS = 50  # with more it is a log, and its other lines are other programs'
+_MOST_FIELDS = 80
 _MOST_PIECES = 8  # of a line that a terminal wrapped
 
 _DECORATION = re.compile(r"^\s*(?:#+|//|>+|\*|-(?= )|\d+\.(?= )|`+)\s*|\s*`+\s*$")
@@ -73,7 +75,7 @@ def _record_in(text: str, is_failure: IsFailure) -> dict[str, Any] | None:
 def _rewritten(text: str, is_failure: IsFailure, is_code: bool) -> str | None:
     """Return a line as a record that the parser reads, or None if it holds none."""
     bare = _DECORATION.sub("", text)
-    if bare != text and _is_read(bare):
+    if (bare != text or text.startswith("{ ")) and _is_read(bare):
         return None if is_code else bare
     if len(text) > _MOST_LINE_CHARS or _NOT_A_RECORD.search(text):
         return None
@@ -82,7 +84,7 @@ def _rewritten(text: str, is_failure: IsFailure, is_code: bool) -> str | None:
         return None
     # Its first key keeps the fast path from taking it for a whole record.
     return orjson.dumps(
-        {PARTLY_READ_KEY: True, "level": "unknown"} | record | {"line": text}
+        {PARTLY_READ_KEY: True, "level": "unknown"} | record | {WHOLE_LINE_KEY: text}
     ).decode()
 
 
@@ -96,7 +98,7 @@ def _is_unread(entry: Entry) -> bool:
 def _unread_lines(data: bytes) -> Iterator[tuple[int, int, str]]:
     """Yield each unread line's number, how many lines it takes, and its text without wrappers.
 
-    A line that ends inside a quotation was wrapped, so the next goes on with it.
+    A line that ends inside a quotation or an object goes on in the next.
     """
     entries = list(read_entries(data))
     if sum(entry.record.level != Level.OTHER for entry in entries) > _MOST_WHOLE_RECORDS:
@@ -111,6 +113,12 @@ def _unread_lines(data: bytes) -> Iterator[tuple[int, int, str]]:
     while unread:
         number = next(iter(unread))
         text, count = unread.pop(number), 1
+        if text.strip() == "{":  # one record among others was pretty-printed
+            below = takewhile(bool, map(unread.get, range(number + 1, number + _MOST_FIELDS)))
+            pieces = [str(piece).strip() for piece in below]
+            if "}" in pieces:
+                count = pieces.index("}") + 2
+                text = " ".join(["{", *(unread.pop(number + n).strip() for n in range(1, count))])
         while count < _MOST_PIECES and text.replace('\\"', "").count('"') % 2:
             following = unread.get(number + count, "")
             if not following or "ts" in heading_in(following, {}):
@@ -143,6 +151,7 @@ def with_fragments_read(data: bytes, is_failure: IsFailure) -> bytes:
         # Any program can run out of disk, so an error alone doesn't make a line etcd's.
         new = _rewritten(text, is_failure if names_etcd else lambda words: False, is_code)
         if new is not None:
-            prefix = lines[number].partition(text[:20].encode())[0]
+            before, found, _ = lines[number].partition(text[:20].encode())
+            prefix = before if found else b""
             lines[number : number + count] = [prefix + new.encode(), *[b""] * (count - 1)]
     return b"\n".join(lines)

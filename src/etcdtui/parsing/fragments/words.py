@@ -19,6 +19,7 @@ _VALUES_FOLLOW = re.compile(r'\s*\{"|\t|\s+\[?[a-z][\w-]+=|",\s?"|"$|[,:]? \(?to
 _HEADING = re.compile(r"^.{0,200}?(?:\.go:\d+\]?:?|[CEWI] \||\b(?:ERROR|FATAL|PANIC)\W?)\s+(?=\S)")
 _QUOTATION = re.compile(r"""(["`])((?:\\.|.)+?)\1""")
 _GO_ERROR = re.compile(r"[\w\]]: \w|\(\d+\)|\b[0-9a-f]{12,16}\b")
+_SPEAKER = re.compile(r"^(?:[A-Z][^:]*: )+")  # Go's errors begin in lower case
 _PROSE = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Mm]y|[Oo]ur|[Ww]hen|[Ii]f|means|which|error that)\b")
 _MOST_OPENINGS = 40
 
@@ -60,5 +61,6 @@ def known_error(text: str, is_failure: IsFailure) -> str:
     after_heading, headings = _HEADING.subn("", text, count=1)
     # Without a heading, only the error's own shape tells it from a sentence about it.
     is_an_error = _GO_ERROR.search(text) and not _PROSE.search(text)
-    unquoted = [after_heading.strip()] if headings or is_an_error else []
+    error = _SPEAKER.sub("", after_heading.strip())
+    unquoted = [error, after_heading.strip()] if headings or is_an_error else []
     return next(filter(is_failure, [*quoted, *unquoted]), "")
