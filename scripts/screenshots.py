@@ -1,4 +1,7 @@
-"""Remake screenshots/ from the real app on the demo. Needs rsvg-convert and Fira Code."""
+"""Remake screenshots/ from the real app on the demo: screenshots.py [NAME...]
+
+It needs rsvg-convert and Fira Code. The name `tour` stands for the recording.
+"""
 
 import asyncio
 import html
@@ -7,7 +10,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+
+from PIL import Image
 
 from etcdtui.cli.arguments import parse_arguments
 from etcdtui.cli.budget import budget_for
@@ -16,7 +22,8 @@ from etcdtui.ui.app import Explorer
 from etcdtui.ui.session.session import Session
 
 FOLDER = Path(__file__).parent.parent / "screenshots"
-SIZE = (120, 30)
+SIZE = (120, 34)
+TOUR_SIZE, TOUR_PIXELS = (100, 28), 900
 # Each picture, and the keys that lead to it from the first screen.
 PICTURES = {
     "overview": [],
@@ -24,11 +31,22 @@ PICTURES = {
     "side-by-side": ["2", "vertical_line", "F", *"lost leader", "enter", "n"],
     "traces": ["3", "j"],
     "waterfall": ["3", *["j"] * 10, "x"],
-    "config": ["4", "G", "k", "enter", "g"],
+    "config": ["4"],
+    "health": ["6"],
     "compare": ["5", *["j"] * 7],
     "record": ["2", "slash", *"compare took>3s", "enter", "enter"],
 }
-
+# The recording: the keys that lead to each frame from the last, and the seconds that it stays.
+TOUR = [
+    ([], 4),
+    (["j"], 3),
+    (["3", "j"], 3),
+    (["x"], 3),
+    (["6"], 3),
+    (["1", "k", "d"], 3),
+    (["j"], 2),
+    (["j"], 4),
+]
 
 _TEXT_RUN = re.compile(
     r'<text class="([^"]+)" x="([^"]+)" y="([^"]+)" textLength="([^"]+)"[^>]*>([^<]*)</text>'
@@ -72,14 +90,32 @@ def write_png(svg: str, path: Path) -> None:
     subprocess.run(["rsvg-convert", "--output", path], input=svg.encode(), check=True)
 
 
+def record_tour(path: Path) -> None:
+    """Write a GIF that goes from the verdict to a trace and on to the plan."""
+    frames, pressed = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        for keys, _ in TOUR:
+            pressed += keys
+            write_png(asyncio.run(picture(pressed, ["--demo"], TOUR_SIZE)), Path(scratch, "a.png"))
+            frame = Image.open(Path(scratch, "a.png")).convert("RGB")
+            frame.thumbnail((TOUR_PIXELS, TOUR_PIXELS))
+            frames.append(frame.quantize(48, dither=Image.Dither.NONE))
+    times_ms = [seconds * 1000 for _, seconds in TOUR]
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=times_ms, loop=0)
+
+
 def main() -> None:
     if not shutil.which("rsvg-convert"):
         sys.exit("rsvg-convert is missing; on Debian, install librsvg2-bin and fonts-firacode")
     os.environ.pop("NO_COLOR", None)
     FOLDER.mkdir(exist_ok=True)
-    for name in sys.argv[1:] or PICTURES:
-        write_png(asyncio.run(picture(PICTURES[name], ["--demo"], SIZE)), FOLDER / f"{name}.png")
-        print(f"screenshots/{name}.png")
+    for name in sys.argv[1:] or [*PICTURES, "tour"]:
+        if name == "tour":
+            record_tour(FOLDER / "tour.gif")
+        else:
+            svg = asyncio.run(picture(PICTURES[name], ["--demo"], SIZE))
+            write_png(svg, FOLDER / f"{name}.png")
+        print(name)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,12 @@ class User:
 
     @property
     def cursor_line(self):
-        return self.lines[self.find("▶")[1]]
+        """The row under the cursor, without its frame."""
+        return self.lines[self.find("▶")[1]].strip("│")
+
+    @property
+    def notice(self):
+        return self.lines[-2]
 
     @property
     def query(self):

@@ -6,7 +6,7 @@ import time
 from driving import using
 from support import as_json, zap
 
-HEADING = 7  # the line of Traces' column titles, under the chart
+HEADING = 9  # the line of Traces' column titles, under the chart
 
 
 def count(query):
@@ -15,11 +15,11 @@ def count(query):
 
 async def test_the_first_screen_names_the_cause_and_opens_its_evidence():
     async with using("--demo") as user:
-        assert "CRITICAL The write-ahead log of cp-3 is damaged" in user.cursor_line
+        assert "NOW  critical The write-ahead log of cp-3 is damaged" in user.cursor_line
         await user.press("d", "G")
         assert "The kernel killed it for memory" in user.screen
         await user.press("escape", "j")
-        assert "CRITICAL Slow disk on cp-3" in user.cursor_line
+        assert "over critical Slow disk on cp-3" in user.cursor_line
         await user.press("d")
         assert "On cp-3: see how busy the disks are" in user.screen
         await user.press("escape")
@@ -52,7 +52,7 @@ async def test_lanes_and_histogram_pick_a_time_for_every_pane():
     async with using("--demo") as user:
         await user.press("tab", "l", "space", "L", "enter")
         assert re.fullmatch(r"since:12:12:5\dZ until:12:13:\d\dZ", user.query)
-        assert "CRITICAL" not in user.screen and "No incident" not in user.screen
+        assert "critical" not in user.screen and "No incident" not in user.screen
         await user.press("2")
         assert f"{count(user.query)} of 1,181" in user.lines[1]
         await user.press("3")
@@ -119,7 +119,7 @@ async def test_a_wrong_query_says_why_and_keeps_the_last_result():
             ("took>5", "compare with a unit"),
         ]:
             await user.press("/", *wrong, "enter")
-            assert reason in user.lines[-1] and "504 of 1,181" in user.lines[1]
+            assert reason in user.notice and "504 of 1,181" in user.lines[1]
             await user.press("escape")
             assert user.lines[1].split()[:3] == ["/", "node:cp-3", "504"]
 
@@ -131,7 +131,7 @@ async def test_the_detail_keeps_and_excludes_a_value():
         assert "means" in user.screen and '{"level":"warn"' in user.screen
         await user.click(user.find(" time "))
         await user.press("+")
-        assert "no value to filter by" in user.lines[-1]
+        assert "no value to filter by" in user.notice
         await user.press("j", "-")
         assert user.query == "took>1s -node:cp-3"
         await user.press("enter", "+")
@@ -151,7 +151,7 @@ async def test_context_returns_to_the_same_place():
 async def test_moving_by_warning_and_by_time():
     async with using("--demo") as user:
         await user.press("2", "N")
-        assert "No earlier warning" in user.lines[-1]
+        assert "No earlier warning" in user.notice
         await user.answer("t", "12:13:55")
         assert user.cursor_line.startswith("▶12:13:5")
         await user.press("n")
@@ -159,9 +159,9 @@ async def test_moving_by_warning_and_by_time():
         await user.press("n", "N")
         assert " W " in warning and user.cursor_line[:60] == warning
         await user.answer("t", "teatime")
-        assert "is not a time" in user.lines[-1]
+        assert "is not a time" in user.notice
         await user.press("G", "n")
-        assert "No later warning" in user.lines[-1]
+        assert "No later warning" in user.notice
 
 
 async def test_long_lines_wrap_or_scroll():
@@ -194,12 +194,12 @@ async def test_traces_sort_group_drill_and_come_back():
         assert "agreement among raft nodes" in user.screen
         await user.press("o")
         times = re.findall(r"12:\d\d:\d\d\.\d+", user.screen)
-        assert len(times) > 8 and times == sorted(times)
+        assert len(times) > 5 and times == sorted(times)
         for letter, heading in zip(
             "soncl", ["STEP", "OPERATION", "NAMESPACE", "CLIENT", "STALL"], strict=True
         ):
             await user.press("b", letter)
-            assert user.lines[HEADING].replace("▼", "").split()[:4] == [
+            assert user.lines[HEADING].replace("▼", "").strip("│").split()[:4] == [
                 heading,
                 "COUNT",
                 "MEDIAN",
@@ -219,21 +219,19 @@ async def test_traces_sort_group_drill_and_come_back():
         assert "REQUEST" in user.lines[HEADING]
 
 
-async def test_config_folds_restarts_and_any_two_starts():
+async def test_config_compares_restarts_and_any_two_starts():
     async with using("--demo") as user:
         await user.press("4")
-        assert re.search(r"election-timeout +1s +1s +▸2500ms", user.cursor_line)
-        assert "should match" in user.screen and "data-dir" not in user.screen
+        assert re.search(r"election-timeout +1s +1s +▸2500ms +1s", user.cursor_line)
+        assert "should match" in user.screen and "waits for the leader" in user.screen
         await user.press("enter")
         assert "starting an etcd server" in user.cursor_line
-        await user.press("escape", "G", "k", "enter")
-        assert "listen-peer-urls" in user.screen
-        await user.press("enter", "r")
-        assert user.lines[2].count("cp-1") == 2 and "No setting differs" in user.screen
+        await user.press("escape", "r")
+        assert user.lines[3].count("cp-1") == 2 and "No setting differs" in user.screen
         await user.press("r", "r")
-        assert user.lines[2].count("cp-3") == 2
+        assert user.lines[3].count("cp-3") == 2
         await user.press("escape", "a", "j", "j", "space", "G", "enter")
-        assert user.lines[2].count("cp-3") == 2 and re.search("1s +▸?2500ms", user.screen)
+        assert user.lines[3].count("cp-3") == 2 and re.search("1s +▸?2500ms", user.screen)
 
 
 async def test_compare_cells_open_their_lines():
@@ -246,9 +244,9 @@ async def test_compare_cells_open_their_lines():
         await user.press("enter")
         assert "10 of 1,181" in user.lines[1]
         await user.press("escape", "t")
-        assert user.query == "" and "Choose a time first" in user.lines[-1]
+        assert user.query == "" and "Choose a time first" in user.notice
         await user.press("1", "j", "z", "5", "t")
-        assert "in range" in user.lines[2] and re.search("slow fdatasync +▸29/m +·", user.screen)
+        assert "in range" in user.lines[3] and re.search("slow fdatasync +▸29/m +·", user.screen)
         await user.press("G", "l", "l")
         outside = user.cursor_line.split()[-1].lstrip("▸")
         await user.press("enter")
@@ -271,7 +269,7 @@ async def test_each_empty_pane_says_why(tmp_path):
     (log := tmp_path / "quiet.log").write_text(zap(0, "hello"))
     async with using(log) as user:
         assert "No incident stands out" in " ".join(user.screen.split())
-        for key, reason in [("h", "No start, stop"), ("3", "over 100 ms"), ("4", "No startup")]:
+        for key, reason in [("h", "No start, stop"), ("3", "100 ms"), ("4", "No startup")]:
             await user.press(key)
             assert reason in user.screen
         await user.answer("/", "absent")
@@ -280,7 +278,7 @@ async def test_each_empty_pane_says_why(tmp_path):
             assert "No record matches" in user.screen
     log.write_text("")
     async with using(log) as user:
-        for key in "12345":
+        for key in "123456":
             await user.press(key)
             assert "empty" in user.screen
 
@@ -304,7 +302,7 @@ async def test_a_wide_screen_puts_the_detail_beside_the_list():
         await user.resize(220, 50)
         assert user.find("expected-duration: 1s")[0] > 150
         await user.resize(80, 24)
-        assert user.find("─ cp-3.log:")[0] == 0
+        assert user.find("─ cp-3.log:")[0] == 1
 
 
 async def test_with_redact_it_says_that_queries_take_the_stand_ins():

@@ -104,13 +104,13 @@ async def test_find_steps_through_matches_and_filters_nothing(tmp_path):
         await user.press("n")
         assert "line 80 " in user.cursor_line and "match 2 of 2" in user.lines[1]
         await user.press("n")
-        assert "line 7 " in user.cursor_line and "Went round" in user.lines[-1]
+        assert "line 7 " in user.cursor_line and "Went round" in user.notice
         await user.press("N")
         assert "line 80 " in user.cursor_line
         await user.press("escape")
         assert "match" not in user.lines[1]
         await user.answer("F", "thimble")
-        assert "“thimble” is not in these logs" in user.lines[-1]
+        assert "“thimble” is not in these logs" in user.notice
 
 
 async def test_a_match_far_along_a_long_line_is_brought_into_view(tmp_path):
@@ -267,6 +267,6 @@ async def test_compare_keeps_its_latency_figures_for_two_times(tmp_path):
     book.go_on(180)
     async with using(*book.files(), "-q", "since:12:02") as user:
         await user.press("5", "t")
-        assert re.search("in range +the rest", user.lines[2])
+        assert re.search("in range +the rest", user.lines[3])
         assert re.search(r"slow requests +2 +3", user.screen)
         assert re.search(r"median +2\.00s +200ms", user.screen)

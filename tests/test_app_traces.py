@@ -9,6 +9,7 @@ from support import as_json
 from test_traces import stats, trace, update
 
 READ_BAR = "═"
+DOTS = "[\u2801-\u28ff]"
 
 
 def reads(folder, *requests):
@@ -30,7 +31,8 @@ def heading(user):
 
 def chart(user):
     """Each row's label, from the top, with its cells."""
-    return dict(re.findall(r"^ *(\d+m?s)┤(.*)$", user.screen, re.M))
+    rows = re.findall(r"^│ *(\d+m?s)┤(.*?) *│$", user.screen, re.M)
+    return {label: re.sub(DOTS, "•", cells) for label, cells in rows}
 
 
 async def test_the_chart_has_a_labelled_log_scale_and_shows_latency_rising(tmp_path):
@@ -63,20 +65,20 @@ async def test_a_range_picked_on_the_chart_narrows_the_list(tmp_path):
         assert "1 of 3" in user.lines[1] and "cart-20" in user.cursor_line
         await user.press("escape")
         assert user.query == ""
-        x, y = user.find("•")
+        x, y = user.find(re.search(DOTS, "".join(user.lines[3:]))[0])
         await user.click((x - 2, y))
         await user.click((x + 2, y))
         assert "1 of 3" in user.lines[1] and "cart-300" in user.cursor_line
 
 
-@pytest.mark.parametrize("size", [(80, 24), (200, 55)])
+@pytest.mark.parametrize("size", [(80, 24), (120, 35), (200, 55)])
 async def test_a_bar_is_as_long_as_its_request_and_a_legend_names_it(tmp_path, size):
     book = reads(tmp_path, ("a", 10, 2), ("a", 20, 1), ("a", 30, 0.5))
     async with using(*book.files(), size=size) as user:
         await user.press("3")
         whole, half, quarter = (row_of(user, f"cart-{n}").count(READ_BAR) for n in (10, 20, 30))
         assert whole > 15 and abs(half - whole / 2) <= 1 and abs(quarter - whole / 4) <= 1
-        assert f"{READ_BAR} read index" in heading(user) and "■ raft" in heading(user)
+        assert f"{READ_BAR} read index" in user.screen and "■ raft" in user.screen
 
 
 async def test_the_waterfall_shows_what_overlapped_and_nothing_from_another_time(tmp_path):
@@ -91,7 +93,7 @@ async def test_the_waterfall_shows_what_overlapped_and_nothing_from_another_time
         before = user.screen
         await user.press("x")
         assert "Waterfall on a · 5 others" in user.lines[1] and "cart-100" in user.cursor_line
-        assert "3 requests on a were released together at 12:01:44.000" in user.lines[2]
+        assert "3 requests on a were released together at 12:01:44.000" in user.lines[3]
         assert re.search(r"3\.50s c +slow fdatasync +━+", user.screen)
         assert re.search(r"election: b leads term 3 +━+", user.screen)
         assert not re.search(r"cart-300|1\.25s|term 4", user.screen)
@@ -194,3 +196,69 @@ async def test_a_click_on_a_heading_sorts_or_groups(tmp_path):
         await user.press("escape")
         await user.click(user.find("REQUEST"))
         assert "RESOURCE" in user.screen and re.search(r"pods +2", user.cursor_line)
+
+
+async def test_the_likely_cause_stays_in_view_and_short_work_is_left_out(tmp_path):
+    book = reads(tmp_path, *(("a", 100 + n / 10, 9) for n in range(40)), ("a", 104.5, 13))
+    book.slow_sync("a", 117, 18)
+    book.log("a", 110, "finished scheduled compaction", took="552µs")
+    async with using(*book.files()) as user:
+        await user.press("3", "x", "G")
+        assert re.search(r"18\.0s +slow fdatasync.*\n.*the likely cause", user.screen)
+        await user.press("g")
+        assert "compaction" not in user.screen
+
+
+async def test_groups_by_key_prefix_sort_by_any_column(tmp_path):
+    keys = [
+        "pods/shop/a",
+        "pods/shop/b",
+        "pods/shop/c",
+        "minions/n1",
+        "leases/bank/x",
+        "minions/n2",
+    ]
+    times_ms = [400, 400, 400, 350, 3000, 900]
+    (log := tmp_path / "a.log").write_text(
+        "".join(stats(9 * n, times_ms[n], update(f"/registry/{key}")) for n, key in enumerate(keys))
+    )
+    async with using(log) as user:
+        await user.press("3", "b", "p")
+        assert re.search(r"/registry/pods/shop/ +3 ", user.cursor_line)
+        assert re.search(r"/registry/minions/ +2 ", user.screen)
+        await user.press("o")
+        assert "MEDIAN▼" in user.screen and "/registry/leases/bank/" in user.cursor_line
+        await user.click(user.find("PREFIX"))
+        assert "PREFIX▼" in user.screen
+        assert re.findall(r"/registry/(\w+)", user.screen) == ["leases", "minions", "pods"]
+
+
+@pytest.mark.parametrize(
+    ("key", "prefix"),
+    [
+        ("/registry/example.org/widgets/shop/w1", "/registry/example.org/widgets/shop/"),
+        ("/registry/health", "/registry/health"),
+        ("/service/store/members/one", "/service/store/"),
+        ("/locks/one", "/locks/"),
+        ("by-dev/meta/segment/4", "by-dev/meta/"),
+        ("job-20417", "job-…"),
+    ],
+)
+def test_a_prefix_is_a_key_cut_after_its_workload(key, prefix):
+    (group,) = as_json("traces", "--by", "prefix", stdin=stats(1, 400, update(key)))
+    assert group["group"] == prefix
+
+
+def test_the_loopback_clients_of_two_hosts_are_two_clients(tmp_path):
+    for second, name in enumerate(("north", "south")):
+        local = stats(second, 400, update("/a")).replace("10.0.0.9", "127.0.0.1")
+        (tmp_path / f"{name}.log").write_text(local + stats(9 + second, 400, update("/a")))
+    groups = as_json("traces", "--by", "client", *sorted(tmp_path.iterdir()))
+    counts = {group["group"]: group["count"] for group in groups}
+    assert counts == {"10.0.0.9": 2, "127.0.0.1 on north": 1, "127.0.0.1 on south": 1}
+
+
+def test_p99_is_the_duration_that_one_in_a_hundred_exceeds():
+    log = "".join(stats(9 * n, 301 + n, update("/a")) for n in range(300))
+    (group,) = as_json("traces", "--by", "node", stdin=log)
+    assert (group["median_ms"], group["p99_ms"], group["worst_ms"]) == (450.5, 597, 600)

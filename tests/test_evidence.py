@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 async def saved(user, key, name):
     await user.answer(key, name)
-    assert f"Saved {name}" in user.lines[-1]
+    assert f"Saved {name}" in user.notice
     text = Path(name).read_text()
     return json.loads(text) if name.endswith(".json") else text
 
@@ -51,7 +51,7 @@ async def test_marks_from_three_panes_in_each_format():
         await user.press("y")
         assert user.app.clipboard == markdown
         await user.press("M", "y")
-        assert "Copied the selection" in user.lines[-1] and "Critical" not in user.app.clipboard
+        assert "Copied the selection" in user.notice and "Critical" not in user.app.clipboard
 
 
 async def test_a_saved_view_is_what_its_command_prints():
@@ -96,7 +96,7 @@ async def test_it_asks_before_replacing_and_says_what_failed():
         assert "write-ahead log" in Path("old.md").read_text()
         for name in ("missing/a.md", "~nobody-at-all/a.md"):
             await user.answer("s", name)
-            assert "Not saved: no such file" in user.lines[-1]
+            assert "Not saved: no such file" in user.notice
         await user.answer("s", "new")
         assert "Not saved" in user.lines[-1]
         await user.press("tab", "enter")

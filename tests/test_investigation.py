@@ -207,7 +207,7 @@ async def test_it_reopens_where_the_user_left_off_after_the_logs_are_gone():
         await user.press("'")
         assert user.screen == marks
         await user.press("3")
-        assert "\n# 9.76s" in user.screen and "Note: on a request" in user.screen
+        assert "│# 9.76s" in user.screen and "Note: on a request" in user.screen
         await user.press("1", "h")
         assert sum(line.startswith(("*", "#")) for line in user.lines) == 2
     assert "on an event" in run("report", SAVED, "--markdown").stdout

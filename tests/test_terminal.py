@@ -14,10 +14,11 @@ from terminal import is_running, terminal
 
 CAUSE = "Slow disk on cp-3"
 # Each tab's key, and something that only it shows.
-TABS = {"2": "w warn", "3": "TOOK", "4": "SETTING", "5": "lopsided", "1": CAUSE}
+TABS = {"2": "w warn", "3": "TOOK", "4": "SETTING", "5": "uneven", "1": CAUSE}
 
 
 def tour(term):
+    term.send("6", then="Compactions")
     term.sees(CAUSE)
     for key, text in TABS.items():
         term.send(key, then=text)
@@ -46,11 +47,11 @@ def test_a_move_sends_little_and_rest_sends_nothing(size):
         term.sees(CAUSE)
         for key, text in TABS.items():
             term.send(key, then=text)
-            term.until(lambda: any(line.startswith("▶") for line in term.lines))
+            term.until(lambda: any("▶" in line[:2] for line in term.lines))
             term.quiet()
-            before, place = len(term.received), [line[0] for line in term.lines]
+            before, place = len(term.received), [line[:2] for line in term.lines]
             term.send("j")
-            term.until(lambda old=place: [line[0] for line in term.lines] != old)
+            term.until(lambda old=place: [line[:2] for line in term.lines] != old)
             term.quiet(0.15)
             assert len(term.received) - before < 2048, text
         term.send("/", then="level")

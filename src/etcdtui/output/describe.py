@@ -152,21 +152,44 @@ def event_time(event: HistoryEvent, records: Records, naming: DisplayNames) -> s
     return f"{time} ({FILE_TIME})" if is_assumed else time
 
 
+def _p99(times: Histogram) -> str:
+    """Return the bucket that holds the 99th percentile, such as `4 to 8 ms`."""
+    low_ms, high_ms = times.p99_range_ms
+    if isinf(high_ms):
+        return f"over {low_ms:g} ms"
+    return f"{low_ms:g} to {high_ms:g} ms" if low_ms else f"under {high_ms:g} ms"
+
+
+def _is_too_slow(times: Histogram, limit_ms: float) -> bool:
+    return times.p99_range_ms[0] >= limit_ms
+
+
 def _timing(times: Histogram, limit_ms: float) -> str:
     if not times.count:
         return "-"
-    low_ms, high_ms = times.p99_range_ms
-    p99 = (
-        f"over {low_ms:g}"
-        if isinf(high_ms)
-        else f"under {high_ms:g}"
-        if not low_ms
-        else f"{low_ms:g} to {high_ms:g}"
-    )
-    return (
-        f"{p99} ms{', too slow' if low_ms >= limit_ms else ''} "
-        f"(mean {units.duration(times.mean_ms)})"
-    )
+    too_slow = ", too slow" if _is_too_slow(times, limit_ms) else ""
+    return f"{_p99(times)}{too_slow} (mean {units.duration(times.mean_ms)})"
+
+
+def latest_percentile_rows(report: Report) -> list[list[str]]:
+    """Return a short row for each scraped member: between its scrapes, or else since its start."""
+    rows = []
+    for facts in report.clusters_in_scope:
+        for member, metrics in facts.metrics.items():
+            period = (
+                metrics.periods[-1] if metrics.periods[-1].wal_sync.count else metrics.periods[0]
+            )
+            link = max(period.round_trips.values(), key=lambda t: t.mean_ms, default=Histogram())
+            limited = zip(
+                (period.wal_sync, period.commit, link), _METRIC_LIMITS_MS.values(), strict=True
+            )
+            cells = [
+                _p99(times) + " !" * _is_too_slow(times, limit_ms) if times.count else "-"
+                for times, limit_ms in limited
+            ]
+            when = "since its start" if period is metrics.periods[0] else "between scrapes"
+            rows += [[member.name, *cells, when]] if report.scope.has(member.node) else []
+    return [["MEMBER", *_METRIC_LIMITS_MS, "PERIOD"], *rows] if rows else []
 
 
 def _slowest_link(period: Period, member_names: Mapping[str, str]) -> str:

@@ -48,7 +48,14 @@ def config_object(diff: ConfigDiff, records: Records) -> Object:
             for node, start in diff.columns
         ],
         "settings": [
-            {"name": s.name, "values": s.values, "status": s.status, "why": s.why or None}
+            {
+                "name": s.name,
+                "values": s.values,
+                "status": s.status,
+                "why": s.why or None,
+                "defaults": s.defaults,
+                "is_changed": s.is_changed,
+            }
             for s in diff.settings
         ],
     }

@@ -9,7 +9,7 @@ from etcdtui.output.naming import DisplayNames
 from etcdtui.output.places import short_place
 from etcdtui.output.plan import plan_lines, question_text, step_lines
 from etcdtui.output.safe import visible
-from etcdtui.output.status import quorum_lines, status_notes, status_rows
+from etcdtui.output.status import quorum_lines, status_notes, status_rows, trend_rows
 from etcdtui.output.terminal import Headline, prose
 from etcdtui.output.text import table
 from etcdtui.report.advised import AdvisedFinding
@@ -70,10 +70,12 @@ def _spaced(sections: Sequence[Sequence[str]]) -> list[str]:
 
 
 def status_lines(report: Report, naming: DisplayNames) -> list[str]:
-    """Return the verdict, what the sources can't show, and the members' table."""
+    """Return the verdict, what the sources can't show, the members' table, and the trends."""
     answer = Headline(visible(f"{str(health(report)).upper()}: {verdict(report)[0]}"))
     members = _table_of(status_rows(report, naming))
-    return _spaced([[answer, *map(prose, status_notes(report))], members])
+    return _spaced(
+        [[answer, *map(prose, status_notes(report))], members, _table_of(trend_rows(report))]
+    )
 
 
 def _opening(report: Report) -> list[str]:

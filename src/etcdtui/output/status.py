@@ -10,6 +10,7 @@ from etcdtui.output.safe import Object
 from etcdtui.parsing.gotime import DAY_US, MINUTE_US, time_text
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import MemberRow, blind_spots, health, member_rows
+from etcdtui.report.trends import trends
 from etcdtui.report.verdict import verdict
 
 _SAME_TIME_US = 10 * MINUTE_US  # Kubernetes has the size logged every 5 minutes
@@ -40,7 +41,7 @@ def _cells(row: MemberRow, naming: DisplayNames, with_date: bool) -> dict[str, s
         f"AS OF ({naming.zone_name})": naming.clock(row.as_of_us, date=with_date)
         if row.as_of_us
         else "",
-        "FROM": str(row.source or "").removeprefix("endpoint "),
+        "FROM": f"{'saved ' * row.is_dated_by_file}{row.source or ''}".replace("endpoint ", ""),
         "INDEX": f"{state.raft_index:,}" if state.raft_index else "",
         "DB": units.size(state.db_bytes) + age if state.db_bytes else "",
         "IN USE": units.size(state.in_use_bytes) if state.in_use_bytes else "",
@@ -54,6 +55,11 @@ def _cells(row: MemberRow, naming: DisplayNames, with_date: bool) -> dict[str, s
 def status_rows(report: Report, naming: DisplayNames, with_date: bool = True) -> list[list[str]]:
     """Return headings, and a row for each member. A column that nothing fills is left out."""
     return filled_columns([_cells(row, naming, with_date) for row in member_rows(report)])
+
+
+def trend_rows(report: Report) -> list[list[str]]:
+    """Return the headline of each of Health's charts that has any points."""
+    return [["TREND", ""], *([each.title, each.headline] for each in trends(report) if each.series)]
 
 
 def status_notes(report: Report, only_grave: bool = False) -> Iterator[str]:
@@ -101,4 +107,5 @@ def status_object(report: Report) -> Object:
         "verdict": verdict(report)[0],
         "notes": list(status_notes(report)),
         "members": list(map(_member_object, member_rows(report))),
+        "trends": {name: value for each in trends(report) for name, value in each.figures.items()},
     }

@@ -14,6 +14,7 @@ _TRACE_KEY = re.compile(
 )
 _ENTRY = re.compile(r"(?:header:[<{][^>}]*+[>}] +)?(\w+):")
 _CREATES = re.compile(r" mod_revision:0\b")  # from 3.7, with no space after it
+_MOST_PREFIX_CHARS = 300
 _ROOTS = ("registry", "kubernetes.io", "openshift.io")
 _STORED_AS = {
     "minions": "nodes",
@@ -108,6 +109,22 @@ def place_of(target: Target) -> tuple[str, str]:
     depth, parent = folder.count("/"), folder.rpartition("/")[2]
     is_resource = depth < 2 or (depth == 2 and ("." in parent or parent in _TWO_SEGMENTS))
     return _place(folder, name if is_resource else "")
+
+
+def prefix_of(target: Target) -> str:
+    """Return a key cut after its resource and namespace, which tells whose workload it is.
+
+    Outside Kubernetes it is cut after two segments, or sooner at a number, which is often an id.
+    """
+    resource, namespace = place_of(target)
+    segments = target.key[:_MOST_PREFIX_CHARS].split("/")
+    if namespace and namespace in segments[3:]:
+        return "/".join(segments[: segments.index(namespace, 3) + 1]) + "/"
+    if resource and not namespace:
+        return "/".join(segments if len(segments) < 4 else [*segments[:-1], ""])
+    kept = min(len(segments) - 1, 2 + (not segments[0]))
+    prefix = "/".join([*segments[:kept], ""]) if any(segments[:kept]) else "/".join(segments)
+    return re.sub(r"(?<![A-Za-z])\d.*|\d\d.*", "…", prefix, flags=re.S)
 
 
 @lru_cache(maxsize=4096)

@@ -14,8 +14,12 @@ from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US, to_datetime
 
 Span = tuple[int, int]
 
+DOTS_ACROSS, DOTS_UP = 2, 4  # a chart's points to a cell
 _HOUR_US = 60 * MINUTE_US
 _LEAST_CELLS = 12  # of a stretch: room for its date and time
+_SQUEEZED_CELLS = 8  # on each side of an enlarged time
+_LEAST_ENLARGED_US = MINUTE_US
+_SMALL_SHARE = 0.25
 _STEPS_US = (
     *(n * 1000 for n in (1, 2, 5, 10, 20, 50, 100, 200, 500)),
     *(n * unit for unit in (SECOND_US, MINUTE_US) for n in (1, 2, 5, 10, 15, 30)),
@@ -28,6 +32,7 @@ _STEPS_US = (
 class Axis:
     edges_us: tuple[int, ...]  # one more than there are cells
     gaps: tuple[int, ...] = ()  # the cells that stand for time that no log covers
+    enlarged: tuple[int, int] | None = None  # the cells of a time that has more than its share
 
     @property
     def cells(self) -> int:
@@ -37,8 +42,20 @@ class Axis:
         """-1 before the first, and `cells` after the last."""
         return np.searchsorted(self.edges_us, time_us, "right") - 1
 
+    @property
+    def dot_edges_us(self) -> Times:
+        """The edges of a chart's points, of which each cell has several."""
+        steps = np.arange(self.cells * DOTS_ACROSS + 1) / DOTS_ACROSS
+        first_us = self.edges_us[0]  # a float can't hold a whole time to the microsecond
+        since_us = np.interp(steps, np.arange(self.cells + 1), np.array(self.edges_us) - first_us)
+        edges_us: Times = since_us.astype(np.int64) + first_us
+        return edges_us
+
     def ticks(self, zone: tzinfo | None) -> Iterator[tuple[int, str]]:
         """Cells with their labels, far enough apart to be written."""
+        if self.enlarged:
+            yield from self._ticks_of_parts(zone)
+            return
         for before, stop in pairwise((-1, *self.gaps, self.cells)):
             edges, free_from = self.edges_us[before + 1 : stop + 1], 0
             if self.gaps:
@@ -48,6 +65,19 @@ class Axis:
             for cell, label in _round_times(edges, zone):
                 if cell >= free_from and cell + len(label) < len(edges) - 1:
                     yield before + 1 + cell, label
+
+    def _ticks_of_parts(self, zone: tzinfo | None) -> Iterator[tuple[int, str]]:
+        """Yield the ticks of the enlarged time, and where the squeezed parts begin and end."""
+        assert self.enlarged
+        first, stop = self.enlarged
+        pattern = "%m-%d" if self.edges_us[-1] - self.edges_us[0] > DAY_US else "%H:%M"
+        if first:
+            yield 0, f"{to_datetime(self.edges_us[0], zone):{pattern}}«"
+        for cell, label in _round_times(self.edges_us[first : stop + 1], zone):
+            if first + cell + len(label) < stop:
+                yield first + cell, label
+        if stop < self.cells:
+            yield stop, f"»{to_datetime(self.edges_us[-1], zone):{pattern}}"
 
 
 def _pattern(step_us: int, length_us: int) -> str:
@@ -117,8 +147,26 @@ def axis_over(spans: Sequence[Span], cells: int) -> Axis:
     return Axis(tuple(edges), tuple(gaps[1:]))
 
 
-def axis_for(selection: Selection, cells: int) -> Axis:
-    """Of the time and the nodes that the query selects."""
+def enlarged(axis: Axis, span: Span) -> Axis:
+    """Return an axis that gives this time most of its width, if it had only a small part."""
+    first_us, last_us = axis.edges_us[0], axis.edges_us[-1]
+    margin_us = max(_LEAST_ENLARGED_US - (span[1] - span[0]), (span[1] - span[0]) // 5) // 2
+    from_us, to_us = max(first_us, span[0] - margin_us), min(last_us, span[1] + margin_us)
+    is_small = 0 < to_us - from_us < (last_us - first_us) * _SMALL_SHARE
+    is_long = last_us - first_us > _HOUR_US // 2
+    if not (is_small and is_long) or axis.gaps or axis.cells < 4 * _SQUEEZED_CELLS:
+        return axis
+    squeezed = max(_SQUEEZED_CELLS, axis.cells // 8)
+    before = squeezed if from_us - first_us > squeezed else 0
+    after = squeezed if last_us - to_us > squeezed else 0
+    edges = _even_edges((from_us, to_us - 1), axis.cells - before - after)
+    edges = _even_edges((first_us, from_us - 1), before)[:-1] + edges if before else edges
+    edges = edges + _even_edges((to_us, last_us - 1), after)[1:] if after else edges
+    return Axis(tuple(edges), enlarged=(before, axis.cells - after))
+
+
+def axis_for(selection: Selection, cells: int, also: Sequence[Span] = ()) -> Axis:
+    """Return an axis over the time and the nodes that the query selects, and these other times."""
     records, (since_us, until_us) = selection.records, selection.time_range_us
     wanted = wanted_nodes(selection.query, records)
     spans = [
@@ -127,4 +175,6 @@ def axis_for(selection: Selection, cells: int) -> Axis:
         for stream in node.streams
         if is_wanted and stream.first_us
     ]
-    return axis_over([span for span in spans if span[0] <= span[1]] or [records.span_us], cells)
+    return axis_over(
+        [span for span in (*spans, *also) if span[0] <= span[1]] or [records.span_us], cells
+    )

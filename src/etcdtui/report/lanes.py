@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.index.storage.columns import Column, Mask
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.report.analyst import Report
-from etcdtui.report.axis import Axis
+from etcdtui.report.axis import Axis, enlarged
 from etcdtui.report.history import events
 
 # The events that a lane shows. Of several in one cell, the last of these wins.
@@ -23,16 +23,15 @@ class Lane:
     running: Column
     leading: Column
     worst_ms: Column
-    marks: dict[int, str]  # a HistoryEvent's kind
+    marks: dict[int, str]  # a HistoryEvent's kind, or "sync" for a slow WAL sync
+    role: str  # at the end
 
 
 @dataclass(frozen=True)
 class Timeline:
     axis: Axis
     lanes: list[Lane]
-    db_bytes: Column  # of the largest database
     api_errors: Column  # how many the API servers logged
-    api_errors_before: int  # and before the first stretch
 
 
 def _marks(report: Report, edges: Column) -> dict[int | None, dict[int, str]]:
@@ -63,7 +62,8 @@ def timeline(report: Report, axis: Axis) -> Timeline:
     np.maximum.at(
         worst_ms.ravel(), table["node"].astype(np.intp) * (cells + 2) + cell, table["took_ms"]
     )
-    marks, lanes, db_bytes = _marks(report, edges), [], np.zeros(cells)
+    marks = _marks(report, edges)
+    lanes = []
     api_errors = np.zeros(cells + 2, np.int64)
     for facts in report.clusters:
         errors_us = facts.dated(facts.witnessed(Topic.API_ERROR))["time_us"]
@@ -72,16 +72,19 @@ def timeline(report: Report, axis: Axis) -> Timeline:
         for member, node in zip(facts.roster.logged, facts.roster.nodes, strict=True):
             running = _running(facts, node, edges)
             leading = np.array([leader is member for leader in leaders]) & running
-            lanes.append(Lane(node, running, leading, worst_ms[node, 1:-1], marks.get(node, {})))
-            if sizes := facts.db_sizes(member):
-                latest = np.searchsorted(sizes["time_us"], edges[1:]) - 1
-                db_bytes = np.maximum(
-                    db_bytes, np.where((latest >= 0) & running, sizes["db_bytes"][latest], 0)
-                )
-    return Timeline(
-        axis,
-        sorted(lanes, key=lambda lane: lane.node),
-        db_bytes,
-        api_errors[1:-1],
-        int(api_errors[0]),
-    )
+            syncs = np.unique(axis.cell_of(facts.seen(Topic.SLOW_SYNC).on(node)["time_us"]))
+            own = dict.fromkeys(syncs[(syncs >= 0) & (syncs < cells)].tolist(), "sync")
+            own |= marks.get(node, {})
+            role = facts.role_of(member)
+            lanes.append(Lane(node, running, leading, worst_ms[node, 1:-1], own, role))
+    return Timeline(axis, sorted(lanes, key=lambda lane: lane.node), api_errors[1:-1])
+
+
+def with_the_trouble_enlarged(report: Report, axis: Axis) -> Axis:
+    """Return an axis that enlarges the time of all the alarms or, failing that, of the first."""
+    alarms = [each for each in report.findings if each.is_incident and not each.is_condition]
+    if not alarms or not report.scope.window.is_everything:
+        return axis
+    of_all = min(each.start_us for each in alarms), max(each.end_us for each in alarms)
+    wider = enlarged(axis, of_all)
+    return wider if wider.enlarged else enlarged(axis, (alarms[0].start_us, alarms[0].end_us))

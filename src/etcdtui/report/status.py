@@ -38,7 +38,13 @@ class MemberRow:
     state: MemberState
     as_of_us: int | None
     source: From | None
+    is_dated_by_file: bool  # a saved scrape states no time
     alarms: tuple[str, ...] | None  # the cluster's; None if nothing shows them
+
+
+def _is_saved(facts: Facts, member: Member) -> bool:
+    """Return whether a member's metrics come from a file."""
+    return member in facts.metrics and facts.metrics[member].periods[0].is_saved
 
 
 def _row(facts: Facts, member: Member) -> MemberRow:
@@ -57,6 +63,7 @@ def _row(facts: Facts, member: Member) -> MemberRow:
         state,
         said.status.time_us if said else None,
         said.status.source if said else None,
+        bool(said and said.status.source == From.METRICS and _is_saved(facts, member)),
         facts.alarms.status.alarms if facts.alarms else None,
     )
 
@@ -97,7 +104,8 @@ def _out_of_date(facts: Facts) -> Iterator[BlindSpot]:
     if is_before_scope(facts) or (not facts.statuses and age_us > _FRESH_US):
         age = f"is {units.duration(age_us / 1000)} old" if age_us > 0 else "is before that time"
         yield BlindSpot(f"The newest record {age}. To ask the members now, add --metrics.")
-    if any(each.status.source.is_saved_output for each in facts.statuses):
+    has_saved_scrapes = any(_is_saved(facts, member) for member in facts.metrics)
+    if has_saved_scrapes or any(each.status.source.is_saved_output for each in facts.statuses):
         yield BlindSpot("Saved output states no time, so it is dated by its file.", False)
 
 

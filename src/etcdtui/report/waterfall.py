@@ -15,6 +15,8 @@ from etcdtui.report.analyst import Report
 
 # Between two ends. Working through a queue takes a moment, and longer after a longer stall.
 _LEAST_GAP_US, _GAP_SHARE, _MOST_GAP_US = 5000, 0.01, 50_000
+_MATTERING_SHARE = 0.05  # of the request's time. Shorter work is left out
+_CAUSING_SHARE = 0.2  # of the same, which the likely cause must overlap
 _WORK = {
     Topic.SLOW_SYNC: "slow fdatasync",
     Topic.COMPACTION: "compaction",
@@ -30,6 +32,7 @@ class Happening(NamedTuple):
     node: int | None
     text: str
     row: int
+    can_block: bool = True  # a compaction works in short batches, so it is never the likely cause
 
 
 class Release(NamedTuple):
@@ -49,6 +52,7 @@ class Waterfall:
     releases: list[Release]  # that of the chosen request first, and then the largest
     span_us: tuple[int, int]
     has_several_nodes: bool
+    likely_cause: Happening | None
 
     @cached_property
     def released(self) -> frozenset[int]:
@@ -61,14 +65,33 @@ def _happenings(report: Report, node: int, start_us: int, end_us: int) -> Iterat
         for topic, text in _WORK.items():
             seen = facts.seen(topic)  # each is logged as it ends
             starts_us = seen["time_us"] - np.nan_to_num(records.took_ms[seen["row"]] * 1000.0)
-            for at in np.flatnonzero((starts_us <= end_us) & (seen["time_us"] >= start_us)):
+            matters = seen["time_us"] - starts_us >= (end_us - start_us) * _MATTERING_SHARE
+            for at in np.flatnonzero(
+                matters & (starts_us <= end_us) & (seen["time_us"] >= start_us)
+            ):
                 ended_us, writer, row = (int(seen[name][at]) for name in ("time_us", "node", "row"))
-                yield Happening(int(starts_us[at]), ended_us, writer, text, row)
+                yield Happening(
+                    int(starts_us[at]), ended_us, writer, text, row, topic != Topic.COMPACTION
+                )
         for term in facts.leadership.terms:
             began_us = term.since_us - term.leaderless_us
             if began_us <= end_us and term.since_us >= start_us and term.how != "already leading":
                 text = f"election: {term.leader.name} leads term {term.number}"
                 yield Happening(began_us, term.since_us, term.leader.node, text, term.row)
+
+
+def _likely_cause(happenings: list[Happening], start_us: int, end_us: int) -> Happening | None:
+    """Return what blocked a member for the longest part of this time, if that is a real part."""
+
+    def overlap_us(happening: Happening) -> int:
+        return min(happening.end_us, end_us) - max(happening.start_us, start_us)
+
+    alike: dict[tuple[int | None, str], list[Happening]] = {}  # such as one member's slow syncs
+    for each in (each for each in happenings if each.can_block):
+        alike.setdefault((each.node, each.text), []).append(each)
+    most = max(alike.values(), key=lambda same: sum(map(overlap_us, same)), default=[])
+    is_enough = sum(map(overlap_us, most)) >= (end_us - start_us) * _CAUSING_SHARE
+    return max(most, key=overlap_us) if most and is_enough else None
 
 
 def _releases(table: Column, positions: Rows, ends_us: Times, chosen: int) -> list[Release]:
@@ -97,6 +120,7 @@ def waterfall(report: Report, chosen: int) -> Waterfall:
     positions = positions[np.isin(table["node"][positions], cluster)]
     positions = positions[np.argsort(starts_us[positions], kind="stable")]
     happenings = sorted(_happenings(report, node, start_us, end_us), key=lambda each: each[:2])
+    cause = _likely_cause(happenings, start_us, end_us)
     # What reaches far beyond the chosen request is cut off, or that would shrink to nothing.
     reach_us = (end_us - start_us) // 2
     first_us = min([int(starts_us[positions].min()), *(each.start_us for each in happenings)])
@@ -105,4 +129,5 @@ def waterfall(report: Report, chosen: int) -> Waterfall:
     ended = positions[ends_us[positions] <= span_us[1]]
     releases = _releases(table, ended, ends_us[ended], chosen)
     nodes = {*np.unique(table["node"][positions]).tolist(), *(each.node for each in happenings)}
-    return Waterfall(requests, chosen, positions, happenings, releases, span_us, len(nodes) > 1)
+    has_several = len(nodes) > 1
+    return Waterfall(requests, chosen, positions, happenings, releases, span_us, has_several, cause)

@@ -86,6 +86,7 @@ class Explorer(App[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield from (self._bars.tabs, self._bars.query, self.pane, self._bars.keys)
+        yield self._bars.notice
 
     def on_mount(self) -> None:
         self.session.on_change(lambda: self.post_message(Changed()))
@@ -119,7 +120,7 @@ class Explorer(App[None], inherit_bindings=False):
         return cast("LogsPane", self._navigator.panes["Logs"])
 
     def repaint(self) -> None:
-        if not self.pane.is_attached:  # news can still come while the app is closing
+        if not (self.is_running and self.pane.is_attached):  # news still comes while it closes
             return
         with self.session.jobs.frame():
             self.pane.update()

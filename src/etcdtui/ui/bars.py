@@ -1,4 +1,4 @@
-"""The three lines around every pane: tabs, the query, and the keys that work now."""
+"""The lines around every pane: tabs, the query, a notice, and the keys that work now."""
 
 from textual import events
 from textual.app import App
@@ -23,12 +23,7 @@ _ALWAYS_OFFERED = ("more", "help", "quit")
 def _progress(label: str, share: float | None) -> Line:
     if share is None:
         return [(f"{label}… ", "bold")]
-    filled = round(share * 8)
-    return [
-        (f"{label} ", "bold"),
-        ("█" * filled + "░" * (8 - filled), "blue"),
-        (f" {share:3.0%} ", ""),
-    ]
+    return [(f"{label} {share:3.0%} ", "bold")]
 
 
 def _cells(binding: Binding) -> int:
@@ -47,11 +42,13 @@ class Bars:
         self._offered: list[Binding] = []  # in the footer as it was last drawn
         self.tabs, self.query = Canvas(self._draw_tabs, "tabs"), Canvas(self._draw_query, "query")
         self.keys = Canvas(self._draw_keys, "keys")
+        self.notice = Canvas(lambda width, height: [self._notice()], "notice")
         self.tabs.clicked, self.keys.clicked = self._click_tab, self._click_key
         self.query.clicked = lambda x, y: self._press("slash")
 
     def repaint(self) -> None:
-        for line in (self.tabs, self.query, self.keys):
+        self.notice.set_rows(1 if self._notice() else 0)
+        for line in (self.tabs, self.query, self.notice, self.keys):
             line.repaint()
 
     def say(self, message: str, bad: bool = False) -> None:
@@ -89,7 +86,7 @@ class Bars:
             return _progress("Analysing", moment.analysed)
         kinds = [notice.trouble for notice in loader.notices()]
         if troubles := sum(not kind.is_routine and kind != Trouble.NOTE for kind in kinds):
-            return [(f"{units.count(troubles, 'source problem')} (i) ", "bold red")]
+            return [(f"{units.count(troubles, 'problem')} (i) ", "bold red")]
         records = moment.selection.records
         parts = [
             units.count(len(records.nodes), "node"),
@@ -125,12 +122,18 @@ class Bars:
             line = [(" / ", "bold"), ("filter", "dim")]
         return [text_layout.ends(line, [(f"{status} ", "")], width)]
 
+    def _notice(self) -> Line:
+        """Return what was last said, or else why the query is wrong."""
+        error = self._session.selector.error
+        is_about_the_query = not self.prompt or (
+            self.prompt.label == "/" and not self.prompt.offers
+        )
+        return self.message or ([(f" {error}", "bold red")] if error and is_about_the_query else [])
+
     def _draw_keys(self, width: int, height: int) -> list[Line]:
-        error, prompt, self._offered = self._session.selector.error, self.prompt, []
-        if prompt and (prompt.offers or prompt.label != "/" or not error):
-            return [prompt.offers_line()]
-        if self.message or error:
-            return [self.message or [(f" {error}", "bold red")]]
+        self._offered = []
+        if self.prompt:
+            return [self.prompt.offers_line()]
         self._offered = self._keys_that_fit(width)
         pairs = ((f" {each.key_display} ", f"{each.description} ") for each in self._offered)
         return [[span for name, label in pairs for span in ((name, "bold"), (label, "dim"))]]

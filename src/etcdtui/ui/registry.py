@@ -9,8 +9,9 @@ TABS = {
     "Overview": "panes.overview.pane:OverviewPane",
     "Logs": "panes.logs.pane:LogsPane",
     "Traces": "panes.traces.pane:TracesPane",
-    "Config": "panes.config:ConfigPane",
+    "Config": "panes.config.pane:ConfigPane",
     "Compare": "panes.compare:ComparePane",
+    "Health": "panes.health.pane:HealthPane",
 }
 OVERLAYS = {
     "Plan": "overlays.plan:PlanOverlay",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from rich.cells import cell_len, set_cell_size
 
@@ -12,6 +12,15 @@ from etcdtui.output.safe import visible
 
 Span = tuple[str, str]  # text, and a Rich style
 Line = list[Span]
+
+
+class Rule(Line):
+    """A line that stands for a titled edge. The canvas draws it, since it knows its frame."""
+
+    def __init__(self, title: str = "", headline: Line | None = None, aside: Line | None = None):
+        super().__init__([(title, "")])
+        self.title, self.headline, self.aside = title, headline or [], aside or []
+        self.is_lit: bool | None = None  # None: if it is the first, and its canvas has the focus
 
 
 def fit(text: str, width: int, right: bool = False) -> str:
@@ -41,17 +50,29 @@ def _differing_words(names: Sequence[str], width: int) -> list[str]:
     return cut(head - is_bare)
 
 
+def _cut_in_the_middle(name: str, head_chars: int, width: int) -> str:
+    tail_chars = width - head_chars - 1
+    return name if cell_len(name) <= width else f"{name[:head_chars]}…{name[-tail_chars:]}"
+
+
 @lru_cache(maxsize=16)
 def short_names(names: tuple[str, ...], width: int) -> list[str]:
-    """Names that are too long keep the part that differs."""
+    """Return names that fit the width. Those that are too long keep the part that differs."""
     whole = [visible(name) or "?" for name in names]
-    if name_width(whole) <= width:
-        return whole
-    bare = _differing_words(whole, width) if whole[1:] else [whole[0].partition(".")[0]]
-    if name_width(bare) > width and len({name.partition(".")[0] for name in bare}) == len(bare):
-        bare = [name.partition(".")[0] for name in bare]
-    ends = [name if cell_len(name) <= width else "…" + name[1 - width :] for name in bare]
-    return ends if len(set(ends)) == len(names) else [fit(name, width).rstrip() for name in bare]
+    bare = _differing_words(whole, width) if whole[1:] else whole
+    hosts = [name if name[:1].isdigit() else name.partition(".")[0] for name in bare]
+    last_parts = [name.rpartition("/")[2] for name in hosts]
+    # Half of each end reads best, but it must not make two names alike.
+    heads = sorted(range(max(1, width - 1)), key=lambda chars: abs(chars - (width - 1) // 2))
+    cut = (
+        [_cut_in_the_middle(name, chars, width) for name in spelling]
+        for spelling in (hosts, bare)
+        for chars in heads
+    )
+    for short in chain([whole, bare, hosts, last_parts], cut):
+        if name_width(short) <= width and len(set(short)) == len(set(whole)):
+            return short
+    return [f"{fit(name, width - 3).rstrip()}#{number}" for number, name in enumerate(bare, 1)]
 
 
 def column_at(widths: Sequence[int], x: int) -> int | None:
@@ -78,11 +99,6 @@ def fit_line(line: Line, width: int) -> Line:
 
 def name_width(names: Iterable[str], least: int = 0) -> int:
     return max([least, *map(cell_len, names)])
-
-
-def rule(title: str, width: int) -> Line:
-    title = fit(f" {title} ", min(width - 2, cell_len(visible(title)) + 2)) if title else ""
-    return [("─", "dim"), (title, ""), ("─" * (width - 1 - cell_len(title)), "dim")]
 
 
 def ends(left: Line, right: Line, width: int) -> Line:
@@ -115,8 +131,19 @@ def wrapped(
     return lines
 
 
+def labelled(label: str, text: str, width: int, label_cells: int, style: str = "") -> list[Line]:
+    """Return a text that is wrapped in a column of its own, after its label."""
+    first, *rest = wrapped(text, width - label_cells, style)
+    return [
+        [(fit(f" {label}", label_cells), "dim"), *first],
+        *([(" " * label_cells, ""), *line] for line in rest),
+    ]
+
+
 def clipped(lines: list[Line], most: int) -> list[Line]:
     """The first lines, with a mark if there were more."""
     if len(lines) <= most:
         return lines
-    return [*lines[: most - 1], [*lines[most - 1], ("…", "dim")]] if most > 0 else []
+    if most < 1 or isinstance(lines[most - 1], Rule):
+        return lines[: max(0, most)]
+    return [*lines[: most - 1], [*lines[most - 1], ("…", "dim")]]

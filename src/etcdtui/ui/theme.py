@@ -9,6 +9,7 @@ from etcdtui.parsing.record import Level
 from etcdtui.parsing.steps import Wait, step_info
 from etcdtui.ui.text_layout import Span
 
+BRAILLE = 0x2800  # the first of 256 letters, one for each pattern of two by four dots
 BARS = "▁▂▃▄▅▆▇█"
 LEVELS = {
     Level.OTHER: ("-", "dim"),
@@ -26,26 +27,33 @@ BAR = "not reverse"  # begins the style of a bar, which the cursor must not turn
 COMMAND = "cyan"  # and anything else that says what to do
 MATCH = "black on yellow underline"
 
-# Red is kept for trouble.
-_NODE_COLOURS = (
-    *("cyan", "magenta", "green", "blue", "yellow", "default"),
-    *("bright_cyan", "bright_magenta", "bright_green", "bright_blue", "bright_yellow"),
-)
+HARM, WARNING, GOOD = "red", "yellow", "green"  # failed or down; slow or odd; as it should be
+
+# No node has a colour that means something else.
+_NODE_COLOURS = ("magenta", "blue", "default", "bright_magenta", "bright_blue")
 # None fills its cell, so that the bars of neighbouring rows stay apart.
 WAITS = {
     Wait.RAFT: ("■", "blue"),
     Wait.READ_INDEX: ("═", "cyan"),
-    Wait.BACKEND: ("≈", "yellow"),
+    Wait.BACKEND: ("≈", "bright_blue"),
     Wait.OWN_WORK: ("+", "magenta"),
     Wait.UNKNOWN: ("·", "dim"),
 }
 _ASCII = str.maketrans(
-    "▁▂▃▄▅▆▇█▓▒░━─│·×▶▸▾▼→…µ•↑↓←■═≈┤┊◀●“”", '_,:;+*%#%=:=-|.X>*vv>~u*^v<#=%|:<@""'
-)
+    "▁▂▃▄▅▆▇█▓▒░━─│·×▶▸▾▼→…µ•↑↓←■═≈┤┊◀●“”╭╮╰╯├┄«»",
+    '_,:;+*%#%=:=-|.X>*vv>~u*^v<#=%|:<@""++++|-<>',
+) | {BRAILLE + dots: "." if dots.bit_count() < 3 else ":" for dots in range(1, 256)}
 
 
 def node_style(node: int) -> str:
     return _NODE_COLOURS[node % len(_NODE_COLOURS)]
+
+
+def role_look(role: str) -> Span:
+    """Return a member's role as it is shown. One that is down stands out without colour too."""
+    if role == "down":
+        return "DOWN", f"bold {HARM}"
+    return role, "bold" if role == "leader" else "dim"
 
 
 def step_look(name: str) -> Span:

@@ -124,9 +124,9 @@ def read_observations(batch: RowBatch, topics: Column, text: bytes) -> dict[Topi
         if topic in _ONLY_NUMBERS:
             table, fields = np.zeros(len(rows), columns_of(topic)), _number_fields(topic)
             table["row"] = rows
-            numbers = read_columns(entries, *((field, 0) for field in fields.values()))
+            numbers = read_columns(entries, *((field, None) for field in fields.values()))
             for name, column in zip(fields, numbers, strict=True):
-                table[name] = column
+                table[name] = list(map(_number, column))
         else:
             table = np.array(list(_observe(topic, rows, entries)), columns_of(topic))
         tables[topic] = table

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from etcdtui.analysis.config.meanings import Version, meaning_of
 from etcdtui.analysis.config.settings import (
     BOOTSTRAP,
-    DEFAULTS,
     SHOULD_MATCH,
+    SHOWN_ONLY_BY_A_FLAG,
     UNSET,
     Value,
     names_the_node,
@@ -19,6 +20,7 @@ from etcdtui.parsing.secrets import MASK, is_secret, mask_secrets
 
 Status = Literal["differs", "identity", "same"]
 STATUSES: tuple[Status, ...] = ("differs", "identity", "same")
+_NOTHING = (0, "0s", "", ())
 
 
 class ConfigColumn(NamedTuple):
@@ -33,6 +35,14 @@ class Setting:
     odd: list[bool]  # in the minority
     status: Status
     why: str
+    defaults: list[Value | None]  # of each column's version. None: it has none, or isn't known
+    is_changed: bool  # some start has another value than its default
+
+    def holders_of_items(self) -> dict[str, list[int]]:
+        """Return the columns that have each item, if the values are lists."""
+        lists = {at: value for at, value in enumerate(self.values) if isinstance(value, tuple)}
+        items = sorted({item for value in lists.values() for item in value})
+        return {item: [at for at, value in lists.items() if item in value] for item in items}
 
 
 @dataclass(frozen=True)
@@ -76,19 +86,31 @@ def _bootstraps_clash(starts: Sequence[Start]) -> bool:
     return any(a & b and a - b and b - a for a in lists for b in lists)
 
 
+def _version_of(start: Start | None) -> Version | None:
+    found = re.match(
+        r"(\d{1,3})\.(\d{1,3})", str(start.settings.get("etcd-version")) if start else ""
+    )
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def _is_changed(value: Value | None, default: Value | None) -> bool:
+    """Return whether a logged value is not the default. Nothing, 0 and 0s are all alike."""
+    if value is None or default is None or value == UNSET:
+        return False
+    return value != default and not (value in _NOTHING and default in _NOTHING) and value != ""
+
+
 def compare_starts(columns: list[ConfigColumn]) -> ConfigDiff:
     starts = [start for _, start in columns if start]
     # If any version states a setting, a start that doesn't is silent on it, not at the default.
     stated = {name for start in starts for name in start.stated}
     stated -= {name for name in stated if name.endswith(("-file", "-cert-auth"))}
     one_node = len({column.node for column in columns}) == 1
+    versions = [_version_of(start) for _, start in columns]
     settings = []
     for name in sorted({name for start in starts for name in start.settings}):
-        unset = (
-            DEFAULTS.get(name, UNSET)
-            if name not in stated and not name.startswith("initial-cluster")
-            else None
-        )
+        unset = meaning_of(name).default if name in SHOWN_ONLY_BY_A_FLAG else UNSET
+        unset = None if name in stated or name.startswith("initial-cluster") else unset
         values = [
             start.settings.get(name, unset if start.lists_flags else None) if start else None
             for _, start in columns
@@ -105,7 +127,10 @@ def compare_starts(columns: list[ConfigColumn]) -> ConfigDiff:
         usual = usual[:1] if len(usual) == 1 or one_node else []
         odd = [status == "differs" and value is not None and value not in usual for value in values]
         why = SHOULD_MATCH.get(name, "") if status == "differs" else ""
-        settings.append(Setting(name, [_masked(name, v) for v in values], odd, status, why))
+        defaults = [meaning_of(name).default_in(version) for version in versions]
+        is_changed = any(map(_is_changed, values, defaults))
+        masked = [_masked(name, value) for value in values]
+        settings.append(Setting(name, masked, odd, status, why, defaults, is_changed))
     settings.sort(key=lambda setting: (STATUSES.index(setting.status), not setting.why))
     return ConfigDiff(columns, settings)
 

@@ -24,26 +24,14 @@ _ALIASES = {
     "LeaseCheckpointPersist": "enable-lease-checkpoint-persist",
     "TxnModeWriteWithSharedBuffer": "txn-mode-write-with-shared-buffer",
 }
-# Of settings that only a flag shows, so that spelling out the default is no difference.
-DEFAULTS: dict[str, Value] = {
-    "max-txn-ops": 128,
-    "compaction-batch-limit": 1000,
-    "watch-progress-notify-interval": "10m",
-    "warning-apply-duration": "100ms",
-    "warning-unary-request-duration": "300ms",
-    "log-level": "info",
-    "strict-reconfig-check": True,
-    "txn-mode-write-with-shared-buffer": True,
-    "unsafe-no-fsync": False,
-    "enable-pprof": False,
-    "auto-tls": False,
-    "peer-auto-tls": False,
-    "client-cert-auth": False,
-    "peer-client-cert-auth": False,
-    "stop-grpc-service-on-defrag": False,
-    "enable-lease-checkpoint": False,
-    "enable-lease-checkpoint-persist": False,
-}
+# Only a flag shows these, so that spelling out the default is no difference.
+SHOWN_ONLY_BY_A_FLAG = (
+    *("max-txn-ops", "compaction-batch-limit", "watch-progress-notify-interval", "log-level"),
+    *("warning-apply-duration", "warning-unary-request-duration", "strict-reconfig-check"),
+    *("txn-mode-write-with-shared-buffer", "unsafe-no-fsync", "enable-pprof", "auto-tls"),
+    *("peer-auto-tls", "client-cert-auth", "peer-client-cert-auth", "stop-grpc-service-on-defrag"),
+    *("enable-lease-checkpoint", "enable-lease-checkpoint-persist"),
+)
 # These say how a member came to join, and change by themselves at a restart.
 BOOTSTRAP = ("member-initialized", "initial-cluster", "initial-cluster-state")
 _NAMES_THE_NODE = re.compile(

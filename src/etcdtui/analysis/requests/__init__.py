@@ -10,5 +10,6 @@ GROUPINGS = (
     "node",
     "stall",
     "key",
+    "prefix",
     *PERIODS,
 )

@@ -22,6 +22,10 @@ _ROUNDING_US = 1_100  # older versions write milliseconds
 _NEAREST = 48  # candidates on each side
 _AT_A_TIME = 2000
 _PASSES = (100, np.inf)  # most pairs are within microseconds, which leaves few to search widely
+_FROM_ANY_RECORD = (
+    *("verb", "resource", "namespace", "prefix", "client"),
+    *("keys", "response_kb", "key_hash"),
+)
 
 
 def _end_us(parts: Table) -> Times:
@@ -143,7 +147,7 @@ def join(parts: Table, topics: Column) -> Table:
     ):
         requests[name][at] = more["row"]
         requests["flags"][at] |= more["flags"]
-        for fact in ("verb", "resource", "namespace", "client", "keys", "response_kb", "key_hash"):
+        for fact in _FROM_ANY_RECORD:
             known = more[fact] != 0
             requests[fact][at[known]] = more[fact][known]
     return requests

@@ -24,11 +24,21 @@ from etcdtui.index.storage.records import RowBatch
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.entries import read_columns
 from etcdtui.parsing.gotime import parse_stamp
-from etcdtui.parsing.requests import entry_of, place_of, steps_of, target_in, target_of, write_verb
+from etcdtui.parsing.requests import (
+    entry_of,
+    place_of,
+    prefix_of,
+    steps_of,
+    target_in,
+    target_of,
+    write_verb,
+)
 from etcdtui.parsing.steps import BEFORE_APPLYING
 
 READ_ROUND = "linearizableReadLoop"
-LABELS = ("operation", "verb", "resource", "namespace", "client", "step")  # numbers in a `Names`
+# Each is a number in a `Names`.
+_SUBJECT_LABELS = ("operation", "verb", "resource", "namespace", "prefix")
+LABELS = (*_SUBJECT_LABELS, "client", "step")
 FACTS = [
     ("start_us", np.int64),
     ("took_ms", np.float32),
@@ -61,8 +71,8 @@ _EXACT_UNTIL_US = 2**32 * 1e6  # later, a float of seconds loses microseconds
 
 Table = NDArray[np.void]
 Lines = list[bytes]
-# Operation, verb, resource, namespace, flags and the key's hash.
-Subject = tuple[str, str, str, str, int, int]
+# Operation, verb, resource, namespace, prefix, flags and the key's hash.
+Subject = tuple[str, str, str, str, str, int, int]
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,15 @@ def _subject(operation: str, field: str, text: str) -> Subject:
         reads = text and "read_only:false" not in text
         verb = write_verb(text) or ("read" if reads else "write")
     key_hash = crc32(target.key.encode("ascii", "ignore")) if target else 0
-    return operation, verb, resource, namespace, int(flags), key_hash
+    return (
+        operation,
+        verb,
+        resource,
+        namespace,
+        prefix_of(target) if target else "",
+        int(flags),
+        key_hash,
+    )
 
 
 def _describe(
@@ -122,7 +140,7 @@ def _describe(
     *labels, flags, key_hashes = zip(*subjects, strict=True)
     columns = np.array([*(_numbered(each, names) for each in labels), flags, key_hashes])
     own = columns[:, np.searchsorted(list(firsts.values()), first)]
-    for name, column in zip((*LABELS[:4], "flags", "key_hash"), own, strict=True):
+    for name, column in zip((*_SUBJECT_LABELS, "flags", "key_hash"), own, strict=True):
         parts[name] = column
 
 

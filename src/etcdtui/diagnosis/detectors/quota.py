@@ -7,6 +7,7 @@ import numpy as np
 from etcdtui import units
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.facts import Facts
+from etcdtui.analysis.cluster.growth import WARN_AT_SHARE, growth_of
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
@@ -16,9 +17,8 @@ from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.gotime import DAY_US, FOREVER_US, SECOND_US
-from etcdtui.sources.status.member import DEFAULT_QUOTA_BYTES
 
-_WARN_AT_SHARE = 0.8
+_HEADING_FOR_SHARE = 0.5
 
 
 def _signs_of_full(facts: Facts) -> Observations:
@@ -30,7 +30,7 @@ def title_of_alarm(facts: Facts) -> str:
     """Return a title for an alarm that is still raised after room was made, or else ""."""
     states = [state for state in facts.states.values() if state.is_asked("db_bytes")]
     shares = [(s.db_bytes or 0) / s.quota_bytes if s.quota_bytes else 1 for s in states]
-    has_room = max(shares, default=1) < _WARN_AT_SHARE
+    has_room = max(shares, default=1) < WARN_AT_SHARE
     return "The NOSPACE alarm is raised though there is room: writes are refused" * has_room
 
 
@@ -104,34 +104,27 @@ def nearing(facts: Facts) -> Iterator[Candidate]:
 
 
 def _forecast(facts: Facts, member: Member) -> tuple[float, Candidate] | None:
-    state, sizes = facts.states[member], facts.db_sizes(member).between(0, facts.end_us)
-    if not (sized := state.last_word_on("db_bytes")) or facts.role_of(member) == "removed":
+    if not (growth := growth_of(facts, member)) or not growth.quota_bytes:
         return None
-    quota, size = state.quota_bytes or DEFAULT_QUOTA_BYTES, float(state.db_bytes or 0)
-    if not state.quota_bytes and max(size, sizes["db_bytes"].max(initial=0)) > quota:
-        return None  # so its quota is not the default
-    recent = sizes.between(sized.status.time_us - DAY_US, sized.status.time_us)
-    grown = float(recent["db_bytes"][-1] - recent["db_bytes"][0]) if recent else 0
-    is_trend = recent.span_s >= 600 and len(recent) > 2 and grown > 0
-    left_ms = (quota - size) / grown * recent.span_s * 1000 if is_trend else float("inf")
-    share = size / quota
-    if share < _WARN_AT_SHARE and not (share >= 0.5 and left_ms < DAY_US / 1000):
+    share, left_ms, is_known = growth.share, growth.full_in_ms, growth.is_quota_known
+    if share < WARN_AT_SHARE and not (share >= _HEADING_FOR_SHARE and left_ms < DAY_US / 1000):
         return None
-    text = f"On {member.described} it is {units.size(size)}, {share:.0%} of {units.size(quota)}"
-    if in_use := sized.status.in_use_bytes:
-        text += f", with {units.size(in_use)} in use"
+    size, quota = units.size(growth.db_bytes), units.size(growth.quota_bytes)
+    text = f"On {member.described} it is {size}, {share:.0%} of {quota}"
+    if growth.in_use_bytes:
+        text += f", with {units.size(growth.in_use_bytes)} in use"
     if left_ms < 30 * DAY_US / 1000:
-        text += f". At this rate it is full in {units.duration(max(left_ms, 0))}"
-    is_known = state.quota_bytes is not None
+        text += f". At this rate it is full in {units.duration(left_ms)}"
+    time_us = int(growth.sizes["time_us"][-1])
     return share, Candidate(
         Cause.QUOTA_EXCEEDED,
         [],
-        sized.status.time_us,
-        sized.status.time_us,
+        time_us,
+        time_us,
         Basis.DIRECT if is_known else Basis.GUESS,
-        [stated(text, list(dict.fromkeys([sized.row, *recent.sample()[::-1]])))],
+        [stated(text, growth.sizes["row"][:-5:-1].tolist())],
         title="The database is nearly full"
-        if share >= _WARN_AT_SHARE
+        if share >= WARN_AT_SHARE
         else "The database is heading for its quota",
         severity=Severity.WARNING if is_known else Severity.INFO,
         would_decide="" if is_known else "The quota isn't logged: check that it is the default",

@@ -18,7 +18,7 @@ class Listing(Pane):
         self.heading = title
 
     def compose(self) -> ComposeResult:
-        yield Canvas(lambda width, _: [text_layout.rule(self.heading, width)], "heading")
+        yield Canvas(lambda width, _: [text_layout.Rule(self.heading)], "title")
         yield self.list
 
     @property

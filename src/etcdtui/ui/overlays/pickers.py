@@ -8,7 +8,7 @@ from etcdtui.index.queries.vocabulary import ranked
 from etcdtui.report.analyst import Report
 from etcdtui.ui import text_layout, theme
 from etcdtui.ui.overlays.listing import Listing
-from etcdtui.ui.panes.config import ConfigPane
+from etcdtui.ui.panes.config.pane import ConfigPane
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Prompt

@@ -110,15 +110,15 @@ class PlanOverlay(Listing):
         return _Row([*lines, []], step, title_height)
 
     def _detail_rows(self, report: Report, width: int) -> list[_Row]:
-        rows = []
+        rows: list[list[Line]] = []
         if finding := self._finding:
             heading, *details = finding_lines(finding, report.records, self.naming)
             style = theme.SEVERITIES[finding.severity]
-            rows.append([text_layout.rule("The finding", width)])
+            rows.append([text_layout.Rule("The finding")])
             rows.append(text_layout.wrapped(heading, width, style))
             rows += [text_layout.wrapped(each.strip(), width, "", "   ", "  ") for each in details]
         if metrics := describe.metric_rows(report, self.naming):
-            rows.append([text_layout.rule("Metrics", width)])
+            rows.append([text_layout.Rule("Metrics")])
             headings, *members = metrics
             for name, *cells in members:
                 table = text.table(list(zip(headings[1:-1], cells, strict=False)))

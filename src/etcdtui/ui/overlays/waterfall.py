@@ -14,6 +14,7 @@ from etcdtui.report.analyst import Report
 from etcdtui.report.axis import axis_over
 from etcdtui.report.waterfall import Happening, Waterfall, waterfall
 from etcdtui.ui import text_layout, theme
+from etcdtui.ui.frames import BOTTOM, MIDDLE, TOP
 from etcdtui.ui.overlays.listing import Listing
 from etcdtui.ui.pane import ReproSteps
 from etcdtui.ui.session.session import Session
@@ -27,6 +28,10 @@ from etcdtui.ui.widgets.timebar import tick_text, time_terms
 def _around(report: Report, row: int) -> tuple[int, Waterfall | None]:
     position = report.requests.position_of(row)
     return row, None if position is None else waterfall(report, position)
+
+
+def _style_of(happening: Happening) -> str:
+    return theme.WARNING if happening.can_block else "dim"
 
 
 class WaterfallOverlay(Listing):
@@ -43,9 +48,10 @@ class WaterfallOverlay(Listing):
         self.list.chosen, self.list.empty_text = self.action_open, "Looking for what overlapped it…"
 
     def compose(self) -> ComposeResult:
-        self._top = Canvas(self._draw_top)
+        self._top = Canvas(self._draw_top, frame=TOP)
         self._top.set_rows(3)
-        yield from (self._top, self.list, Canvas(self._draw_detail, "breakdown"))
+        self._top.title_of, self.list.frame = self.list, MIDDLE
+        yield from (self._top, self.list, Canvas(self._draw_detail, "breakdown", BOTTOM))
 
     def open(self, subject: Any) -> None:
         self._row, self._shown = subject.rows[0], None
@@ -59,6 +65,7 @@ class WaterfallOverlay(Listing):
         if shown and row == self._row:
             self._shown, above = shown, len(shown.happenings)
             self._request.cache_clear()
+            self._top.set_rows(5 if shown.likely_cause else 3)
             self.list.centre(above + int((shown.positions == shown.chosen).argmax()))
             self.list.show(above + len(shown.positions))
 
@@ -125,17 +132,18 @@ class WaterfallOverlay(Listing):
 
     def _draw_top(self, width: int, height: int) -> list[Line]:
         if not (shown := self._shown):
-            return []
+            return [text_layout.Rule("Overlap")]
         _, node_cells, title_cells, cells = self._columns(width)
-        chosen = self._request(shown.chosen)
-        start = f"{self.naming.clock(chosen.start_us, True, True)} {self.naming.zone_name}"
-        since = f" {units.duration(chosen.duration_ms)} from {start}"
         heading = f" {'TOOK':>6} {text_layout.fit('NODE', node_cells)}{'REQUEST':{title_cells}} "
-        return [
+        lines: list[Line] = [
+            text_layout.Rule("Overlap", aside=LEGEND),
             [(f" {self._sentence(shown)}", "bold")],
-            text_layout.ends([(since, "dim")], LEGEND, width),
             [(heading, "bold"), (tick_text(axis_over([shown.span_us], cells), self.naming), "dim")],
         ]
+        if shown.likely_cause:  # it stays in view, however far the list is scrolled
+            pinned = self.draw_row(shown.happenings.index(shown.likely_cause), width)
+            lines += [*pinned, text_layout.Rule("", [("↑ the likely cause", theme.WARNING)])]
+        return lines
 
     def _placed(self, item: Request | Happening, cells: int, is_released: bool) -> Line:
         """Its bar, cut at the edges of the axis."""
@@ -146,7 +154,7 @@ class WaterfallOverlay(Listing):
         start = min(start, cells - 1)
         length, skipped = max(1, stop - start), max(0, -start)
         if isinstance(item, Happening):
-            bar = [("━" * min(length - skipped, cells), f"{theme.BAR} red")]
+            bar = [("━" * min(length - skipped, cells), f"{theme.BAR} {_style_of(item)}")]
         else:
             bar = step_bar(item, length, range(skipped, skipped + cells))
         bar = text_layout.cropped(bar, 0, cells - max(0, start))
@@ -166,7 +174,7 @@ class WaterfallOverlay(Listing):
             is_released = own in shown.released
         else:
             sign, title = self.mark_sign("record", item.row), item.text
-            style, is_released = "bold red", False
+            style, is_released = _style_of(item), False
         node = "" if item.node is None else names[item.node]
         return [
             [
@@ -187,7 +195,7 @@ class WaterfallOverlay(Listing):
             return breakdown_lines(item, mark.note if mark else "", width, height)
         place = self._shown.requests.records.place(item.row)
         return [
-            text_layout.rule(str(place), width),
+            text_layout.Rule(str(place)),
             *text_layout.wrapped(self.selected().title, width),
         ]
 

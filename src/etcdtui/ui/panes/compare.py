@@ -18,6 +18,7 @@ from etcdtui.output.export import Export
 from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.messages import lookup
 from etcdtui.ui import text_layout, theme
+from etcdtui.ui.frames import BOTTOM, MIDDLE, TOP
 from etcdtui.ui.pane import Pane, ReproSteps, as_advice
 from etcdtui.ui.session.moment import Ranked
 from etcdtui.ui.session.selector import Selector
@@ -86,10 +87,11 @@ class ComparePane(Pane):
         self._column: int | None = None  # None: the one that stands out
 
     def compose(self) -> ComposeResult:
-        yield (heading := Canvas(self._draw_heading, "heading"))
+        yield (heading := Canvas(self._draw_heading, "heading", TOP))
+        heading.title_of, self._list.frame = self._list, MIDDLE
         heading.clicked = self._click_heading
         yield self._list
-        yield Canvas(self._draw_note, "note")
+        yield Canvas(self._draw_note, "note", BOTTOM)
 
     @property
     def main(self) -> Widget:
@@ -169,13 +171,15 @@ class ComparePane(Pane):
 
     def _click_heading(self, x: int, y: int) -> None:
         if self._table and self._list.count:
-            label, cell, shown = self._widths(self._list.size.width)
+            label, cell, shown = self._widths(self._list.inner_width)
             if at := text_layout.column_at([label + 3, *[cell] * len(shown)], x):
                 self._column = shown[at - 1]
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
+        what = "this time has more of" if self._against_time else "only one node says"
+        title = text_layout.Rule(f"What {what}", aside=[("▸ stands out", theme.WARNING)])
         if not self._table or not self._list.count:
-            return []
+            return [title]
         (label, cell, shown), nodes = self._widths(width), self._table.contrast.nodes
         titles = self._titles(cell - 1)
         heads = [
@@ -186,7 +190,8 @@ class ComparePane(Pane):
             for at in shown
         ]
         return [
-            [(" " + text_layout.fit("MESSAGE, most lopsided first", label + 2), "bold"), *heads]
+            title,
+            [(" " + text_layout.fit("MESSAGE, most uneven first", label + 2), "bold"), *heads],
         ]
 
     def _draw_row(self, position: int, width: int) -> list[Line]:
@@ -195,7 +200,7 @@ class ComparePane(Pane):
         line: Line = [
             (" ", ""),
             theme.LEVELS[kind.level] if kind else (" ", ""),
-            (" " + text_layout.fit(name, label), "" if kind else "cyan"),
+            (" " + text_layout.fit(name, label), "" if kind else "dim"),
         ]
         for at in shown:
             odd = bool(kind and kind.standout == at)
@@ -219,7 +224,7 @@ class ComparePane(Pane):
         unrelated = describe.clusters_text(len(report.clusters_in_scope)) if report else ""
         rates = "/m is per minute of log." if self._table.contrast.needs_rates else ""
         return [
-            text_layout.rule(f"{unrelated} {rates}".strip(), width),
+            text_layout.Rule(f"{unrelated} {rates}".strip()),
             *text_layout.wrapped(note, width),
         ]
 

@@ -17,7 +17,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from etcdtui.output.safe import visible
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.frames import Frame, framed, titled
+from etcdtui.ui.text_layout import Line, Rule
 from etcdtui.ui.theme import in_ascii
 
 Draw = Callable[[int, int], list[Line]]
@@ -43,9 +44,13 @@ class Canvas(Widget):
     ALLOW_SELECT = False
     place = ""  # where the help says that its keys work
 
-    def __init__(self, draw: Draw | None = None, id: str | None = None) -> None:
+    def __init__(
+        self, draw: Draw | None = None, id: str | None = None, frame: Frame | None = None
+    ) -> None:
         super().__init__(id=id)
-        self._draw = draw
+        self._draw, self.frame = draw, frame
+        self.foot: Line = []  # in the frame's bottom edge
+        self.title_of: Widget = self  # whose focus lights this title
         self._lines: list[Line] = []
         self._drawn_size, self._rows_set = (0, 0), 0
         self.clicked: Callable[[int, int], object] = lambda x, y: None
@@ -53,12 +58,31 @@ class Canvas(Widget):
     def draw(self, width: int, height: int) -> list[Line]:
         return self._draw(width, height) if self._draw else []
 
+    @property
+    def inset(self) -> int:
+        """How many cells the frame takes on each side."""
+        return 1 if self.frame else 0
+
+    @property
+    def inner_width(self) -> int:
+        return max(0, self.size.width - 2 * self.inset)
+
+    def _drawn(self) -> list[Line]:
+        """Return what `draw` gives, with its rules as edges and in its frame."""
+        width, height = self.size
+        if not self.frame:
+            lines = self.draw(width, height)
+            return [titled(x, "──", width) if isinstance(x, Rule) else x for x in lines]
+        lines = self.draw(max(1, self.inner_width), max(0, height - self.frame.closes))
+        return framed(lines, self.frame, self.size, self.foot, self.screen.focused is self.title_of)
+
     def repaint(self) -> None:
         if not self.size:
             self._drawn_size = (0, 0)
             self.refresh()  # it is about to be shown, and must not show what it last did
             return
-        old, self._lines, self._drawn_size = self._lines, self.draw(*self.size), self.size
+        old = self._lines
+        self._lines, self._drawn_size = self._drawn(), self.size
         for y in range(min(self.size.height, max(len(old), len(self._lines)))):
             before, after = old[y : y + 1], self._lines[y : y + 1]
             if before != after:
@@ -74,7 +98,7 @@ class Canvas(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_size != self.size:
-            self._lines, self._drawn_size = self.draw(*self.size), self.size
+            self._lines, self._drawn_size = self._drawn(), self.size
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
@@ -92,4 +116,4 @@ class Canvas(Widget):
         return strip.extend_cell_length(width, Style())
 
     def on_click(self, event: Click) -> None:
-        self.clicked(event.x, event.y)
+        self.clicked(event.x - self.inset, event.y)

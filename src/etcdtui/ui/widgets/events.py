@@ -4,12 +4,13 @@ from etcdtui.output import describe
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import HistoryEvent, events
 from etcdtui.ui import text_layout, theme
+from etcdtui.ui.frames import WHOLE
 from etcdtui.ui.pane import Pane
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.rowlist import RowList
 
-_STYLES = {"election": "bold", "crash": "red", "alarm": "red", "fault": "bold red"}
+_STYLES = {"election": "bold", "crash": "red", "alarm": "red", "fault": "bold"}
 
 
 def _history(report: Report) -> tuple[Report, list[HistoryEvent]]:
@@ -21,7 +22,7 @@ class EventList(RowList):
     place = "in the history"
 
     def __init__(self, pane: Pane, id: str | None = None) -> None:
-        super().__init__(self._draw_event, id)
+        super().__init__(self._draw_event, id, WHOLE if id else None)
         self._pane, self.chosen = pane, self.action_open
         self._report: Report | None = None
         self.events: list[HistoryEvent] = []
@@ -44,23 +45,27 @@ class EventList(RowList):
             return super().draw(width, height)
         lines = super().draw(width, height - 1)  # as a part of the Overview, it needs a title
         self._shown.insert(0, self.top)
-        return [text_layout.rule("History (h)", width), *lines]
+        return [text_layout.Rule("History", aside=[("h for all of it", "dim")]), *lines]
 
     def _draw_event(self, position: int, width: int) -> list[Line]:
         assert self._report
         pane, event, records = self._pane, self.events[position], self._report.records
-        names, node = pane.node_names(records, 10 if width < 120 else 20), event.member.node
+        names, node = (
+            pane.node_names(records, 10 if self.screen.size.width < 120 else 20),
+            event.member.node,
+        )
         time = pane.time_text(
             event.time_us, (self.events[0].time_us, self.events[-1].time_us), width
         )
         if describe.is_file_time(records, event.row, event.time_us, event.time_us):
             time += " (file time)"
+        cells = text_layout.name_width(names, len("cluster"))
         name = event.member.name if node is None else names[node]
         head = [
             pane.mark_sign("event", event.row, event.text),
             (f"{time} ", "dim"),
             (
-                name.ljust(text_layout.name_width(names, len("cluster"))),
+                name.ljust(cells),
                 "" if node is None else theme.node_style(node),
             ),
         ]

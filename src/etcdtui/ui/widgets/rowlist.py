@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from textual.events import Click
 
-from etcdtui.ui.text_layout import Line, width_of, wrapped
+from etcdtui.ui.frames import Frame
+from etcdtui.ui.text_layout import Line, Rule, width_of, wrapped
 from etcdtui.ui.theme import BAR, MATCH
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
@@ -29,8 +30,10 @@ class RowList(Canvas, can_focus=True):
         key("G,end", "move(1e12)", help="last; when following, stay at the end"),
     ]
 
-    def __init__(self, draw_row: DrawRow, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(
+        self, draw_row: DrawRow, id: str | None = None, frame: Frame | None = None
+    ) -> None:
+        super().__init__(id=id, frame=frame)
         self._draw_row = draw_row
         self.count = self.cursor = self.top = 0
         self.empty_text = ""
@@ -107,12 +110,11 @@ class RowList(Canvas, can_focus=True):
         for position in range(self.top, self.count):
             if len(lines) >= height:
                 break
-            for number, line in enumerate(row(position)):
-                lines.append(
-                    self._with_cursor(line, width)
-                    if (position, number) == (self.cursor, 0)
-                    else line
-                )
+            own = row(position)
+            first = int(isinstance(own[0], Rule))  # a row may open a section
+            for number, line in enumerate(own):
+                has_cursor = (position, number) == (self.cursor, first)
+                lines.append(self._with_cursor(line, width) if has_cursor else line)
                 self._shown.append(position)
         return lines
 

@@ -8,10 +8,13 @@ from etcdtui.ui import text_layout, theme
 from etcdtui.ui.text_layout import Line
 
 LEGEND: Line = [
-    span
-    for wait, look in theme.WAITS.items()
-    for span in (look, (f" {wait.value} ", "dim"))
-    if wait != Wait.UNKNOWN
+    *(
+        span
+        for wait, look in theme.WAITS.items()
+        for span in (look, (f" {wait.value}  ", "dim"))
+        if wait != Wait.UNKNOWN
+    ),
+    ("─ no steps", "dim"),
 ]
 
 
@@ -40,7 +43,7 @@ def title_style(request: Request) -> str:
 def breakdown_lines(request: Request, note: str, width: int, height: int) -> list[Line]:
     file = request.places[0].file.rpartition("/")[2]
     place = f"{file}:{', '.join(str(place.line) for place in request.places)}"
-    lines = [text_layout.rule(" · ".join([place, *request_facts(request)]), width)]
+    lines: list[Line] = [text_layout.Rule(" · ".join([place, *request_facts(request)]))]
     lines += text_layout.wrapped(f"Note: {note}", width, "bold")[:2] if note else []
     lines += text_layout.wrapped(request.key[: 2 * width], width)[:2] if request.key else []
     steps = breakdown(request)

@@ -7,6 +7,7 @@ from textual.events import Click
 from etcdtui.output.naming import DisplayNames
 from etcdtui.parsing.gotime import SECOND_US, time_text
 from etcdtui.report.axis import Axis
+from etcdtui.ui.frames import Frame
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.canvas import Canvas, Draw
 from etcdtui.ui.widgets.keys import key
@@ -34,9 +35,13 @@ class TimeBar(Canvas, can_focus=True):
     ]
 
     def __init__(
-        self, draw: Draw, picked: Callable[[tuple[int, int] | None], object], id: str
+        self,
+        draw: Draw,
+        picked: Callable[[tuple[int, int] | None], object],
+        id: str,
+        frame: Frame | None = None,
     ) -> None:
-        super().__init__(draw, id)
+        super().__init__(draw, id, frame)
         self._picked, self.place = picked, f"on the {id}"
         self.axis: Axis | None = None  # as it was last drawn
         self.margin = 0  # columns before the first cell
@@ -47,17 +52,25 @@ class TimeBar(Canvas, can_focus=True):
         """Those under the cursor, if it is here."""
         if self.screen.focused is not self or not self.axis:
             return range(0)
-        self._cell = max(0, min(self._cell, self.axis.cells - 1))
-        other = self._cell if self._anchor < 0 else min(self._anchor, self.axis.cells - 1)
-        return range(min(self._cell, other), max(self._cell, other) + 1)
+        cell = max(0, min(self._cell, self.axis.cells - 1))
+        other = min(self._anchor, self.axis.cells - 1) if self.has_anchor else cell
+        return range(min(cell, other), max(cell, other) + 1)
+
+    @property
+    def has_anchor(self) -> bool:
+        """Whether a range has been started."""
+        return self._anchor >= 0
+
+    def start_at_the_end(self) -> None:
+        self._cell = 10_000
 
     def action_move(self, cells: int) -> None:
         last = self.axis.cells - 1 if self.axis else 0
-        self._cell = max(0, min(self._cell + cells, last))
+        self._cell = max(0, min(min(self._cell, last) + cells, last))
         self.repaint()
 
     def action_anchor(self) -> None:
-        self._anchor = self._cell if self._anchor < 0 else -1
+        self._anchor = -1 if self.has_anchor else self._cell
         self.repaint()
 
     def action_pick(self) -> None:
@@ -74,15 +87,16 @@ class TimeBar(Canvas, can_focus=True):
     def on_click(self, event: Click) -> None:
         """One click starts a range and the next ends it."""
         self.screen.set_focus(self)
-        self._cell = max(0, event.x - self.margin)
+        self._cell = max(0, event.x - self.inset - self.margin)
         if self._anchor < 0:
             self.action_anchor()
         else:
             self.action_pick()
 
-    def marked(self, cells: Line) -> Line:
-        """With the gaps and the cursor drawn in."""
-        under, gaps = self.cells, self.axis.gaps if self.axis else ()
+    def marked(self, cells: Line, has_cursor: bool = True) -> Line:
+        """Return a span for each cell, with the gaps and the cursor drawn in."""
+        under = self.cells if has_cursor else range(0)
+        gaps = self.axis.gaps if self.axis else ()
         shown = (("┊", "dim") if at in gaps else cell for at, cell in enumerate(cells))
         return [
             (text, "reverse" if at in under else style) for at, (text, style) in enumerate(shown)
@@ -95,18 +109,17 @@ class TimeBar(Canvas, can_focus=True):
         if cells := self.cells:
             window = naming.window(axis.edges_us[cells.start], axis.edges_us[cells.stop])
             return [(" " * self.margin + window, "bold")]
-        text = tick_text(axis, naming)
-        zone = naming.zone_name
+        return self.ticks(naming)
+
+    def ticks(self, naming: DisplayNames) -> Line:
+        """Return round times along the bar, with their zone where there is room for it."""
+        assert self.axis
+        text, zone = tick_text(self.axis, naming), naming.zone_name
         if self.margin > len(zone):
             return [(f" {zone}".ljust(self.margin) + text, "dim")]
-        has_room = len(text) + len(zone) < axis.cells
-        return [
-            (
-                " " * self.margin
-                + (text.ljust(axis.cells - len(zone)) + zone if has_room else text),
-                "dim",
-            )
-        ]
+        if len(text) + len(zone) < self.axis.cells:
+            text = text.ljust(self.axis.cells - len(zone)) + zone
+        return [(" " * self.margin + text, "dim")]
 
 
 def tick_text(axis: Axis, naming: DisplayNames) -> str:

@@ -4,7 +4,7 @@ from etcdtui.index.queries.selection import Selection
 from etcdtui.output.naming import DisplayNames
 from etcdtui.report.axis import axis_for
 from etcdtui.ui import theme
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import Line, Rule
 from etcdtui.ui.widgets.timebar import TimeBar
 
 
@@ -22,4 +22,5 @@ def histogram_lines(
     scale = (
         str(most) if most < 10_000 else f"{most // 1000}k" if most < 10**6 else f"{most // 10**6}M"
     )
-    return [[(f"{scale:>4} ", "dim"), *bar.marked(cells)], bar.labels(naming)]
+    title = Rule("Records over time", aside=[("▂▅", theme.WARNING), (" has warnings", "dim")])
+    return [title, [(f"{scale:>4} ", "dim"), *bar.marked(cells)], bar.labels(naming)]

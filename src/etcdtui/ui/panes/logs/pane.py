@@ -14,6 +14,7 @@ from etcdtui.index.storage.columns import Rows
 from etcdtui.output.export import Export
 from etcdtui.output.marks import Mark, mark_key, record_mark
 from etcdtui.ui import text_layout
+from etcdtui.ui.frames import BOTTOM, TOP, WHOLE
 from etcdtui.ui.pane import Pane, ReproSteps, Undo, as_advice
 from etcdtui.ui.panes.logs.facets import Facets
 from etcdtui.ui.panes.logs.finder import Finder
@@ -53,9 +54,9 @@ class LogsPane(Pane):
         super().__init__(title, session)
         self._list, self._facets = RecordList(self), Facets(session, self.action_facets)
         self._finder = Finder(self, self._list)
-        self._titles = Canvas(self._list.draw_column_titles, "heading")
-        self._histogram = TimeBar(self._draw_histogram, self._narrow, "histogram")
-        self._preview = Canvas(self._draw_preview, "preview")
+        self._titles = Canvas(self._list.draw_column_titles, "title")
+        self._histogram = TimeBar(self._draw_histogram, self._narrow, "histogram", TOP)
+        self._preview = Canvas(self._draw_preview, "preview", BOTTOM)
         self._wants_facets: bool | None = None  # None: if there is room
 
     def compose(self) -> ComposeResult:
@@ -79,6 +80,9 @@ class LogsPane(Pane):
             self.screen.set_focus(self._facets if self._wants_facets else self._list)
         self._titles.set_rows(int(is_side_by_side))
         self._preview.set_class(not is_side_by_side, "beside")
+        is_beside = self.screen.has_class("wide") and self._preview.has_class("beside")
+        self._preview.frame, self._histogram.frame = (WHOLE, WHOLE) if is_beside else (BOTTOM, TOP)
+        self._histogram.set_rows(3 + is_beside)
         selection = self.moment.selection
         terms = selection.query.simple_terms if selection else []
         words = [
@@ -176,7 +180,7 @@ class LogsPane(Pane):
 
     def _draw_preview(self, width: int, height: int) -> list[Line]:
         if (row := self._list.row) is None:
-            return [text_layout.rule("", width)]
+            return [text_layout.Rule()]
         records, record = self._list.records, self._list.record(row)
         (file, line), repeats = records.place(row), self._list.repeats
         when = self.naming.clock(int(records.time_us[row]), date=True)[:10]

@@ -29,6 +29,7 @@ class Choice(NamedTuple):
     with_rounds: bool = False
     by: str = ""
     opened: OpenGroup | None = None
+    group_order: str = ""  # the grouping's own, unless a column was chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,5 +109,5 @@ def listed_as(
             np.isin(positions, _members(requests, positions, choice, zone))
         )
     elif choice.by:
-        groups = group_requests(requests, positions, choice.by, zone)
+        groups = group_requests(requests, positions, choice.by, zone, choice.group_order)
     return Listed(requests, choice, positions, groups, total, hidden_rounds, why_empty)

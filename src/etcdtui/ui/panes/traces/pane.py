@@ -10,7 +10,7 @@ from textual.widget import Widget
 from etcdtui import units
 from etcdtui.analysis.requests import GROUPINGS
 from etcdtui.analysis.requests.detail import Request, request_at
-from etcdtui.analysis.requests.groups import Groups
+from etcdtui.analysis.requests.groups import ORDERS, Groups
 from etcdtui.analysis.requests.parts import READ_ROUND
 from etcdtui.output import describe
 from etcdtui.output.export import Export
@@ -18,20 +18,21 @@ from etcdtui.output.marks import Mark, mark_key, request_mark
 from etcdtui.report.axis import Axis, axis_for
 from etcdtui.report.latency import LatencyGrid, latency_grid
 from etcdtui.ui import text_layout
+from etcdtui.ui.frames import BOTTOM, MIDDLE, TOP
 from etcdtui.ui.pane import Pane, ReproSteps, as_advice
 from etcdtui.ui.panes.traces import chart, rows
 from etcdtui.ui.panes.traces.listed import Choice, Listed, OpenGroup, listed_as
 from etcdtui.ui.session.session import Session
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import Line, Rule
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Prompt
 from etcdtui.ui.widgets.rowlist import RowList
-from etcdtui.ui.widgets.steps import breakdown_lines
+from etcdtui.ui.widgets.steps import LEGEND, breakdown_lines
 from etcdtui.ui.widgets.timebar import TimeBar
 
-_GROUP_KEYS = dict(zip("sornchlkmHd", GROUPINGS, strict=True))
-_GROUP_QUESTION = "Group by:  m minute  H hour  d day  - nothing"
+_GROUP_KEYS = dict(zip("sornchlkpmHd", GROUPINGS, strict=True))
+_GROUP_QUESTION = "Group by:  p key prefix  m minute  H hour  d day  - nothing"
 _GROUP_HINT = "s step  o operation  r resource  n namespace  k key  c client  h node  l stall"
 
 
@@ -50,18 +51,24 @@ class _RequestList(RowList):
 class TracesPane(Pane):
     BINDINGS = [
         key("x", "waterfall", "overlap", "the waterfall: all that overlapped this request"),
-        key("b", "group", "group", "group by step, resource, key, client, node, minute and more"),
+        key(
+            "b",
+            "group",
+            "group",
+            "group by key prefix, step, resource, key, client, node, minute and more",
+        ),
         key("f", "failed", "failed", "only the requests that failed"),
-        key("o", "sort", "order", "slowest first, or oldest first"),
+        key("o", "sort", "order", "slowest first or oldest first; of groups, by the next column"),
         key("r", "rounds", "rounds", "show or hide read-index rounds, which are not requests"),
     ]
 
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
-        self._list = _RequestList(self._draw_row, "requests")
+        self._list = _RequestList(self._draw_row, "requests", MIDDLE)
         self._list.chosen = self._open
-        self._chart = TimeBar(self._draw_chart, self._narrow, "chart")
-        self._heading = Canvas(self._draw_heading, "heading")
+        self._chart = TimeBar(self._draw_chart, self._narrow, "chart", TOP)
+        self._heading = Canvas(self._draw_heading, "heading", TOP)
+        self._heading.title_of = self._list
         self._heading.clicked = self._click_heading
         self._choice = Choice()
         self._listed: Listed | None = None
@@ -71,7 +78,7 @@ class TracesPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield from (self._chart, self._heading, self._list)
-        yield Canvas(self._draw_breakdown, "breakdown")
+        yield Canvas(self._draw_breakdown, "breakdown", BOTTOM)
 
     @property
     def main(self) -> Widget:
@@ -101,9 +108,9 @@ class TracesPane(Pane):
         if is_first:
             self._list.centre(self._list.cursor)
         height = self.screen.size.height
-        self._chart.set_rows(
-            min(11, height // 5 + 1) if height >= 20 and len(ranked.requests) else 0
-        )
+        has_chart = height >= 20 and len(ranked.requests) > 0
+        self._chart.set_rows(min(12, height // 5 + 2) if has_chart else 0)
+        self._heading.frame = MIDDLE if has_chart else TOP
 
     def forget_rows(self) -> None:
         self._listed, self._choice = None, self._choice._replace(opened=None)
@@ -144,9 +151,7 @@ class TracesPane(Pane):
         )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "waterfall":
-            return self.has_selection
-        return action != "sort" or self._groups is None
+        return action != "waterfall" or self.has_selection
 
     def repro_steps(self) -> ReproSteps:
         choice, query = self._choice, self.session.query
@@ -194,27 +199,33 @@ class TracesPane(Pane):
             self._choose(self._choice._replace(by=state["by"]))
 
     def _draw_chart(self, width: int, height: int) -> list[Line]:
-        if not self._charted or not (selection := self.moment.selection) or height < 2:
-            return []
-        axis = axis_for(selection, width - chart.MARGIN - 1)
-        if not (grid := self.session.jobs.result("chart", _grid, self._charted, axis, height - 1)):
-            return []
+        if not self._charted or not (selection := self.moment.selection) or height < 3:
+            return [Rule(chart.TITLE)]
+        axis = axis_for(selection, width - chart.MARGIN)
+        if not (grid := self.session.jobs.result("chart", _grid, self._charted, axis, height - 2)):
+            return [Rule(chart.TITLE)]
         request = self._request(self._list.cursor) if self.has_selection else None
         cursor = grid.place_of(request.start_us, request.duration_ms) if request else None
         return chart.chart_lines(self._chart, grid, cursor, self.naming)
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
         if not (listed := self._listed) or not self._list.count:
-            return []
+            return [Rule("Requests")]
         if listed.groups is not None:
-            return [rows.group_heading(listed.groups, listed.choice.by, width)]
-        return [rows.RequestColumns(self, listed, width).heading()]
+            by = listed.choice.by
+            return [rows.group_title(by), rows.group_heading(listed.groups, by, width)]
+        columns = rows.RequestColumns(self, listed, width)
+        return [Rule("Requests", aside=LEGEND), columns.heading()]
 
     def _click_heading(self, x: int, y: int) -> None:
-        if not self._listed or self._groups is not None:
-            self.action_group()
+        if not self._listed:
             return
-        columns = rows.RequestColumns(self, self._listed, self._heading.size.width)
+        width = self._heading.inner_width
+        if self._groups is not None:
+            order = rows.group_order_at(x, self._choice.by, width)
+            self._choice = self._choice._replace(group_order=order)
+            return
+        columns = rows.RequestColumns(self, self._listed, width)
         column = text_layout.column_at([8, columns.node_cells, columns.time_cells], x)
         if column in (0, 2):
             self._choice = self._choice._replace(by_time=column == 2)
@@ -270,7 +281,12 @@ class TracesPane(Pane):
         self.shell.toggle_term("is:failed")
 
     def action_sort(self) -> None:
-        self._choice = self._choice._replace(by_time=not self._choice.by_time)
+        if self._groups is None:
+            self._choice = self._choice._replace(by_time=not self._choice.by_time)
+            return
+        now = self._choice.group_order or self._groups.order_by.replace("time", "name")
+        following = ORDERS[(ORDERS.index(now) + 1) % len(ORDERS)]
+        self._choice = self._choice._replace(group_order=following)
 
     def action_rounds(self) -> None:
         self._choice = self._choice._replace(with_rounds=not self._choice.with_rounds)
@@ -278,6 +294,7 @@ class TracesPane(Pane):
     def action_group(self) -> None:
         def choose(letter: str) -> None:
             if letter in (*_GROUP_KEYS, "-"):
-                self._choose(self._choice._replace(by=_GROUP_KEYS.get(letter, ""), opened=None))
+                by = _GROUP_KEYS.get(letter, "")
+                self._choose(self._choice._replace(by=by, opened=None, group_order=""))
 
         self.shell.ask(Prompt(_GROUP_QUESTION, hint=_GROUP_HINT, submitted=choose, one_key=True))

@@ -3,14 +3,14 @@
 from etcdtui import units
 from etcdtui.analysis.requests import PERIODS
 from etcdtui.analysis.requests.detail import Request
-from etcdtui.analysis.requests.groups import CAVEAT, Groups
+from etcdtui.analysis.requests.groups import CAVEAT, ORDERS, Groups
 from etcdtui.output import describe
 from etcdtui.parsing.steps import step_info
 from etcdtui.ui import text_layout, theme
 from etcdtui.ui.pane import Pane
 from etcdtui.ui.panes.traces.listed import Listed
 from etcdtui.ui.text_layout import Line
-from etcdtui.ui.widgets.steps import LEGEND, step_bar, title_style
+from etcdtui.ui.widgets.steps import step_bar, title_style
 
 _CLIENT_CELLS = 22
 _FIGURE_CELLS = 8
@@ -24,7 +24,7 @@ class RequestColumns:
             0 if listed.only_node is not None else text_layout.name_width(self._names, 4) + 1
         )
         self.time_cells = len(self._time(0))
-        self._client_cells = _CLIENT_CELLS if width >= 120 and listed.has_clients else 0
+        self._client_cells = _CLIENT_CELLS if width >= 110 and listed.has_clients else 0
         room = width - 10 - self.node_cells - self.time_cells - self._client_cells
         self._title_cells = max(8, min(room * 2 // 3, 88))
         self._bar_cells = max(1, room - self._title_cells)
@@ -40,7 +40,7 @@ class RequestColumns:
             what += f" on {self._names[node]}"
         text = f" {took:>6} {text_layout.fit('NODE', self.node_cells)}{when:{self.time_cells}}"
         text += f"{text_layout.fit(what, self._title_cells)} CLIENT" if self._client_cells else what
-        return text_layout.ends([(text, "bold")], LEGEND, self._width)
+        return [(text, "bold")]
 
     def row(self, request: Request) -> Line:
         cells = max(1, round(request.duration_ms / self._listed.longest_ms * self._bar_cells))
@@ -65,15 +65,27 @@ def _name_cells(by: str, width: int) -> int:
     )
 
 
+def group_order_at(x: int, by: str, width: int) -> str:
+    """Return the order that a click on the groups' heading asks for."""
+    widths = [1 + _name_cells(by, width), *[_FIGURE_CELLS] * (len(ORDERS) - 1)]
+    column = text_layout.column_at(widths, x)
+    return ORDERS[-1 if column is None else column]
+
+
+def group_title(by: str) -> Line:
+    legend = [("■", "blue"), (f" {'worst' if by in PERIODS else 'total'} time  ", "dim")]
+    return text_layout.Rule(f"Requests by {by}", aside=[*legend, ("o", "bold"), (" sorts", "dim")])
+
+
 def group_heading(groups: Groups, by: str, width: int) -> Line:
-    sorted_by = by.upper() if groups.order_by == "time" else groups.order_by.upper()
+    sorted_by = by.upper() if groups.order_by in ("time", "name") else groups.order_by.upper()
     name, *figures = (
         f"{h}▼" if h == sorted_by else h for h in (by.upper(), *describe.GROUP_HEADINGS)
     )
     text = text_layout.fit(name, _name_cells(by, width)) + "".join(
         f"{h:>{_FIGURE_CELLS}}" for h in figures
     )
-    return [(f" {text} ■{'worst' if by in PERIODS else 'total'}", "bold")]
+    return [(f" {text}", "bold")]
 
 
 def group_row(pane: Pane, groups: Groups, position: int, by: str, width: int) -> Line:
@@ -97,4 +109,4 @@ def group_notes(groups: Groups, position: int, by: str, width: int) -> list[Line
         "Enter lists a group's requests.",
     )
     lines = (line for text in texts if text for line in text_layout.wrapped(text, width, "dim"))
-    return [text_layout.rule("", width), *lines]
+    return [text_layout.Rule(), *lines]

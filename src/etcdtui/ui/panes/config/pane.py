@@ -1,4 +1,4 @@
-"""Startup settings side by side: differences first, the rest folded."""
+"""Every startup setting: those that differ, then those that are not the default, then the rest."""
 
 import numpy as np
 from textual.app import ComposeResult
@@ -6,43 +6,51 @@ from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.analysis.config.diff import (
-    STATUSES,
     ConfigColumn,
     ConfigDiff,
     Setting,
-    Status,
     columns_for,
     compare_starts,
     differing_parts,
 )
-from etcdtui.analysis.config.settings import setting_text
+from etcdtui.analysis.config.meanings import meaning_of
+from etcdtui.analysis.config.settings import names_the_node, setting_text
 from etcdtui.index.queries.matching import wanted_nodes
 from etcdtui.index.queries.query import Query
 from etcdtui.output import describe, text
 from etcdtui.output.export import Export
 from etcdtui.report.analyst import Report
 from etcdtui.ui import text_layout, theme
+from etcdtui.ui.frames import BOTTOM, MIDDLE, TOP
 from etcdtui.ui.pane import Pane, ReproSteps
+from etcdtui.ui.panes.config.detail import default_text, setting_detail
 from etcdtui.ui.session.session import Session
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import Line, Rule
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.rowlist import RowList
 
-_FOLDS = {"identity": "that only name the node (URLs, names, paths)", "same": "that agree"}
+_SECTIONS = (
+    "Differ between members",
+    "Not etcd's default",
+    "Each member's own names and places",
+    "The rest",
+)
 _LEAST_CELL = 10
-_WHY_CELLS = 60
+_MOST_CELL = 44
+_DEFAULT_CELLS = 11
+
+
+def _section_of(setting: Setting) -> int:
+    """Return a setting's place in _SECTIONS."""
+    tests = (setting.status == "differs", setting.is_changed, names_the_node(setting.name), True)
+    return tests.index(True)
 
 
 class ConfigPane(Pane):
     BINDINGS = [
-        key(
-            "enter,space",
-            "open",
-            "open",
-            "unfold a group, or show a setting's startup records",
-            "Enter",
-        ),
+        key("enter,space", "open", "lines", "show the startup records", "Enter"),
+        key("n", "next_section", "next section", "go to the next section of settings"),
         key("r", "restart", "last restart", "what changed at each node's last restart"),
         key("a", "starts", "pick starts", "choose any starts to compare"),
         key("right,l", "scroll_columns(1)", help="more columns", shown_as="← →"),
@@ -51,21 +59,21 @@ class ConfigPane(Pane):
 
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
-        self._list = RowList(self._draw_row, "settings")
+        self._list = RowList(self._draw_row, "settings", MIDDLE)
         self._list.chosen = self.action_open
         self._diff = ConfigDiff([], [])
-        self._items: list[Setting | Status] = []
-        self._unfolded: set[Status] = set()
+        self._items: list[Setting] = []
         self._report: Report | None = None
         self._key: object = None
         self._first_column = 0
         self.picked: frozenset[int] = frozenset()  # the rows of the starts to compare
 
     def compose(self) -> ComposeResult:
-        yield (heading := Canvas(self._draw_heading, "heading"))
+        yield (heading := Canvas(self._draw_heading, "heading", TOP))
+        heading.title_of = self._list
         heading.clicked = self._click_heading
         yield self._list
-        yield Canvas(self._draw_values, "values")
+        yield Canvas(self._draw_values, "values", BOTTOM)
 
     @property
     def main(self) -> Widget:
@@ -91,10 +99,7 @@ class ConfigPane(Pane):
         if (shown := [(node, start and start.rows) for node, start in columns]) != self._key:
             self._key, self._diff, self._first_column = shown, compare_starts(columns), 0
             self._list.show(0, 0)
-        self._items = [*self._diff.having("differs")]
-        for status in STATUSES[1:]:
-            if settings := self._diff.having(status):
-                self._items += [status, *(settings if self._is_open(status) else [])]
+        self._items = sorted(self._diff.settings, key=_section_of)
         self._list.empty_text = self.why_nothing(True) or (
             "No startup record here, so the settings are not logged. etcd writes them only as it "
             "starts: add the older, rotated logs, or widen the query."
@@ -104,25 +109,18 @@ class ConfigPane(Pane):
     def forget_rows(self) -> None:
         self.picked = frozenset()
 
-    def _is_open(self, status: Status) -> bool:
-        """One start alone has no differences to put first, so it begins unfolded."""
-        return (status in self._unfolded) != (len(self._diff.columns) == 1)
-
-    @property
-    def _shows_all(self) -> bool:
-        return any(map(self._is_open, STATUSES[1:]))
-
     def status(self) -> str:
         total = len(self._diff.settings)
         if not self._items:
             return ""
-        if len(self._diff.columns) == 1:
-            return units.count(total, "setting")
-        size = f"{len(self._diff.having('differs'))} of {total} differ"
+        changed = f"{sum(each.is_changed for each in self._items)} not the default"
+        size = f"{units.count(total, 'setting')} · {changed}"
+        if len(self._diff.columns) > 1:
+            size = f"{len(self._diff.having('differs'))} of {total} differ · {changed}"
         return f"Chosen starts · {size}" if self.picked else size
 
     def repro_steps(self) -> ReproSteps:
-        flags = ["--all"] if self._shows_all else []
+        flags = ["--all"]
         if not self.picked or not (report := self.moment.report):
             return ReproSteps("config", self.session.query, flags)
         rows = [str(at) for at, start in enumerate(report.starts, 1) if start.row in self.picked]
@@ -130,19 +128,21 @@ class ConfigPane(Pane):
 
     def add_view(self, export: Export) -> None:
         export.tables.append(
-            text.config_rows(self._diff, export.records, self.naming, self._shows_all)
+            text.config_rows(self._diff, export.records, self.naming, everything=True)
         )
         export.add_rows([start.row for _, start in self._diff.columns if start])
 
     def _widths(self, width: int) -> tuple[int, int, range]:
-        """The widths of a name and of a value, and the columns that fit."""
+        """Return the widths of a name and of a value, and the columns that fit."""
         count = max(1, len(self._diff.columns))
-        name = 29 if width < 120 else 36
+        name = 30 if width < 110 else 36
         fitting = max(1, min(count, (width - name - 1) // _LEAST_CELL))
         self._first_column = max(0, min(self._first_column, count - fitting))
-        # On a wide screen, leave room to say why a difference matters.
-        room = width - name - 1 - (_WHY_CELLS if width >= 110 + 15 * count else 0)
-        cell = min(max(_LEAST_CELL, room // fitting), 60)
+        room = width - name - 1
+        # The defaults get a column if that leaves the values theirs, and the meanings what is left.
+        room -= _DEFAULT_CELLS if room - _DEFAULT_CELLS >= fitting * _LEAST_CELL else 0
+        most = _MOST_CELL if width < 110 else max(18, _MOST_CELL // count)
+        cell = min(max(_LEAST_CELL, room // fitting), most)
         return name, cell, range(self._first_column, self._first_column + fitting)
 
     def _titles(self) -> list[str]:
@@ -151,8 +151,15 @@ class ConfigPane(Pane):
         return [describe.column_title(column, columns, records, self.naming) for column in columns]
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
-        if not self._items:
-            return []
+        if not self._items or not self._report:
+            return [Rule("Settings")]
+        notes = text.config_notes(self._diff, self._report.records)
+        if len(self._diff.columns) > 1 and not self._diff.having("differs"):
+            notes.insert(0, "No setting differs.")
+        title = Rule("Settings", [(" ".join(notes), "")] if notes else [])
+        title.aside = [("▸ the odd value", theme.WARNING)] * (
+            not notes and self._diff.columns[1:] != []
+        )
         name, cell, shown = self._widths(width)
         titles, columns = (
             text_layout.short_names(tuple(self._titles()), cell - 1),
@@ -168,16 +175,19 @@ class ConfigPane(Pane):
             )
             for at in shown
         ]
-        return [[(" " + text_layout.fit(label, name), "bold"), *heads]]
+        line = [(" " + text_layout.fit(label, name), "bold"), *heads]
+        return [title, self._with_the_default(line, "DEFAULT", "MEANING", width)]
+
+    @staticmethod
+    def _with_the_default(line: Line, default: str, meaning: str, width: int) -> Line:
+        """Return a row with its default and its meaning after it, if there is room for them."""
+        room = width - text_layout.width_of(line)
+        if room >= _DEFAULT_CELLS:
+            line = [*line, (" " + text_layout.fit(default, _DEFAULT_CELLS - 1), "dim")]
+        return [*line, (f" {meaning}", "dim")] if room >= 4 * _DEFAULT_CELLS else line
 
     def _draw_row(self, position: int, width: int) -> list[Line]:
         item = self._items[position]
-        if isinstance(item, str):
-            arrow = "▾" if self._is_open(item) else "▸"
-            if len(self._diff.columns) == 1 and item == "same":
-                return [[(f" {arrow} {len(self._diff.having(item))} settings", "")]]
-            fold: Line = [(f" {arrow} {len(self._diff.having(item))} settings {_FOLDS[item]}", "")]
-            return [fold]
         name, cell, shown = self._widths(width)
         texts = [setting_text(item.name, value) for value in item.values]
         logged = [each for each, value in zip(texts, item.values, strict=True) if value is not None]
@@ -192,43 +202,34 @@ class ConfigPane(Pane):
             line.append(
                 (("▸" if item.odd[at] else " ") + text_layout.fit(texts[at], cell - 1), style)
             )
-        return [[*line, (f" {item.why}" if width - text_layout.width_of(line) > 20 else "", "dim")]]
+        line = self._with_the_default(
+            line, default_text(item), meaning_of(item.name).sentence, width
+        )
+        section = _section_of(item)
+        if position and _section_of(self._items[position - 1]) == section:
+            return [line]
+        count = sum(_section_of(each) == section for each in self._items)
+        title = Rule(_SECTIONS[section], [(str(count), "dim")])
+        title.is_lit = False
+        return [title, line]
 
     def _draw_values(self, width: int, height: int) -> list[Line]:
-        if not self._items or not self._report:
+        if not self._items:
             return []
-        item = self._items[self._list.cursor]
-        notes = [
-            line
-            for note in text.config_notes(self._diff, self._report.records)
-            for line in text_layout.wrapped(note, width, "yellow")
-        ]
-        if isinstance(item, str):
-            if len(self._diff.columns) > 1 and not self._diff.having("differs"):
-                notes.insert(0, [(" No setting differs.", "bold")])
-            return [text_layout.rule("", width), *notes]
-        lines = [text_layout.rule(item.name, width), *notes]
-        lines += text_layout.wrapped(item.why, width, "cyan") if item.why else []
-        holders: dict[str, list[str]] = {}
-        for title, value in zip(self._titles(), item.values, strict=True):
-            exact = (
-                f" ({value:,} bytes)" if item.name.endswith("-bytes") and type(value) is int else ""
-            )
-            holders.setdefault(setting_text(item.name, value) + exact, []).append(title)
-        for value_text, titles in holders.items():
-            lines += text_layout.wrapped(
-                f"{', '.join(titles)}: {value_text}"[: width * height], width, hang="  "
-            )
-        return lines
+        titles = text_layout.short_names(tuple(self._titles()), 24)
+        return setting_detail(self._items[self._list.cursor], titles, width, height)
+
+    def action_next_section(self) -> None:
+        """Go to the next section, or from the last to the first."""
+        sections = list(map(_section_of, self._items))
+        later = (at for at, section in enumerate(sections) if section > sections[self._list.cursor])
+        self._list.cursor = self._list.top = next(later, 0)
 
     def action_scroll_columns(self, direction: int) -> None:
         self._first_column += direction
 
     def action_open(self) -> None:
-        item = self._items[self._list.cursor] if self._items else None
-        if isinstance(item, str):
-            self._unfolded ^= {item}
-        elif item:
+        if self._items:
             self.shell.show_lines(
                 "Startup records", [start.row for _, start in self._diff.columns if start]
             )
@@ -258,7 +259,7 @@ class ConfigPane(Pane):
         self.shell.remember(undo)
 
     def _click_heading(self, x: int, y: int) -> None:
-        name, cell, shown = self._widths(self._list.size.width)
+        name, cell, shown = self._widths(self._list.inner_width)
         at = text_layout.column_at([name + 1, *[cell] * len(shown)], x)
         if at and self._items and (start := self._diff.columns[shown[at - 1]].start):
             self.shell.show_lines("Startup record", [start.row])

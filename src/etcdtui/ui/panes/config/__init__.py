@@ -1,0 +1,1 @@
+"""The Config pane: every startup setting, side by side."""
