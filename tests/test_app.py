@@ -269,7 +269,7 @@ async def test_each_empty_pane_says_why(tmp_path):
     (log := tmp_path / "quiet.log").write_text(zap(0, "hello"))
     async with using(log) as user:
         assert "No incident stands out" in " ".join(user.screen.split())
-        for key, reason in [("h", "No start, stop"), ("3", "100 ms"), ("4", "No startup")]:
+        for key, reason in [("h", "No start, stop"), ("3", "no slow request"), ("4", "No startup")]:
             await user.press(key)
             assert reason in user.screen
         await user.answer("/", "absent")

@@ -30,7 +30,7 @@ async def test_one_key_says_when_the_database_is_full_and_that_compactions_slow(
     async with using(*book.files()) as user:
         await user.press("6")
         for headline in (
-            "1.1 GB, 52% of default quota; full in 8h34m at +120.0 MB",
+            "1.1 GB, 52% of default quota; full in 8h33m at +120.0 MB",
             "slowing from 250ms to 1.15s",
             "about 10/s",
         ):

@@ -18,8 +18,8 @@ TABS = {"2": "w warn", "3": "TOOK", "4": "SETTING", "5": "uneven", "1": CAUSE}
 
 
 def tour(term):
-    term.send("6", then="Compactions")
     term.sees(CAUSE)
+    term.send("6", then="Compactions")
     for key, text in TABS.items():
         term.send(key, then=text)
 

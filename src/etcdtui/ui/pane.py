@@ -155,4 +155,5 @@ def as_advice(why_empty: str | None) -> str:
     if not why_empty:
         return ""
     sentence = f"N{why_empty[1:]}" if why_empty.startswith("no ") else why_empty
+    sentence = f"T{sentence[1:]}" if sentence.startswith("these ") else sentence
     return f"{sentence}{'' if sentence.endswith('?') else '.'} / edits the query, and Esc undoes."
