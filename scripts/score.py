@@ -17,7 +17,7 @@ from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.report import report_lines
-from etcdtui.report.analyst import digest_of
+from etcdtui.report.analyst import Analyst
 from etcdtui.sources.opening import open_sources
 from etcdtui.sources.reading import Reading
 
@@ -35,7 +35,7 @@ def report_on(sources: list[Path]) -> dict:
     workers = Workers(0)
     opened = open_sources(list(map(str, sources)), Reading(MEMORY_BYTES, with_witnesses=True))
     records = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure).load()
-    report = digest_of(records, workers).report(Scope())
+    report = Analyst(workers).digest_of(records).report(Scope())
     # Paths hold the case's name, which must not count as something that the report says.
     text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
         str(sources[0].parent), ""

@@ -6,7 +6,7 @@ import re
 import pytest
 from driving import using
 from logbook import Logbook
-from support import ROOT, zap
+from support import CASES, ROOT, zap
 
 SCREENS = ROOT / "tests/data/screens"
 PANES = {
@@ -100,3 +100,11 @@ async def test_config_compares_lists_item_by_item(tmp_path):
         await user.press("4")
         assert "a=http://a:1 is missing on b" in user.screen
         assert "All have b=http://b:1" in user.screen
+
+
+async def test_a_leader_that_stepped_down_leads_no_longer():
+    async with using(CASES / "recoveries/two-hosts-powered-off/cp-2") as user:
+        (lane,) = re.findall(r"^│ cp-2 .*━(.*)│$", user.screen, re.M)
+        assert lane.count("·") > 20
+        await user.press("6")
+        assert re.search(r"10\.77\.0\.13 +DOWN", user.screen)

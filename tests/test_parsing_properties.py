@@ -167,7 +167,7 @@ def lines_of(form):
 
 
 FAST_FORMS = {
-    "zap": [None, "docker", "short"],
+    "zap": [None, "docker", "short", "journal JSON", "Fluent Bit", "coloured compose"],
     "text": [None, "docker", "short"],
     "k3s": ["short"],
     "bare": ["short"],

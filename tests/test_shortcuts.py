@@ -1,28 +1,35 @@
 """Each shortcut gives what the plain way gives, on real lines and on damaged ones."""
 
-from datetime import date, timedelta
+import json
+from datetime import UTC, date, timedelta
 from functools import cache
 from random import Random
 
 import numpy as np
 import pytest
+from msgspec import Raw
 from support import ROOT, capture_text, run
 from wrapping import load, mutated, wrap
 
 from etcdtui.analysis.cluster.observe import _observe
-from etcdtui.analysis.requests.parts import _starts_us, _steps
+from etcdtui.analysis.requests.parts import _starts_us
+from etcdtui.analysis.requests.steps import read_steps
 from etcdtui.index.queries.query import Term, parse_query
 from etcdtui.index.queries.search import _field_test, search
 from etcdtui.index.storage.columns import Names
 from etcdtui.output.identities import names_among, names_in
 from etcdtui.output.stand_ins import StandIns
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.entries import read_columns, read_fields, read_record, read_unwrapping
+from etcdtui.parsing.columns import read_columns
+from etcdtui.parsing.entries import read_fields, read_record, read_unwrapping
 from etcdtui.parsing.formats import ZAP_JSON, load_object
 from etcdtui.parsing.gotime import parse_stamp
 from etcdtui.parsing.request_summary import is_of_a_request, request_summary
 from etcdtui.parsing.requests import steps_of
+from etcdtui.parsing.witness_block import _read, parse_witness_block
+from etcdtui.parsing.witnesses import WITNESSES
 
+NO_DIGITS = str.maketrans("", "", "0123456789.'")  # no step of etcd's has one in its name
 seeded = pytest.mark.parametrize("seed", range(8))
 
 
@@ -36,7 +43,7 @@ def entries(seed, holding="", count=400):
     """Lines in one of the usual wrappers. For odd seeds, many are damaged."""
     random = Random(seed)
     text = "\n".join(random.choices([x for x in real_lines() if holding in x], k=count))
-    lines = wrap(text, [[], ["short"], ["docker"], []][seed // 2 % 4]).encode().split(b"\n")
+    lines = wrap(text, [[], ["short"], ["docker"], ["colour"]][seed // 2 % 4]).encode().split(b"\n")
     damaged = (mutated(random, x) if seed % 2 and random.random() < 0.7 else x for x in lines)
     return [line for line in damaged if b"\n" not in line]
 
@@ -68,7 +75,7 @@ def test_a_text_that_is_taken_unparsed_is_the_records(seed):
     pairs = [x for x in zip(records.zap_texts(rows), records.each(rows), strict=True) if x[0]]
     for text, record in pairs:
         assert (record.text, record.form, record.damaged) == (text, ZAP_JSON, False)
-    assert pairs or lines[0].startswith(b'{"log"')
+    assert pairs or seed // 2 % 4 >= 2  # which have to be unwrapped
 
 
 @seeded
@@ -84,7 +91,7 @@ def test_columns_hold_each_entrys_fields(seed):
     wanted = (("msg", ""), ("steps", []), ("step_count", -1), ("start", None))
     raws = [raw for raw, _ in whole_records(entries(seed, "trace["))]
     for some in (raws[at : at + 4] for at in range(0, len(raws), 4)):
-        for (name, default), column in zip(wanted, read_columns(some, *wanted), strict=True):
+        for (name, default), column in zip(wanted, read_columns(some, dict(wanted)), strict=True):
             values = [read_fields(raw).get(name) for raw in some]
             plain = [v if default is None or type(v) is type(default) else default for v in values]
             assert list(column) == plain, some
@@ -111,9 +118,15 @@ def test_steps_are_read_as_each_trace_gives_them(seed):
     lists = [read_fields(raw).get("steps") for raw in entries(seed, "trace[", 1500)]
     lists = [steps for steps in lists if isinstance(steps, list)]
     for some in (lists[at : at + 3] for at in range(0, len(lists), 3)):
-        table, _ = _steps(some, names := Names())
-        plain = [(n, *step) for n, steps in enumerate(some) for step in steps_of({"steps": steps})]
-        got = [(n, names.texts[step], pytest.approx(ms, 1e-6)) for n, step, ms in table.tolist()]
+        table, _ = read_steps(
+            [Raw(json.dumps(s, ensure_ascii=False)) for s in some], names := Names()
+        )
+        read = [(n, step) for n, steps in enumerate(some) for step in steps_of({"steps": steps})]
+        plain = [(n, step.name.translate(NO_DIGITS), step.duration_ms) for n, step in read]
+        got = [
+            (n, names.texts[step].translate(NO_DIGITS), pytest.approx(ms, 1e-6))
+            for n, step, ms in table.tolist()
+        ]
         assert got == plain, some
 
 
@@ -168,3 +181,24 @@ def test_workers_print_what_one_process_prints(tmp_path, words):
     (tmp_path / "a.log").write_text("".join(text.replace("2026-12-25", str(day)) for day in days))
     alone, shared = (run(*words.split(), tmp_path, "--jobs", n).stdout for n in "02")
     assert alone.count("\n") > 8000 and alone == shared
+
+
+@seeded
+def test_a_witness_s_line_reads_as_it_does_alone(seed):
+    random, lines = Random(seed), []
+    forms = (
+        "2026-03-01T12:{0}Z stderr F E0301 12:{1} 1 a.go:1] {2}",
+        "Mar 01 12:{0} cp-1 kubelet[7]: {2}",
+        "E0301 12:{0} 1 a.go:1] {2} since 11:{1}",
+        "[12.5] {2}",
+    )
+    for _ in range(600):
+        clocks = [
+            f"0{random.randrange(2)}:0{random.randrange(2)}.{random.randrange(2)}" for _ in "ab"
+        ]
+        line = random.choice(forms).format(*clocks, random.choice(WITNESSES[-3:]).sample)
+        lines.append(line.encode())
+    block = parse_witness_block(b"\n".join([*lines, b""]))
+    for line, row in zip(lines, block.rows, strict=True):
+        read = row["time_us"], block.kinds[row["kind"]], block.labels[row["stream"]], row["flags"]
+        assert read == _read(line, UTC), line

@@ -5,6 +5,7 @@ What needs the diagnosis is imported where it is used, so that `logs` starts soo
 
 import shlex
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,6 +27,7 @@ from etcdtui.analysis.requests.table import Requests, request_rows
 from etcdtui.analysis.requests.terms import rows_in_requests, why_no_request
 from etcdtui.analysis.scope import scope_of
 from etcdtui.cli.messages import say
+from etcdtui.cli.progress import showing_progress
 from etcdtui.errors import UserError
 from etcdtui.index.queries.explain import has_time_of_day
 from etcdtui.index.queries.matcher import Matcher
@@ -59,13 +61,15 @@ class Command:
         self._requests: Requests | None = None
         self._told: set[str] = set()
         self._check_status = 0
+        self._started_s = time.monotonic()
 
     def run(self) -> int:
         self._setup.loader.tell = self._tell_once
         if self._arguments.follow:
             self._follow()
         else:
-            records = self._setup.loader.load()
+            with showing_progress(self._reading_text, self._started_s):
+                records = self._setup.loader.load()
             self._refuse_if_empty()
             if self._setup.once_read:
                 self._query, work = self._setup.once_read()
@@ -79,6 +83,11 @@ class Command:
         if self._arguments.check:
             return self._check_status
         return 2 if self._failed else 0
+
+    def _reading_text(self) -> str:
+        """Say how much is read. A pipe or a host has no size, and ssh may be asking a question."""
+        share = self._setup.loader.fraction
+        return f"Reading {share:.0%}" if share else ""
 
     def _in_requests(self, term: Term, records: Records) -> Mask:
         if self._requests is None or self._requests.records is not records:
@@ -204,16 +213,18 @@ class Command:
         return text.config_lines(diff, records, self._naming, self._arguments.all)
 
     def _diagnose(self, records: Records) -> "Report":
-        from etcdtui.report.analyst import digest_of
+        from etcdtui.report.analyst import Analyst
 
         scope = scope_of(self._query, self._matcher.time_range_us(self._query, records), records)
-        digest = digest_of(records, self._setup.workers, self._setup.loader.notices())
         if unused := self._query.without("node", "since", "until").terms:
             say(
                 f"{unused[0].source} doesn't apply: a diagnosis needs all records, "
                 "and takes only nodes and times"
             )
-        return digest.report(scope, self._setup.work.answers)
+        analyst = Analyst(self._setup.workers)
+        with showing_progress(lambda: f"Analysing {analyst.share_read:.0%}", self._started_s):
+            digest = analyst.digest_of(records, self._setup.loader.notices())
+            return digest.report(scope, self._setup.work.answers)
 
     def _status(self, records: Records) -> Iterator[str]:
         from etcdtui.output.report import status_lines

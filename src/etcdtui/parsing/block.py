@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from etcdtui.parsing.entries import Entry, other_record, read_entries
+from etcdtui.parsing.entries import Entry, read_entries
 from etcdtui.parsing.fastpath.chunk import Chunk
 from etcdtui.parsing.fastpath.scan import scan_lines
 from etcdtui.parsing.fastpath.shapes import Lines
 from etcdtui.parsing.gotime import DAY_US, parse_stamp
 from etcdtui.parsing.messages import Kind, kind_of
 from etcdtui.parsing.record import ENCODED, Level
-from etcdtui.parsing.witnesses import witness_stamp
 from etcdtui.parsing.writers import NAMES_ITS_WRITER, writer_of
 
 CLOCK_BITS = 0b11  # of `flags`: a gotime.Clock
@@ -121,35 +120,6 @@ def parse_block(chunk: bytes, zone: tzinfo = UTC, fast: bool = True) -> Block:
         rows = rows[np.argsort(rows["offset"], kind="stable")]
     block.rows, block.kinds, block.labels = rows, list(kinds), list(labels)
     block.writers = _some_writers(block, chunk)
-    return block
-
-
-def parse_witness_block(chunk: bytes, zone: tzinfo = UTC) -> Block:
-    """Lines of another program's own file. With no etcd record to follow, their own times count."""
-    block = Block(line_count=chunk.count(b"\n"))
-    kinds: dict[Kind, int] = {}
-    labels: dict[str, int] = {}
-    parsed = []
-    for entry in read_entries(chunk, zone):
-        line, text = entry.line, entry.record.text
-        stamp = line.stamp if line.stamp.time_us else entry.record.stamp
-        time_us, clock = stamp if stamp.time_us else witness_stamp(text, zone)
-        kind = kinds.setdefault(kind_of(other_record(text)), len(kinds))
-        label = labels.setdefault(line.label, len(labels))
-        flags = clock | (ENCODED if line.encoded else 0)
-        parsed.append(
-            (
-                time_us,
-                kind,
-                label,
-                np.nan,
-                entry.start,
-                entry.end - entry.start,
-                entry.number,
-                flags,
-            )
-        )
-    block.rows, block.kinds, block.labels = np.array(parsed, ROW), list(kinds), list(labels)
     return block
 
 

@@ -5,16 +5,13 @@ one (two files joined without a newline). Every byte that isn't blank ends up in
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
-from operator import itemgetter
 from typing import Any
 
-import orjson
-
 from etcdtui.parsing.envelopes import level_named
-from etcdtui.parsing.formats import load_object, read_message, read_plain, read_usual_zap, read_zap
+from etcdtui.parsing.formats import load_object, read_message, read_plain, read_zap
 from etcdtui.parsing.gotime import NO_STAMP, Clock
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level, Record
@@ -194,15 +191,21 @@ def is_partial(line: bytes) -> bool:
     return peel(_decode(line, UTC)).partial
 
 
+def zap_json_in(raw: bytes) -> bytes:
+    """Return the JSON record that an entry seems to hold, after a prefix or in an envelope."""
+    if b'"{\\"level\\":' in raw and (envelope := load_object(raw)):
+        held = (v for v in envelope.values() if isinstance(v, str) and v.startswith('{"level":'))
+        return next(held, "").rstrip("\n").encode()
+    start = raw.find(b'{"level":')
+    return raw[start:].removesuffix(b"\r") if start >= 0 else b""
+
+
 def read_record(raw: bytes, zone: tzinfo = UTC) -> Record:
-    """The record in the bytes of one entry. Whether it is etcd's is for its kind to say."""
-    # A zap record that stands whole at the end of its line takes nothing from its prefix.
-    line = _inside_docker(raw) if raw.startswith(b'{"log":"{') else raw
-    start = line.find(b'{"level":')
-    if start < 0 or b"\n" in line or (whole := load_object(line[start:])) is None:
-        return read_unwrapping(raw, zone)
-    text = line[start:].removesuffix(b"\r").decode()
-    record = read_usual_zap(text, whole) or read_zap(text, whole, zone)
+    """Return the record in the bytes of one entry. Whether it is etcd's is for its kind to say."""
+    line = zap_json_in(raw)
+    whole = load_object(line) if b"\n" not in raw else None
+    record = read_zap(line.decode(), whole, zone) if whole else None
+    # A record that is whole and has its own time takes nothing from its wrappers.
     is_whole = record and not record.damaged and record.stamp.clock != Clock.NONE
     return record if record and is_whole else read_unwrapping(raw, zone)
 
@@ -213,40 +216,14 @@ def after_prefix(line: bytes) -> str:
     return text.removesuffix(b"\r").decode(errors="replace") if text[:9] == b'{"level":' else ""
 
 
-def _inside_docker(raw: bytes) -> bytes:
-    log = (load_object(raw) or {}).get("log")
-    return log[:-1].encode() if isinstance(log, str) and log.endswith("}\n") else b""
-
-
 def read_unwrapping(raw: bytes, zone: tzinfo = UTC) -> Record:
     entry = next(read_entries(raw, zone), None)
     return entry.record if entry else other_record("")
 
 
 def read_fields(raw: bytes) -> dict[str, Any]:
-    """One entry's fields with its `msg`, several times as fast as `read_record` for zap JSON."""
-    start = raw.find(b'{"level":')
-    if start >= 0 and "msg" in (fields := load_object(raw[start:]) or {}):
+    """Return one entry's fields with its `msg`. For zap's JSON, that needs no `Record`."""
+    if "msg" in (fields := load_object(zap_json_in(raw)) or {}):
         return fields
     record = read_record(raw)
     return {"msg": record.msg, "caller": record.caller, **record.fields}
-
-
-def read_columns(entries: list[bytes], *wanted: tuple[str, object]) -> list[Sequence[Any]]:
-    """Several fields of many entries, with the default for a missing or mistyped value."""
-    names = [name for name, _ in wanted]
-    try:  # all in C, when every entry is a whole zap record
-        bare: Iterable[bytes | str] = entries
-        if entries[0].startswith(b'{"log":'):
-            bare = map(itemgetter("log"), map(orjson.loads, entries))
-        elif entries[0][:1] != b"{":
-            bare = [raw[raw.find(b"{") :] for raw in entries]
-        rows = list(map(itemgetter(*names), map(orjson.loads, bare)))
-    except (orjson.JSONDecodeError, LookupError, TypeError):
-        rows = [tuple(map(read_fields(raw).get, names)) for raw in entries]
-    return [
-        column
-        if default is None or set(map(type, column)) == {type(default)}
-        else [value if type(value) is type(default) else default for value in column]
-        for column, (_, default) in zip(zip(*rows, strict=True), wanted, strict=True)
-    ]

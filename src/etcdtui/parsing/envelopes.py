@@ -28,6 +28,7 @@ _SEVERITIES = LEVELS | {"notice": Level.INFO, "err": Level.ERROR, "crit": Level.
 _SEVERITIES |= {"critical": Level.FATAL}
 _UNIT = re.compile(r" [(\[].*")  # as in `Time (UTC)`
 _LABELS_IN_A_CELL = ("labels", "tags", "kubernetes")
+_OF_THE_WRITER = ("_COMM", "SYSLOG_IDENTIFIER", "CONTAINER_PARTIAL_MESSAGE", "logtag", "_p")
 _LABEL = re.compile(r'([\w.]{1,100}+)"?[=:] ?"([^"]*+)"')
 _MAX_VALUES = 2000  # of one envelope
 
@@ -54,6 +55,13 @@ def _role(path: str) -> tuple[str, int]:
             if ending in names and len(ending) >= len(re.sub(r"[^a-z0-9]", "", _last_key(path))):
                 return role, names.index(ending)
     return ("node", 0) if words[-2:] == ["pod", "name"] else ("", 0)
+
+
+@lru_cache(maxsize=4096)
+def may_name_the_writer(key: str) -> bool:
+    """Return whether a key's value could say who wrote a line, or that the line is partial."""
+    is_known = key in _OF_THE_WRITER or key.lower() in _LABELS_IN_A_CELL
+    return is_known or _role(key)[0] == "node"
 
 
 def _last_key(path: str) -> str:

@@ -111,13 +111,12 @@ def place_of(target: Target) -> tuple[str, str]:
     return _place(folder, name if is_resource else "")
 
 
-def prefix_of(target: Target) -> str:
+def prefix_of(key: str, resource: str, namespace: str) -> str:
     """Return a key cut after its resource and namespace, which tells whose workload it is.
 
     Outside Kubernetes it is cut after two segments, or sooner at a number, which is often an id.
     """
-    resource, namespace = place_of(target)
-    segments = target.key[:_MOST_PREFIX_CHARS].split("/")
+    segments = key[:_MOST_PREFIX_CHARS].split("/")
     if namespace and namespace in segments[3:]:
         return "/".join(segments[: segments.index(namespace, 3) + 1]) + "/"
     if resource and not namespace:

@@ -129,6 +129,7 @@ _TALOS_KERNEL = re.compile(r"\w+: +\w+: \[(\d{4}-[\w:.-]+Z)\]: ")
 _DMESG_TIME = re.compile(r"\[\w{3} (\w{3}) +(\d\d?) ([\d:]{8}) \d{4}\] ")
 _UPTIME = re.compile(r"\[ *\d+\.\d+\] ")
 _OWN_GRPC = re.compile(r"\s*[\d/]{10} [\d:]{8} WARNING: ")  # etcd's own gateway, dialling itself
+_MINUTES_AND_SECONDS = re.compile(rb":(?<=[T ]\d\d:)([0-5]\d:[0-5]\d(?:\.\d+)?)")
 _MAX_CHARS = 2000
 
 
@@ -160,3 +161,9 @@ def witness_words(text: str) -> str:
     """Without klog's or the kernel's heading."""
     found = _KLOG.match(text) or _DMESG_TIME.match(text) or _UPTIME.match(text)
     return text[found.end() :] if found else text
+
+
+def without_clocks(line: bytes) -> tuple[bytes, list[bytes]]:
+    """Return a line as it would read on the hour, and each time's minutes and seconds in it."""
+    pieces = _MINUTES_AND_SECONDS.split(line)
+    return b":00:00.0".join(pieces[::2]), pieces[1::2]

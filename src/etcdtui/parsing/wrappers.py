@@ -24,7 +24,7 @@ STACK_LINE = re.compile(
     r"|created by |\[signal |runtime stack:"
     r"|\.\.\.additional frames|panic\(|[\w/@%-]++\.[\w./@%*()\[\]-]++(?:[{}, ?_.\da-fx]*+\))?$"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _NAME = r"\w[\w.-]*"
 _ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)(?: |$)")
 _SYSLOG_TIME = re.compile(r"(?:<\d+>)? ?([^\s{]{2,12}) +(\d\d?) (\d\d:\d\d:\d\d(?:[.,]\d+)?) ")
@@ -242,7 +242,7 @@ def peel(line: WrappedLine, layers: int = MAX_LAYERS, fragment: bool = False) ->
     sure: WrappedLine | None = None
     while not line.partial and len(line.layers) < layers:
         if "\x1b" in line.text:
-            line.text, line.encoded = _COLOUR.sub("", line.text), True
+            line.text, line.encoded = COLOUR.sub("", line.text), True
         if (bare := line.text.lstrip("\0\ufeff \t"))[:1] == "{" or line.text[:1] in "\0\ufeff":
             line.text = bare
         line.envelope = load_object(line.text) if line.text[:1] == "{" else None

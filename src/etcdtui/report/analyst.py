@@ -123,6 +123,7 @@ class Analyst:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
         self._epoch = -1
+        self.share_read = 0.0
 
     def read(self, records: Records) -> Iterator[float]:
         """Take in new records, yielding the share that is done."""
@@ -157,9 +158,8 @@ class Analyst:
             [*(str(notice) for notice in notices if notice.hides_records), *unreadable],
         )
 
-
-def digest_of(records: Records, workers: Workers, notices: Sequence[Notice] = ()) -> Digest:
-    analyst = Analyst(workers)
-    for _ in analyst.read(records):
-        pass
-    return analyst.digest(analyst.requests.oldest_first(), notices)
+    def digest_of(self, records: Records, notices: Sequence[Notice] = ()) -> Digest:
+        """Read all these records, and return their digest."""
+        for share in self.read(records):
+            self.share_read = share
+        return self.digest(self.requests.oldest_first(), notices)

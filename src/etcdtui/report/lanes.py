@@ -55,6 +55,14 @@ def _running(facts: Facts, node: int, edges: Column) -> Mask:
     return running
 
 
+def _has_stepped_down(facts: Facts, node: int, edges: Column) -> Mask:
+    """Return the cells at whose end a node's own last word is that it has no leader."""
+    said = facts.seen(Topic.LEADER, Topic.LOST_LEADER, Topic.STEPPED_DOWN).on(node)
+    is_without = np.append(said["topic"] != Topic.LEADER, False)  # the last: it has said nothing
+    has_stepped_down: Mask = is_without[said["time_us"].searchsorted(edges[1:]) - 1]
+    return has_stepped_down
+
+
 def timeline(report: Report, axis: Axis) -> Timeline:
     edges, cells, table = np.array(axis.edges_us), axis.cells, report.requests.table
     cell = np.searchsorted(edges, table["start_us"], "right")  # 0 and cells + 1 are outside
@@ -72,6 +80,7 @@ def timeline(report: Report, axis: Axis) -> Timeline:
         for member, node in zip(facts.roster.logged, facts.roster.nodes, strict=True):
             running = _running(facts, node, edges)
             leading = np.array([leader is member for leader in leaders]) & running
+            leading &= ~_has_stepped_down(facts, node, edges)
             syncs = np.unique(axis.cell_of(facts.seen(Topic.SLOW_SYNC).on(node)["time_us"]))
             own = dict.fromkeys(syncs[(syncs >= 0) & (syncs < cells)].tolist(), "sync")
             own |= marks.get(node, {})

@@ -12,7 +12,7 @@ from etcdtui.analysis.cluster.growth import WARN_AT_SHARE, Growth, growth_of
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import DAY_US, SECOND_US
+from etcdtui.parsing.gotime import DAY_US, FOREVER_US, SECOND_US
 from etcdtui.report.analyst import Report
 
 _YEAR_MS = 365 * DAY_US / 1000
@@ -53,7 +53,10 @@ def _in_scope(facts: Facts, topic: Topic) -> Observations:
 
 def _outlook(growth: Growth) -> str:
     if growth.bytes_per_s is None:
-        return "too short a time for a trend"
+        grown_bytes = growth.db_bytes - float(growth.sizes["db_bytes"][0])
+        lasted = units.duration(int(np.ptp(growth.sizes["time_us"])) / 1000)
+        so_far = f"+{units.size(grown_bytes)} in {lasted}, " if grown_bytes > 0 else ""
+        return f"{so_far}too short for a forecast"
     measured = units.duration(growth.trend_us / 1000)
     if not growth.bytes_per_s:
         return f"no growth in {measured}"
@@ -198,21 +201,19 @@ def trends(report: Report) -> Iterator[Trend]:
 
 
 def along(series: Series, edges_us: Times, is_a_level: bool) -> Column:
-    """Return the highest value between each two edges, and NaN where there is none.
+    """Return a value between each two edges, and NaN where there is none.
 
-    A level is carried over the gaps between its points, but not past its last one.
+    Of events it is the highest. Of a level it is the latest, which holds until the next point.
     """
-    values = np.full(len(edges_us) + 1, np.nan)  # the first and the last are outside the edges
-    np.fmax.at(values, edges_us.searchsorted(series.time_us, "right"), series.values)
-    if is_a_level:
-        latest = series.time_us.searchsorted(edges_us[1:]) - 1
-        is_between = (latest >= 0) & (latest < len(series.time_us) - 1)
-        until_us = series.time_us[np.minimum(latest + 1, len(series.time_us) - 1)]
-        is_between &= until_us - series.time_us[latest] < DAY_US
-        values[1:-1] = np.where(
-            np.isnan(values[1:-1]) & is_between, series.values[latest], values[1:-1]
-        )
-    return values[1:-1]
+    after = series.time_us.searchsorted(edges_us)  # the first point from each edge on
+    if not is_a_level:
+        values = np.full(len(edges_us) + 1, np.nan)  # the first and the last are outside the edges
+        np.fmax.at(values, edges_us.searchsorted(series.time_us, "right"), series.values)
+        return values[1:-1]
+    # Before the first point and after the last, as across a day with none, there is no level.
+    gaps_us = np.diff(series.time_us, prepend=0, append=FOREVER_US)[after[1:]]
+    is_known = (after[1:] > after[:-1]) | (gaps_us < DAY_US)
+    return np.where(is_known, series.values[after[1:] - 1], np.nan)
 
 
 def rows_near(trend: Trend, start_us: int, end_us: int, most: int) -> list[int]:

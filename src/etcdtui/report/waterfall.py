@@ -120,7 +120,8 @@ def waterfall(report: Report, chosen: int) -> Waterfall:
     positions = positions[np.isin(table["node"][positions], cluster)]
     positions = positions[np.argsort(starts_us[positions], kind="stable")]
     happenings = sorted(_happenings(report, node, start_us, end_us), key=lambda each: each[:2])
-    cause = _likely_cause(happenings, start_us, end_us)
+    is_the_work_itself = requests.labels[table["operation"][chosen]] == "defragment"
+    cause = None if is_the_work_itself else _likely_cause(happenings, start_us, end_us)
     # What reaches far beyond the chosen request is cut off, or that would shrink to nothing.
     reach_us = (end_us - start_us) // 2
     first_us = min([int(starts_us[positions].min()), *(each.start_us for each in happenings)])

@@ -13,11 +13,13 @@ from etcdtui.index.storage.columns import Column, Mask
 from etcdtui.index.storage.records import Records, RowBatch
 from etcdtui.index.storage.streams import member_id
 from etcdtui.parsing.catalogue import CATALOGUE, OPENING, REQUEST, Topic
-from etcdtui.parsing.entries import read_columns, read_fields
+from etcdtui.parsing.columns import read_columns
+from etcdtui.parsing.entries import read_fields
 from etcdtui.parsing.gotime import parse_duration_ms
 from etcdtui.parsing.messages import lookup, text_fields
 from etcdtui.parsing.record import Level
 from etcdtui.parsing.requests import text_of
+from etcdtui.parsing.witnesses import without_clocks
 
 COMMON_COLUMNS = [
     ("row", np.uint32),
@@ -94,12 +96,21 @@ def _said(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...
     ]
 
 
+def _read_witness(raw: bytes) -> dict[str, Any]:
+    """Return the fields of a witness's line. In a flood, lines differ only in their times."""
+    return _fields_at_any_time(without_clocks(raw)[0])
+
+
+_fields_at_any_time = lru_cache(maxsize=256)(read_fields)
+
+
 def _observe(topic: Topic, rows: list[int], entries: list[bytes]) -> Iterator[tuple[float, ...]]:
     """A flood repeats its words with other numbers, so the words are read once."""
     number_fields = [] if topic == Topic.VOTERS else list(_number_fields(topic).values())
     messages: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {}
     known: dict[tuple[object, ...], list[tuple[int, ...]]] = {}
-    for row, values in zip(rows, map(read_fields, entries), strict=True):
+    read = _read_witness if topic.row.is_witness else read_fields
+    for row, values in zip(rows, map(read, entries), strict=True):
         if (msg := text_of(values, "msg")) not in messages:
             messages[msg] = text_fields(msg), ("msg", *ERROR_FIELDS, "remote-addr", *_about(msg))
         in_message, word_fields = messages[msg]
@@ -124,7 +135,7 @@ def read_observations(batch: RowBatch, topics: Column, text: bytes) -> dict[Topi
         if topic in _ONLY_NUMBERS:
             table, fields = np.zeros(len(rows), columns_of(topic)), _number_fields(topic)
             table["row"] = rows
-            numbers = read_columns(entries, *((field, None) for field in fields.values()))
+            numbers = read_columns(entries, dict.fromkeys(fields.values()))
             for name, column in zip(fields, numbers, strict=True):
                 table[name] = list(map(_number, column))
         else:

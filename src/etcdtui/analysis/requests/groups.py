@@ -16,6 +16,7 @@ from etcdtui.index.storage.columns import Column, Rows, Times, longest_first, or
 from etcdtui.parsing.steps import NOT_LISTED, NOT_TRACED
 
 ORDERS = ("name", "count", "median", "p99", "worst", "total")  # one for each column
+COUNTED = ("resource", "namespace", "client", "key", "prefix")  # these come most frequent first
 _LOOPBACK = ("127.", "[::1]", "::1", "localhost")
 CAVEAT = "These describe only requests slow enough to be logged, not all traffic."
 
@@ -61,6 +62,7 @@ class Groups(Sequence[Group]):
             "total": self._totals,
         }
         self._ranking = self._ranked()
+        self.with_key_zero = int(sizes[self._keys == 0].sum())  # of labels, 0 is "not logged"
         self.largest_total_ms = float(self._totals.max(initial=0))
         self.worst_ms = float(took_ms.max(initial=0))
 
@@ -156,8 +158,9 @@ def group_requests(
             mine = np.flatnonzero(owners == node)
             mine = mine[np.argsort(start_us[mine], kind="stable")]
             keys[mine] = node << 32 | stall_numbers(start_us[mine], took_ms[mine])
-    is_counted = by in ("resource", "namespace", "client", "key", "prefix")
-    return Groups(requests, keys, took_ms, chosen, name, order_by or ("total", "count")[is_counted])
+    return Groups(
+        requests, keys, took_ms, chosen, name, order_by or ("count" if by in COUNTED else "total")
+    )
 
 
 def _by_step(requests: Requests, chosen: Rows, order_by: str) -> Groups:

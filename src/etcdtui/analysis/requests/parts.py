@@ -11,24 +11,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntFlag
 from functools import lru_cache
-from itertools import chain, count
-from operator import attrgetter, mul
+from itertools import count
+from operator import attrgetter
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
+from etcdtui.analysis.requests.steps import NO_STEPS, STEP, read_steps
 from etcdtui.index.storage.columns import Column, Names
 from etcdtui.index.storage.records import RowBatch
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.entries import read_columns
+from etcdtui.parsing.columns import read_columns
 from etcdtui.parsing.gotime import parse_stamp
 from etcdtui.parsing.requests import (
     entry_of,
     place_of,
     prefix_of,
-    steps_of,
     target_in,
     target_of,
     write_verb,
@@ -50,7 +50,6 @@ FACTS = [
 ]
 _FOR_JOINING = [("row", np.uint32), ("wait_ms", np.float32)]
 PART = np.dtype([*FACTS, *_FOR_JOINING, ("step_ms", np.float32)])
-STEP = np.dtype([("trace", np.uint32), ("step", np.uint16), ("took_ms", np.float32)])
 
 
 class RequestFlag(IntFlag):
@@ -62,10 +61,8 @@ class RequestFlag(IntFlag):
 
 _OPERATIONS = {"txn": "transaction", "compaction": "compact"}
 _RESPONSE = re.compile(r"(?:range_response_count:(\d{1,9}) )?size:(\d{1,9})$")
-_USUAL_STEP = re.compile(r"'([^'\n]*+)'  \(duration: (\d{1,9}+\.?\d{0,9}+)(ms|s|µs|ns)\)\n")
 _REVISION = re.compile(r"response_revision:\d+; ")
 _READ_ONLY = ("read_only:false", "read_only:true")
-_UNIT_MS = {"ms": 1, "s": 1e3, "µs": 1e-3, "ns": 1e-6}
 _REMEMBERED_CHARS = 1000
 _EXACT_UNTIL_US = 2**32 * 1e6  # later, a float of seconds loses microseconds
 
@@ -80,10 +77,6 @@ class RequestRecords:
     parts: Table
     steps: Table
     labels: list[str]
-
-
-def _numbered(texts: Sequence[str], names: Names) -> list[int]:
-    return list(map({text: names.number(text) for text in set(texts)}.__getitem__, texts))
 
 
 def _starts_us(values: Sequence[Any]) -> Column:
@@ -120,7 +113,7 @@ def _subject(operation: str, field: str, text: str) -> Subject:
         verb,
         resource,
         namespace,
-        prefix_of(target) if target else "",
+        prefix_of(target.key, resource, namespace) if target else "",
         int(flags),
         key_hash,
     )
@@ -138,36 +131,18 @@ def _describe(
         for operation, text in firsts
     ]
     *labels, flags, key_hashes = zip(*subjects, strict=True)
-    columns = np.array([*(_numbered(each, names) for each in labels), flags, key_hashes])
+    columns = np.array([*(names.numbers(each) for each in labels), flags, key_hashes])
     own = columns[:, np.searchsorted(list(firsts.values()), first)]
     for name, column in zip((*_SUBJECT_LABELS, "flags", "key_hash"), own, strict=True):
         parts[name] = column
 
 
-def _steps(lists: Sequence[list[Any]], names: Names) -> tuple[Table, bool]:
-    """`trace` is a position in `lists`. Also whether all steps were bare, without fields."""
-    counts = list(map(len, lists))
-    found = _USUAL_STEP.findall("\n".join(map(str, chain.from_iterable(lists))) + "\n")
-    if usual := bool(found) and len(found) == sum(counts):
-        texts, numbers, units = zip(*found, strict=True)
-        took_ms = list(map(mul, map(float, numbers), map(_UNIT_MS.__getitem__, units)))
-    else:
-        each = [steps_of({"steps": steps}) for steps in lists]
-        counts, texts = list(map(len, each)), tuple(s.name for steps in each for s in steps)
-        took_ms = [step.duration_ms for steps in each for step in steps]
-    table = np.zeros(len(texts), STEP)
-    table["trace"] = np.repeat(np.arange(len(lists)), counts)
-    table["step"], table["took_ms"] = _numbered(texts, names), took_ms
-    return table, usual
-
-
 def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
     named = "operation" if b'"operation":' in lines[0] else "msg"  # a field of its own from 3.7
-    msgs, operations, details, starts, lists = read_columns(
-        lines, ("msg", ""), (named, ""), ("detail", ""), ("start", None), ("steps", [])
-    )
-    operations = [m.partition("] ")[2] or o for m, o in zip(msgs, operations, strict=True)]
-    steps, bare = _steps(lists, names)
+    wanted = {named: "", "detail": "", "start": None, "steps": NO_STEPS}
+    titles, details, starts, lists = read_columns(lines, wanted)
+    operations = [title.rpartition("] ")[2] for title in titles]
+    steps, keyed_steps = read_steps(lists, names)
     # Numbers that differ every time would make each detail one more to remember.
     details = [
         _REVISION.sub("", text)
@@ -175,9 +150,8 @@ def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
         else _READ_ONLY["read_only:true" in text]
         for text in details
     ]
-    for at in () if bare else range(len(lists)):  # a transaction has no key, unless a step does
-        if keyed := [step for step in lists[at] if "req_type:" in str(step)]:
-            details[at] = f"{keyed[0]} {details[at]}"
+    for at, step in keyed_steps.items():  # a transaction has no key, unless a step does
+        details[at] = f"{step} {details[at]}"
     _describe(parts, operations, "detail", details, names)
     parts["start_us"] = _starts_us(starts)
 
@@ -194,7 +168,7 @@ def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
 
 def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
     prefixes, requests, responses = read_columns(
-        lines, ("prefix", "?"), ("request", ""), ("response", "?")
+        lines, {"prefix": "?", "request": "", "response": "?"}
     )
     entries = (
         prefix[10:-1] or entry_of(request) or "unknown"  # as in "read-only range "
@@ -223,17 +197,11 @@ def _method_operation(method: str) -> str:
 
 
 def _read_stats(parts: Table, lines: Lines, names: Names) -> None:
-    methods, requests, starts, remotes, sizes = read_columns(
-        lines,
-        ("response type", ""),
-        ("request content", ""),
-        ("start time", None),
-        ("remote", ""),
-        ("response size", -1),
-    )
+    wanted = {"response type": "", "request content": "", "start time": None, "remote": ""}
+    methods, requests, starts, remotes, sizes = read_columns(lines, wanted | {"response size": -1})
     _describe(parts, map(_method_operation, methods), "request", requests, names)
     parts["start_us"] = _starts_us(starts)
-    parts["client"] = _numbered([remote.rpartition(":")[0] for remote in remotes], names)
+    parts["client"] = names.numbers([remote.rpartition(":")[0] for remote in remotes])
     parts["response_kb"] = (np.array(sizes, float) / 1000).clip(0, 2**16 - 1)
     parts["flags"][[size == 0 for size in sizes]] |= int(RequestFlag.FAILED)
 

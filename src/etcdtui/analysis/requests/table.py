@@ -9,10 +9,10 @@ from etcdtui.analysis.requests.join import REQUEST, SOURCES, Table, join
 from etcdtui.analysis.requests.parts import (
     LABELS,
     PART,
-    STEP,
     RequestFlag,
     RequestRecords,
 )
+from etcdtui.analysis.requests.steps import STEP
 from etcdtui.index.storage.columns import Growing, Names, Rows, longest_first
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.memory import release_free_memory

@@ -1,6 +1,7 @@
 """Arrays that grow, and lists of rows that stay in time order as they do."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -62,6 +63,10 @@ class Names:
             self._numbers[text] = len(self.texts)
             self.texts.append(text)
         return self._numbers[text]
+
+    def numbers(self, texts: Sequence[str]) -> list[int]:
+        """Return the number of each text, of which many are the same."""
+        return list(map({text: self.number(text) for text in set(texts)}.__getitem__, texts))
 
     def find(self, text: str) -> int:
         return self._numbers.get(text, -1)

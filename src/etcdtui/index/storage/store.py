@@ -13,8 +13,9 @@ from itertools import count
 import numpy as np
 
 from etcdtui.index.storage.columns import Column
-from etcdtui.parsing.block import Block, parse_block, parse_witness_block
+from etcdtui.parsing.block import Block, parse_block
 from etcdtui.parsing.fastpath.chunk import cut
+from etcdtui.parsing.witness_block import parse_witness_block
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -28,6 +28,8 @@ _TELLING = (
     b".service: ",
     b"Killed process",
     b"Stopping ",
+    b"data store",
+    b"==> ",
     b'"level',
     b" | ",
     b"raft2",

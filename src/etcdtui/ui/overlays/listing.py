@@ -15,10 +15,12 @@ class Listing(Pane):
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
         self.list = RowList(self.draw_row)
-        self.heading = title
+        self.heading, self.hint = title, ""
 
     def compose(self) -> ComposeResult:
-        yield Canvas(lambda width, _: [text_layout.Rule(self.heading)], "title")
+        yield Canvas(
+            lambda width, _: [text_layout.Rule(self.heading, aside=[(self.hint, "dim")])], "title"
+        )
         yield self.list
 
     @property

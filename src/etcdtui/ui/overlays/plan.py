@@ -65,6 +65,7 @@ class PlanOverlay(Listing):
             self._rows = [*self._plan_rows(plan, width), *self._detail_rows(report, width)]
             done = sum(step.key in self.session.ticks for step in plan.steps)
             self.heading = f"Plan: {done} of {len(plan.steps)} done" if plan.steps else "Plan"
+            self.hint = "j moves to a step, and shows its command" if plan.steps else ""
         self.list.show(len(self._rows) if report else 0)
 
     def draw_row(self, position: int, width: int) -> list[Line]:

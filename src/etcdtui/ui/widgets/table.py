@@ -1,10 +1,13 @@
 """A small table whose first column names nodes."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from etcdtui.output.text import table
 from etcdtui.ui import text_layout, theme
 from etcdtui.ui.text_layout import Line
+
+_ID_AT_A_HOST = re.compile(r"^[0-9a-f]+ \((?:\w+://)?(.+?)(?::\d+)?\)$")
 
 
 def table_lines(
@@ -12,7 +15,8 @@ def table_lines(
 ) -> list[Line]:
     """Return headings and rows in aligned columns. The `spare` ones give way, in that order."""
     names = tuple(row[0] for row in rows[1:])
-    short = text_layout.short_names(names, 12 if width < 110 else 44)
+    spelt = tuple(_ID_AT_A_HOST.sub(r"\1", name) for name in names) if width < 110 else names
+    short = text_layout.short_names(spelt, 15 if width < 110 else 44)
     shown = [list(rows[0]), *([name, *row[1:]] for name, row in zip(short, rows[1:], strict=True))]
     for heading in spare:
         at = next((n for n, text in enumerate(shown[0]) if text.startswith(heading)), None)

@@ -193,7 +193,12 @@ class ConfigPane(Pane):
         logged = [each for each, value in zip(texts, item.values, strict=True) if value is not None]
         if max(map(len, texts)) >= cell:
             parts = dict(zip(logged, differing_parts(logged, cell - 1), strict=True))
-            texts = [parts.get(each, each) for each in texts]
+            texts = [
+                f"{len(value)} items"
+                if isinstance(value, tuple) and value[1:]
+                else parts.get(each, each)
+                for each, value in zip(texts, item.values, strict=True)
+            ]
         line: Line = [
             (" " + text_layout.fit(item.name, name), "bold" if item.status == "differs" else "")
         ]

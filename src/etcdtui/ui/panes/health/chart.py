@@ -34,12 +34,13 @@ class Chart(NamedTuple):
         return max(self.highest, self.trend.limit or 0) if self.shows_limit else self.highest
 
     def values_in(self, cells: range) -> list[tuple[str, str]]:
-        """Return the name and the highest value of each series that has one in these cells."""
+        """Return each series' name and value in these cells: a level's last, or the highest."""
         dots = slice(cells.start * DOTS_ACROSS, cells.stop * DOTS_ACROSS)
+        known = (values[dots][~np.isnan(values[dots])] for values in self.values)
         return [
-            (series.name, self.trend.text_of(float(np.nanmax(values[dots]))))
-            for series, values in zip(self.trend.series, self.values, strict=True)
-            if not np.isnan(values[dots]).all()
+            (series.name, self.trend.text_of(own[-1] if self.trend.is_a_level else own.max()))
+            for series, own in zip(self.trend.series, known, strict=True)
+            if len(own)
         ]
 
 

@@ -10,7 +10,7 @@ from etcdtui.output.export import Export
 from etcdtui.output.status import status_rows, trend_rows
 from etcdtui.parsing.gotime import DAY_US
 from etcdtui.report.analyst import Report
-from etcdtui.report.status import Health, health
+from etcdtui.report.status import Health, blind_spots, health, member_rows
 from etcdtui.ui import theme
 from etcdtui.ui.frames import TOP, WHOLE, Frame
 from etcdtui.ui.pane import Pane, ReproSteps
@@ -21,7 +21,7 @@ from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.table import table_lines
 
 # The columns that give way on a narrow screen, in that order.
-_SPARE_COLUMNS = ("FROM", "INDEX", "IN USE", "AS OF", "DISK FREE")
+_SPARE_COLUMNS = ("INDEX", "IN USE", "FROM", "AS OF", "DISK FREE")
 _LEAST_CHART_ROWS = 10  # their five titles, the times, the edge, and one chart
 _STYLES = {
     Health.OK: theme.GOOD,
@@ -61,13 +61,18 @@ class HealthPane(Pane):
 
     def _write_tables(self, report: Report, width: int, zone: object) -> list[Line]:
         """Return the members and any scrapes' percentiles. `zone` keys the cache."""
-        first_us, last_us = report.records.span_us
-        members = status_rows(report, self.naming, width >= 110 or last_us - first_us > DAY_US)
+        times_us = [row.as_of_us for row in member_rows(report) if row.as_of_us]
+        times_us += report.records.span_us
+        with_date = width >= 110 or max(times_us) - min(times_us) > DAY_US
+        members = status_rows(report, self.naming, with_date)
         if not members[1:]:
             return []
         nodes = {node.name: number for number, node in enumerate(report.records.nodes)}
         state = health(report)
         title = Rule("Members", [(str(state).upper(), f"bold {_STYLES[state]}")])
+        if state == Health.UNKNOWN:
+            doubts = (spot.text for spot in blind_spots(report) if spot.forbids_ok)
+            title.headline.append((f" {next(doubts, '')}", "dim"))
         lines: list[Line] = [title, *table_lines(members, nodes, _SPARE_COLUMNS, width)]
         if percentiles := describe.latest_percentile_rows(report):
             lines.append(Rule("99th percentiles", aside=[("! is over etcd's limit", "dim")]))

@@ -38,8 +38,9 @@ def _scraped_span_us(report: Report) -> list[tuple[int, int]]:
 def _legend(chart: Chart) -> Line:
     legend: Line = []
     if chart.values[1:]:
-        for series, style in zip(chart.trend.series, SERIES_STYLES, strict=True):
-            legend += [("⠒⠒", style), (f" {series.name}  ", "dim")]
+        # The second never passes the first, so the signs' heights tell them apart without colour.
+        for series, *sign in zip(chart.trend.series, ("⠉⠉", "⣀⣀"), SERIES_STYLES, strict=True):
+            legend += [(sign[0], sign[1]), (f" {series.name}  ", "dim")]
     if chart.shows_limit:
         legend += [("┄┄", theme.WARNING), (" quota  ", "dim")]
     return legend
@@ -67,7 +68,7 @@ class TrendCharts(TimeBar):
 
     def _rows_of(self, charts: list[Chart], room: int) -> list[int]:
         """Share out the rows among the charts with points. With few, the chosen one is first."""
-        filled = [at for at, chart in enumerate(charts) if chart.values]
+        filled = [at for at, chart in enumerate(charts) if chart.highest]
         turns = sorted(filled, key=lambda at: at != self._chosen)
         turns = turns if room < 2 * len(filled) else filled
         granted = list(islice(cycle([*turns[:1], *turns]), max(0, room)))

@@ -22,13 +22,15 @@ class _Part(NamedTuple):
 
 def _parts(finding: AdvisedFinding, note: str, naming: DisplayNames) -> list[_Part]:
     strongest, *rest = (each.text for each in finding.evidence)
-    repeats = describe.occurrence_texts(finding, naming)
+    *earlier, latest = finding.occurrences
+    last_time = naming.window(latest.start_us, latest.end_us)
+    repeats = f"{len(earlier) + 1:,} times, most recently {last_time}"
     parts = [
         _Part("Your note", note, 0, "bold"),
         _Part("Error" if finding.is_incident else "Seen", strongest, 0),
         *(_Part("" if at else "Evidence", text, 3 + at) for at, text in enumerate(rest)),
         _Part("Impact", ", ".join(finding.led_to), 2),
-        *(_Part("" if at else "Repeats", text, 9 + at) for at, text in enumerate(repeats)),
+        _Part("Repeats", repeats if earlier and not finding.is_condition else "", 4),
         _Part("To be sure", finding.would_decide, 3),
         _Part("Prevent" if finding.is_over else "Way out", finding.way_out, 1, theme.COMMAND),
     ]

@@ -213,7 +213,10 @@ class TracesPane(Pane):
             return [Rule("Requests")]
         if listed.groups is not None:
             by = listed.choice.by
-            return [rows.group_title(by), rows.group_heading(listed.groups, by, width)]
+            return [
+                rows.group_title(listed.groups, by),
+                rows.group_heading(listed.groups, by, width),
+            ]
         columns = rows.RequestColumns(self, listed, width)
         return [Rule("Requests", aside=LEGEND), columns.heading()]
 

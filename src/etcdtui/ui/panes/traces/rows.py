@@ -3,7 +3,7 @@
 from etcdtui import units
 from etcdtui.analysis.requests import PERIODS
 from etcdtui.analysis.requests.detail import Request
-from etcdtui.analysis.requests.groups import CAVEAT, ORDERS, Groups
+from etcdtui.analysis.requests.groups import CAVEAT, COUNTED, ORDERS, Groups
 from etcdtui.output import describe
 from etcdtui.parsing.steps import step_info
 from etcdtui.ui import text_layout, theme
@@ -72,9 +72,11 @@ def group_order_at(x: int, by: str, width: int) -> str:
     return ORDERS[-1 if column is None else column]
 
 
-def group_title(by: str) -> Line:
+def group_title(groups: Groups, by: str) -> Line:
     legend = [("■", "blue"), (f" {'worst' if by in PERIODS else 'total'} time  ", "dim")]
-    return text_layout.Rule(f"Requests by {by}", aside=[*legend, ("o", "bold"), (" sorts", "dim")])
+    unknown = groups.with_key_zero if by in COUNTED else 0
+    headline = [(f"{unknown:,} with none logged", "")] if unknown else []
+    return text_layout.Rule(f"By {by}", headline, [*legend, ("o", "bold"), (" sorts", "dim")])
 
 
 def group_heading(groups: Groups, by: str, width: int) -> Line:
@@ -90,7 +92,10 @@ def group_heading(groups: Groups, by: str, width: int) -> Line:
 
 def group_row(pane: Pane, groups: Groups, position: int, by: str, width: int) -> Line:
     group = groups[position]
-    name = text_layout.fit(describe.group_name(group, by, pane.naming), _name_cells(by, width))
+    name, cells = describe.group_name(group, by, pane.naming), _name_cells(by, width)
+    if by in ("key", "prefix") and len(name) > cells:  # its end tells it from the others
+        name = f"…{name[1 - cells :]}"
+    name = text_layout.fit(name, cells)
     text = f" {name}{''.join(f'{cell:>{_FIGURE_CELLS}}' for cell in describe.group_cells(group))} "
     share = group.total_ms / (groups.largest_total_ms or 1)
     if by in PERIODS:
