@@ -19,7 +19,7 @@ from etcdtui.output.naming import DisplayNames
 from etcdtui.output.report import report_lines
 from etcdtui.report.analyst import Analyst
 from etcdtui.sources.opening import open_sources
-from etcdtui.sources.reading import Reading
+from etcdtui.sources.options import Reading
 
 SLACK = timedelta(seconds=10)
 VAGUE_CAUSES = ("member-down", "unexplained")  # true of the right member, whatever ails it
@@ -138,6 +138,11 @@ def in_brief(finding: dict) -> str:
 
 
 def golden_line(case: Path, report: dict) -> str:
+    """Return a case's alarms in brief. A guess where the logs can't tell is never pinned."""
+    truth = truth_of(case)
+    found = (any(is_about(each, fault) for each in report["findings"]) for fault in truth["faults"])
+    if truth.get("undecidable") and not all(found):
+        return f"{case.name}: the logs can't tell"
     alarms = (f"{in_brief(alarm)} {alarm['state']}" for alarm in alarms_in(report))
     return f"{case.name}: {'; '.join(alarms) or 'no alarm'}"
 

@@ -17,11 +17,11 @@ from support import ETCDTUI, program, ts, zap
 from test_sources import POD, cri, journal, lines, messages, on_host, said, script, write
 
 from etcdtui.sources import cursors
-from etcdtui.sources.cursors import Followed
 from etcdtui.sources.disk import LocalDisk
 from etcdtui.sources.events import Notice, Origin, Text, Trouble
 from etcdtui.sources.files import Files
-from etcdtui.sources.reading import Reading
+from etcdtui.sources.following.cursors import Followed
+from etcdtui.sources.options import Reading
 
 
 def wait_for(condition, explain=str):

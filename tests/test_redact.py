@@ -7,8 +7,8 @@ import pytest
 from support import FORMS, as_json, capture, run, zap
 from wrapping import wrap
 
-from etcdtui.output.identities import names_in
-from etcdtui.output.stand_ins import StandIns
+from etcdtui.output.redaction.identities import names_in
+from etcdtui.output.redaction.stand_ins import StandIns
 
 NAMES = re.compile(r"cp-\d|kube-system|\b(?!127\.|0\.|198\.18\.)\d+\.\d+\.\d+\.\d+")
 

@@ -12,8 +12,8 @@ import pytest
 from support import as_json, run, zap
 
 from etcdtui.diagnosis.known_failures import FAILURES
-from etcdtui.output.identities import names_in
-from etcdtui.output.stand_ins import StandIns
+from etcdtui.output.redaction.identities import names_in
+from etcdtui.output.redaction.stand_ins import StandIns
 from etcdtui.parsing.catalogue import CATALOGUE
 
 # In these, `<host>` is any host, `<name>` a bare one, and `<address>` one with a port.

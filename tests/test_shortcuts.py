@@ -17,8 +17,8 @@ from etcdtui.analysis.requests.steps import read_steps
 from etcdtui.index.queries.query import Term, parse_query
 from etcdtui.index.queries.search import _field_test, search
 from etcdtui.index.storage.columns import Names
-from etcdtui.output.identities import names_among, names_in
-from etcdtui.output.stand_ins import StandIns
+from etcdtui.output.redaction.identities import names_among, names_in
+from etcdtui.output.redaction.stand_ins import StandIns
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.columns import read_columns
 from etcdtui.parsing.entries import read_fields, read_record, read_unwrapping
@@ -169,8 +169,8 @@ def test_redaction_passes_over_only_what_holds_no_name(seed, monkeypatch):
     names = names_among(texts)
     assert set(names) == {name for text in texts for name in names_in(text)}
     quick = list(map(StandIns({}, names).text, texts))
-    monkeypatch.setattr("etcdtui.output.stand_ins._LONGEST_REMEMBERED", 0)
-    monkeypatch.setattr("etcdtui.output.stand_ins._KEY_HINTS", [""])
+    monkeypatch.setattr("etcdtui.output.redaction.stand_ins._LONGEST_REMEMBERED", 0)
+    monkeypatch.setattr("etcdtui.output.redaction.stand_ins._KEY_HINTS", [""])
     assert quick == list(map(StandIns({}, names).text, texts))
 
 

@@ -1,8 +1,13 @@
-"""Numbers as people read them."""
+"""Units of time, and numbers as people read them."""
 
 from collections.abc import Sequence
 
 import humanize
+
+SECOND_US = 1_000_000
+MINUTE_US = 60 * SECOND_US
+DAY_US = 1440 * MINUTE_US
+FOREVER_US = 2**62
 
 
 def duration(ms: float) -> str:

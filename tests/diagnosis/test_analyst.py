@@ -6,7 +6,7 @@ from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
 from etcdtui.report.analyst import Analyst
 from etcdtui.sources.opening import open_sources
-from etcdtui.sources.reading import Reading
+from etcdtui.sources.options import Reading
 
 
 def test_it_starts_over_when_rows_that_it_has_read_turn_out_to_be_repeats(tmp_path):

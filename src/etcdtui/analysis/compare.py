@@ -16,8 +16,8 @@ from etcdtui.index.storage.columns import Column
 from etcdtui.index.storage.nodes import Node
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import REQUEST
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
 from etcdtui.parsing.record import Level
+from etcdtui.units import FOREVER_US, SECOND_US
 
 _BY_CHANCE = 0.05
 _STARTING_US = 5 * SECOND_US

@@ -18,10 +18,11 @@ from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import member_id
 from etcdtui.parsing.block import CLOCK_BITS
-from etcdtui.parsing.gotime import LATEST_US, SECOND_US, Clock
+from etcdtui.parsing.gotime import LATEST_US, Clock
 from etcdtui.sources.events import LogFile
 from etcdtui.sources.paths import stem_of
 from etcdtui.sources.status.member import From, MemberStatus
+from etcdtui.units import SECOND_US
 
 # What etcd's documentation recommends for the 99th percentile.
 SYNC_LIMIT_MS, COMMIT_LIMIT_MS, ROUND_TRIP_LIMIT_MS = 10, 25, 50

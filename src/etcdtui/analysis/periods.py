@@ -5,7 +5,8 @@ from datetime import tzinfo
 import numpy as np
 
 from etcdtui.index.storage.columns import Times
-from etcdtui.parsing.gotime import MINUTE_US, to_datetime, to_us
+from etcdtui.parsing.gotime import to_datetime, to_us
+from etcdtui.units import MINUTE_US
 
 _QUARTER_US = 15 * MINUTE_US  # every zone's offset is a multiple of this
 _FORMATS = {"minute": "%Y-%m-%d %H:%M", "hour": "%Y-%m-%d %H:00", "day": "%Y-%m-%d"}

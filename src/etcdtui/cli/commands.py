@@ -36,7 +36,6 @@ from etcdtui.index.queries.query import Term
 from etcdtui.index.queries.selection import select_all
 from etcdtui.index.queries.time_range import with_fixed_times
 from etcdtui.index.queries.vocabulary import Vocabulary
-from etcdtui.index.setup import Setup
 from etcdtui.index.storage.columns import Mask, Rows
 from etcdtui.index.storage.nodes import names_by_id
 from etcdtui.index.storage.records import Records
@@ -45,6 +44,7 @@ from etcdtui.output.naming import DisplayNames
 from etcdtui.output.printing import RecordFormat, RequestFormat, records_text, requests_text
 from etcdtui.output.safe import dumps
 from etcdtui.output.terminal import fitted
+from etcdtui.report.setup import Setup
 from etcdtui.sources.events import Notice, Trouble
 
 if TYPE_CHECKING:

@@ -1,4 +1,8 @@
-"""Shell completion, written from the parsers so that it can't fall behind them."""
+"""Shell completion, written from the parsers so that it can't fall behind them.
+
+shtab needs one parser whose first word is always a command. Ours may as well be a file, and each
+command has a parser of its own, since argparse can't mix subcommands with flags between sources.
+"""
 
 from collections.abc import Iterable, Mapping
 

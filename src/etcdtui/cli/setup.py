@@ -16,13 +16,14 @@ from etcdtui.index.loading.loader import Loader
 from etcdtui.index.loading.window import MARGIN_US, Window
 from etcdtui.index.queries.query import Query, parse_query, quote, term_text
 from etcdtui.index.queries.time_input import is_time_of_day, moment_us
-from etcdtui.index.setup import Setup
-from etcdtui.parsing.gotime import FOREVER_US, LATEST_US, time_text
+from etcdtui.parsing.gotime import LATEST_US, time_text
 from etcdtui.recovery.answers import checked
+from etcdtui.report.setup import Setup
 from etcdtui.sources.investigation import Answers, ReadAs, Work, name_of_zone
 from etcdtui.sources.merging import disagreements, merged_flags, merged_work
 from etcdtui.sources.opening import Opened, open_demo, open_sources
-from etcdtui.sources.reading import Reading
+from etcdtui.sources.options import Reading
+from etcdtui.units import FOREVER_US
 
 
 def _query(arguments: Namespace) -> Query:
@@ -139,7 +140,7 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
 
     once_read = None
     if arguments.redact:
-        from etcdtui.output.redact import RedactedLogs, without_source
+        from etcdtui.output.redaction.redactor import RedactedLogs, without_source
 
         saved_notices = {notice for each in saved for notice in each.notices}
         real, redacted = loader, RedactedLogs(loader, workers, query, work, saved_notices)

@@ -13,8 +13,8 @@ from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis.candidate import Basis, Candidate
 from etcdtui.diagnosis.causes import CAUSES, Cause, Reach
 from etcdtui.diagnosis.finding import Confidence
-from etcdtui.diagnosis.reach import edges, lead_us, may_lead, merged
-from etcdtui.diagnosis.timing import LEAD_US, REJOIN_US, WAKE_US
+from etcdtui.diagnosis.reach import edges, effects_before_us, may_lead, merged
+from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, EFFECTS_BEFORE_US, REJOIN_US
 from etcdtui.parsing.formats import PARTLY_READ
 
 _RANK = {cause: rank for rank, cause in enumerate(Cause)}
@@ -39,7 +39,7 @@ def _standing(candidate: Candidate) -> tuple[object, ...]:
         candidate.is_inferred,
         -candidate.basis,
         _RANK[candidate.cause],
-        candidate.is_in_passing,
+        candidate.is_from_warnings,
     )
     who = sorted(member.name for member in candidate.members)
     return *support, -len(who), candidate.start_us, -candidate.end_us, who, candidate.title
@@ -48,8 +48,8 @@ def _standing(candidate: Candidate) -> tuple[object, ...]:
 def _overlapping(candidates: Sequence[Candidate]) -> Iterator[tuple[Candidate, Candidate]]:
     """Each pair that is near in time, both ways round."""
     active: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda each: each.start_us - lead_us(each)):
-        from_us = candidate.start_us - lead_us(candidate)
+    for candidate in sorted(candidates, key=lambda each: each.start_us - effects_before_us(each)):
+        from_us = candidate.start_us - effects_before_us(candidate)
         active = [other for other in active if other.end_us + REJOIN_US >= from_us]
         for other in active:
             yield from ((other, candidate), (candidate, other))
@@ -62,33 +62,35 @@ def _fits_in(effect: Candidate, start_us: int, end_us: int) -> bool:
     if not start_us <= effect.start_us <= end_us + late_us:
         return False
     overrun_us = effect.end_us - end_us - late_us
-    is_brief = overrun_us <= max(WAKE_US, (end_us - effect.start_us) // 2)
+    is_brief = overrun_us <= max(EFFECTS_AFTER_US, (end_us - effect.start_us) // 2)
     return is_brief or CAUSES[effect.cause].is_an_outage
 
 
 def _is_enough_for(cause: Candidate, effect: Candidate) -> bool:
     """A few short stalls of one member don't account for a long fault of another."""
-    if not cause.moments or effect.cause in CAUSES[cause.cause].explains:
+    if not cause.stall_spans or effect.cause in CAUSES[cause.cause].explains:
         return True
     if effect.is_inferred and not cause.is_inferred:  # it is made of what those stalls left over
         return not effect.members
-    shared = ((max(a, effect.start_us), min(b, effect.end_us)) for a, b in merged(cause.moments))
+    shared = (
+        (max(a, effect.start_us), min(b, effect.end_us)) for a, b in merged(cause.stall_spans)
+    )
     return 2 * sum(max(0, b - a) for a, b in shared) >= effect.end_us - effect.start_us
 
 
 def _accounts_for(facts: Facts, cause: Candidate, effect: Candidate, is_stronger: bool) -> Reach:
     """SAME_MEMBER if for its part on the members that they share, CLUSTER if for all of it."""
     info = CAUSES[cause.cause]
-    is_repeat = (cause.cause, cause.variety) == (effect.cause, effect.variety)
+    is_repeat = (cause.cause, cause.repeat_key) == (effect.cause, effect.repeat_key)
     is_weak = is_stronger and effect.basis < Basis.DIRECT
     reach = info.explains.get(effect.cause) or (is_weak and info.mimics.get(effect.cause))
     if not reach and not (is_repeat and is_stronger):
         return Reach.NO_ONE
-    whole = (cause.start_us - lead_us(cause), cause.end_us + WAKE_US)
+    whole = (cause.start_us - effects_before_us(cause), cause.end_us + EFFECTS_AFTER_US)
     fits = _fits_in(effect, *whole)
     is_everywhere = {
         Reach.CLUSTER: fits,
-        Reach.IF_LEADER: fits and may_lead(facts, cause, effect.start_us - LEAD_US),
+        Reach.IF_LEADER: fits and may_lead(facts, cause, effect.start_us - EFFECTS_BEFORE_US),
         Reach.AT_ITS_EDGES: any(_fits_in(effect, *edge) for edge in edges(cause)),
     }
     if reach and is_everywhere.get(reach) and _is_enough_for(cause, effect):
@@ -102,8 +104,8 @@ def _accounts_for(facts: Facts, cause: Candidate, effect: Candidate, is_stronger
     misled = misled or (
         effect.is_inferred
         and not effect.members
-        and not cause.moments
-        and _fits_in(effect, whole[0] - WAKE_US, whole[1])
+        and not cause.stall_spans
+        and _fits_in(effect, whole[0] - EFFECTS_AFTER_US, whole[1])
     )
     if misled or (is_repeat and not effect.members):
         return Reach.CLUSTER
@@ -180,7 +182,10 @@ def _assign_elections(facts: Facts, faults: Sequence[Fault]) -> None:
             info = CAUSES[candidate.cause]
             if candidate.is_condition or info.moves_leader == Reach.NO_ONE:
                 continue
-            whole = (candidate.start_us - lead_us(candidate), candidate.end_us + WAKE_US)
+            whole = (
+                candidate.start_us - effects_before_us(candidate),
+                candidate.end_us + EFFECTS_AFTER_US,
+            )
             for term in facts.leadership.terms_between(*whole):
                 was_its = term.previous_leader in (None, *candidate.members)
                 at_edge = any(a <= term.since_us <= b for a, b in edges(candidate))

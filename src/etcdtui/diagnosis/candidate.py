@@ -70,12 +70,12 @@ class Candidate:
     could_be: Sequence[Cause] = ()  # what this evidence doesn't rule out
     would_decide: str = ""
     seen_on: Sequence[Member] = ()  # the only ones to show it, whose own fault could mislead them
-    variety: str = ""  # candidates of one cause are repeats of one fault only if this is equal
-    moments: Sequence[Span] = ()  # when it held requests up, if not throughout
+    repeat_key: str = ""  # candidates of one cause are repeats of one fault only if this is equal
+    stall_spans: Sequence[Span] = ()  # when it held requests up, if not throughout
     stalled_ms: float = 0  # the longest that it is known to have blocked the member
     is_over: bool | None = None  # None: the logs state no end
     needs_proof: bool = False  # logs that go on quietly don't show that it is over
     is_noticed_late: bool = False  # timeouts are reported up to 25 s after their cause
     is_condition: bool = False  # a state: what happens meanwhile is not its doing
-    is_in_passing: bool = False  # from warnings, which say less than an error that ends a run
+    is_from_warnings: bool = False  # from warnings, which say less than an error that ends a run
     is_inferred: bool = False  # from slowness that nothing else explained

@@ -6,8 +6,14 @@ from enum import Enum, StrEnum, auto
 
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.finding import Severity
-from etcdtui.diagnosis.timing import ALARM_GAP_US, BACK_OFF_US, LEAD_US, RETRY_GAP_US, WAKE_US
-from etcdtui.parsing.gotime import MINUTE_US
+from etcdtui.diagnosis.timing import (
+    ALARM_GAP_US,
+    BACK_OFF_US,
+    EFFECTS_AFTER_US,
+    EFFECTS_BEFORE_US,
+    RETRY_GAP_US,
+)
+from etcdtui.units import MINUTE_US
 
 
 class Cause(StrEnum):
@@ -77,9 +83,11 @@ class CauseInfo:
     moves_leader: Reach = Reach.NO_ONE  # which elections it accounts for
     explains: Mapping[Cause, Reach] = field(default_factory=dict)  # these follow from it
     mimics: Mapping[Cause, Reach] = field(default_factory=dict)  # and it can look like these
-    lead_us: int = LEAD_US  # how long before its first sign its effects can begin
+    effects_before_us: int = (
+        EFFECTS_BEFORE_US  # how long before its first sign its effects can begin
+    )
     repeat_gap_us: int = (
-        LEAD_US + WAKE_US
+        EFFECTS_BEFORE_US + EFFECTS_AFTER_US
     )  # closer than this, two stretches of it are one occurrence
     ends: Ends = Ends.ONLY_IN_THE_LOGS
     keeps_down: bool = False  # it accounts for a member that doesn't answer
@@ -130,7 +138,7 @@ def _shuts_a_member_out(title: str, action: Action, campaigns: Reach, *also: Cau
         moves_leader=Reach.AT_ITS_EDGES,
         explains=_on(Reach.SAME_MEMBER, *_OUTAGES, *also) | _on(campaigns, Cause.NETWORK_PARTITION),
         mimics=_on(Reach.AT_ITS_EDGES, *_UNREST, Cause.MEMBER_DOWN),
-        lead_us=WAKE_US,
+        effects_before_us=EFFECTS_AFTER_US,
         can_cost_the_leader=True,
     )
 
@@ -188,7 +196,7 @@ CAUSES = {
         explains=_on(Reach.SAME_MEMBER, Cause.RESTART),
         mimics=_on(Reach.CLUSTER, Cause.NETWORK_PARTITION)
         | _on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN, *_SLOWNESS),
-        lead_us=RETRY_GAP_US,
+        effects_before_us=RETRY_GAP_US,
         is_an_outage=True,
         keeps_down=True,
         says_it_is_down=True,
@@ -248,7 +256,8 @@ CAUSES = {
         moves_leader=Reach.CLUSTER,
         explains=_on(Reach.SAME_MEMBER, Cause.MEMBER_DOWN, Cause.RESTART, Cause.PEER_UNREACHABLE),
         mimics=_on(Reach.CLUSTER, *_UNREST),
-        lead_us=MINUTE_US,  # members that went just before the deciding one are part of it
+        # Members that went just before the deciding one are part of it.
+        effects_before_us=MINUTE_US,
         ends=Ends.WITH_A_LEADER,
         keeps_down=True,
         says_it_is_down=True,

@@ -15,7 +15,7 @@ from etcdtui.diagnosis.reach import Effects
 from etcdtui.diagnosis.timing import LONG_STALL_MS, QUIET_US
 from etcdtui.index.storage.columns import Times, stretches
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 HEARTBEAT_ROUND_US = SECOND_US // 10  # a late heartbeat is logged once for each follower
 REPEATED = 3  # times. Twice can be chance

@@ -18,7 +18,7 @@ from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects
 from etcdtui.diagnosis.timing import LONG_STALL_MS
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 _MANY_FAILURES = 10
 _API_LAG_US = 7 * SECOND_US  # the API server hears of a failure when etcd's request times out

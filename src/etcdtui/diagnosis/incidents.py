@@ -16,11 +16,11 @@ from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Evidence, Finding, Impact, Occurrence, Severity
 from etcdtui.diagnosis.harm import Harm, Unclaimed, harm_of
 from etcdtui.diagnosis.present import is_over_by_now
-from etcdtui.diagnosis.reach import lead_us, merged
+from etcdtui.diagnosis.reach import effects_before_us, merged
 from etcdtui.diagnosis.tense import in_the_past
 from etcdtui.diagnosis.timing import REJOIN_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
 
 _CONSEQUENCES_CITED = 3
 _ROWS_CITED = 12
@@ -60,7 +60,7 @@ def _is_in_time(facts: Facts, fault: Fault) -> bool:
     window = facts.scope.window
     if fault.root.is_condition and start_us == end_us:  # a setting holds from its start on
         return start_us <= window.until_us
-    start_us -= lead_us(fault.root) if fault.root.is_noticed_late else 0
+    start_us -= effects_before_us(fault.root) if fault.root.is_noticed_late else 0
     return window.touches(start_us, end_us) or (
         fault.root.is_over is False and start_us <= window.until_us
     )
@@ -107,7 +107,7 @@ def _weighed(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> _Weighe
     faults = sorted(
         faults,
         key=lambda f: (
-            f.root.is_in_passing,
+            f.root.is_from_warnings,
             -f.confidence,
             -f.root.basis,
             f.root.start_us - f.root.end_us,
@@ -139,7 +139,7 @@ def _repeats(faults: Sequence[Fault]) -> list[list[Fault]]:
     by_members: dict[tuple[Cause, str, bool], dict[frozenset[Member], list[Fault]]] = {}
     for fault in faults:
         root = fault.root
-        kind = (root.cause, root.variety, _least_severity(root) == Severity.INFO)
+        kind = (root.cause, root.repeat_key, _least_severity(root) == Severity.INFO)
         by_members.setdefault(kind, defaultdict(list))[frozenset(root.members)].append(fault)
     groups = []
     for (cause, _, is_note), same in by_members.items():

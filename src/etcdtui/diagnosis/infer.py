@@ -26,8 +26,8 @@ from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.index.storage.columns import stretches
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.steps import Wait
+from etcdtui.units import MINUTE_US, SECOND_US
 
 _JUDGED_SINGLY = 40  # past this many incidents, the rest are judged as one
 _MOST_SPELLS = 200  # the largest are looked at, which bounds the work on a long log
@@ -136,7 +136,7 @@ def _as_hiccups(candidate: Candidate, rest: Episode) -> Candidate:
         severity=Severity.INFO,
         basis=candidate.basis if candidate.cause == Cause.SLOW_DISK else Basis.GUESS,
         could_be=list(dict.fromkeys([*candidate.could_be, Cause.SLOW_DISK, Cause.PROCESS_STALL])),
-        variety="hiccups",
+        repeat_key="hiccups",
         is_condition=True,
     )
 
@@ -187,7 +187,7 @@ def _candidate(
         title=_HEDGED_TITLES.get(cause, "") if basis == Basis.GUESS else "",
         could_be=could_be,
         seen_on=() if episode.failovers or episode.late_heartbeats else seen_on,
-        moments=[(episode.start_us, episode.end_us)],
+        stall_spans=[(episode.start_us, episode.end_us)],
         is_inferred=True,
     )
 

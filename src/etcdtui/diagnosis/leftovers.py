@@ -16,8 +16,8 @@ from etcdtui.diagnosis.detectors.failures import in_warnings, known_warnings
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.known_failures import FAILURES, Failure, When
-from etcdtui.diagnosis.reach import Effects, lead_us, merged
-from etcdtui.diagnosis.timing import ALARM_GAP_US, REJOIN_US, RETRY_GAP_US, WAKE_US
+from etcdtui.diagnosis.reach import Effects, effects_before_us, merged
+from etcdtui.diagnosis.timing import ALARM_GAP_US, EFFECTS_AFTER_US, REJOIN_US, RETRY_GAP_US
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level
@@ -54,8 +54,8 @@ def _is_harmless(facts: Facts, same: Observations) -> bool:
 def _accounted_for(facts: Facts, faults: Sequence[Fault]) -> tuple[Effects, Effects]:
     """When a fault may make any member warn, and when it may make one log an error."""
     events = [each for fault in faults for each in fault.candidates if not each.is_condition]
-    spans = [(c.start_us - lead_us(c), c.end_us + PROBE_LAG_US) for c in events]
-    spans += [(o.start_us - WAKE_US, o.end_us + PROBE_LAG_US) for o in facts.outages]
+    spans = [(c.start_us - effects_before_us(c), c.end_us + PROBE_LAG_US) for c in events]
+    spans += [(o.start_us - EFFECTS_AFTER_US, o.end_us + PROBE_LAG_US) for o in facts.outages]
     # A member that has just started takes a while to find its peers.
     starts = (start.time_us for member in facts.roster.logged for start in member.starts)
     serving = facts.seen(Topic.READY, Topic.LEADER)
@@ -99,7 +99,7 @@ def _unexplained(
         title=f"{what} that nothing explains: {words}",
         severity=Severity.WARNING if is_alarm else Severity.INFO,
         action=Action.READ_THE_ERROR,
-        variety=str(left["wording"][0]),
+        repeat_key=str(left["wording"][0]),
         is_condition=True,
     )
 
@@ -131,7 +131,7 @@ def _of_etcd(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         if _is_sustained(facts, left) or is_much_of_the_log(facts, left):
             candidate = in_warnings(facts, failure, left, Basis.GUESS)
             yield replace(
-                candidate, severity=Severity.WARNING, variety=failure.sample, is_condition=True
+                candidate, severity=Severity.WARNING, repeat_key=failure.sample, is_condition=True
             )
     unknown.sort(key=lambda each: (not each[0], -len(each[1]), each[1].first_row))
     for is_error, left, is_a_part in unknown[:_MOST_WORDINGS]:
@@ -168,7 +168,7 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
                 title=title,
                 severity=Severity.WARNING if is_alarm else Severity.INFO,
                 action=Action.ADD_LOGS,
-                variety=title,
+                repeat_key=title,
                 is_condition=True,
             )
 
@@ -191,7 +191,7 @@ def _of_its_starter(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate
             title="The program that runs etcd reports trouble that etcd's logs don't explain",
             severity=Severity.WARNING if _is_sustained(facts, left) else Severity.INFO,
             action=Action.READ_THE_ERROR,
-            variety="starter",
+            repeat_key="starter",
             is_condition=True,
         )
 
@@ -226,7 +226,7 @@ def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candida
             severity=Severity.WARNING,
             action=_NO_MAJORITY.action,
             could_be=_NO_MAJORITY.could_be,
-            variety=_NO_MAJORITY.sample,
+            repeat_key=_NO_MAJORITY.sample,
             is_condition=True,
         )
 

@@ -149,7 +149,7 @@ def _as(
         clues=[clue, *candidate.clues],
         title=title,
         severity=Severity.INFO if is_note else None,
-        variety=candidate.variety if is_note else "",
+        repeat_key=candidate.repeat_key if is_note else "",
         action=None,
         could_be=could_be,
         would_decide="",
@@ -211,7 +211,7 @@ def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Ite
                 [clue],
                 title="" if is_proven else _SLOW_COMMITS,
                 could_be=() if is_proven else [Cause.PROCESS_STALL],
-                variety="metrics",
+                repeat_key="metrics",
                 is_condition=True,
             )
         elif (
@@ -228,7 +228,7 @@ def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Ite
                 Basis.INDIRECT,
                 [links],
                 could_be=[Cause.PROCESS_STALL],
-                variety="metrics",
+                repeat_key="metrics",
                 is_condition=True,
             )
 

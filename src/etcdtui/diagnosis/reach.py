@@ -10,13 +10,13 @@ from etcdtui.analysis.cluster.links import PROBE_LAG_US
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.candidate import Candidate, Span
 from etcdtui.diagnosis.causes import CAUSES, Reach
-from etcdtui.diagnosis.timing import LEAD_US, REJOIN_US, WAKE_US
+from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, EFFECTS_BEFORE_US, REJOIN_US
 from etcdtui.index.storage.columns import Column, Mask, Times
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
 
 
-def lead_us(candidate: Candidate) -> int:
-    return PROBE_LAG_US if candidate.is_noticed_late else CAUSES[candidate.cause].lead_us
+def effects_before_us(candidate: Candidate) -> int:
+    return PROBE_LAG_US if candidate.is_noticed_late else CAUSES[candidate.cause].effects_before_us
 
 
 def may_lead(facts: Facts, candidate: Candidate, time_us: int) -> bool:
@@ -27,8 +27,11 @@ def may_lead(facts: Facts, candidate: Candidate, time_us: int) -> bool:
 
 def edges(candidate: Candidate) -> list[Span]:
     """While one member is away for a day, the others can have faults of their own."""
-    leaving = (candidate.start_us - lead_us(candidate), candidate.start_us + WAKE_US)
-    returning = (max(leaving[0], candidate.end_us - REJOIN_US), candidate.end_us + WAKE_US)
+    leaving = (
+        candidate.start_us - effects_before_us(candidate),
+        candidate.start_us + EFFECTS_AFTER_US,
+    )
+    returning = (max(leaving[0], candidate.end_us - REJOIN_US), candidate.end_us + EFFECTS_AFTER_US)
     return [leaving] if candidate.is_over is False else [leaving, returning]
 
 
@@ -91,10 +94,10 @@ def _spans(facts: Facts, candidate: Candidate) -> tuple[list[Span], list[Span]]:
     if candidate.is_condition or reach == Reach.NO_ONE:
         return [], []
     if candidate.is_inferred:
-        return [], list(candidate.moments)
-    before_us = PROBE_LAG_US if candidate.is_noticed_late else LEAD_US
-    own = [(start - SECOND_US // 2, end + SECOND_US) for start, end in candidate.moments]
-    own = own or [(candidate.start_us - before_us, candidate.end_us + WAKE_US)]
+        return [], list(candidate.stall_spans)
+    before_us = PROBE_LAG_US if candidate.is_noticed_late else EFFECTS_BEFORE_US
+    own = [(start - SECOND_US // 2, end + SECOND_US) for start, end in candidate.stall_spans]
+    own = own or [(candidate.start_us - before_us, candidate.end_us + EFFECTS_AFTER_US)]
     if reach == Reach.IF_LEADER:
         return own, [span for span in own if may_lead(facts, candidate, span[0])]
     return own, {Reach.CLUSTER: own, Reach.AT_ITS_EDGES: edges(candidate)}.get(reach, [])

@@ -15,8 +15,9 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, stated
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.detectors.quota import title_of_alarm
 from etcdtui.diagnosis.finding import Severity
-from etcdtui.parsing.gotime import DAY_US, to_datetime
+from etcdtui.parsing.gotime import to_datetime
 from etcdtui.sources.status.member import From
+from etcdtui.units import DAY_US
 
 WARN_AHEAD_US = 30 * DAY_US
 _LEAST_FREE_BYTES = 500_000_000  # the WAL takes 64 MB at a time, and keeps five files
@@ -28,7 +29,7 @@ def _now(
     """Make a candidate of what statuses say. It is a state, so it accounts for nothing else."""
     time_us = max(each.status.time_us for each in said)
     clues: list[Clue] = [stated(text, [each.row]) for text, each in zip(texts, said, strict=True)]
-    more = {"basis": Basis.DIRECT, "variety": more.get("title", "status")} | more
+    more = {"basis": Basis.DIRECT, "repeat_key": more.get("title", "status")} | more
     return Candidate(
         cause, members, time_us, time_us, clues=clues, is_over=False, is_condition=True, **more
     )

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US, parse_duration_ms
+from etcdtui.parsing.gotime import parse_duration_ms
+from etcdtui.units import MINUTE_US, SECOND_US
 
-LEAD_US = 3 * SECOND_US  # requests that were in flight when a fault began
-WAKE_US = 8 * SECOND_US  # those that time out after it ends, and catching up
-REJOIN_US = 2 * WAKE_US  # reconnecting can take 14 s
+EFFECTS_BEFORE_US = 3 * SECOND_US  # requests that were in flight when a fault began
+EFFECTS_AFTER_US = 8 * SECOND_US  # those that time out after it ends, and catching up
+REJOIN_US = 2 * EFFECTS_AFTER_US  # reconnecting can take 14 s
 QUIET_US = 10 * SECOND_US  # this long without a symptom ends a spell of slowness
 SYNC_GAP_US = 15 * SECOND_US
 RETRY_GAP_US = 30 * SECOND_US  # a peer or a client that keeps trying does so more often than this

@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
-from etcdtui.diagnosis.timing import LEAD_US
+from etcdtui.diagnosis.timing import EFFECTS_BEFORE_US
 from etcdtui.parsing.catalogue import Topic
 
 _QUOTED_CHARS = 400
@@ -37,7 +37,7 @@ def where(facts: Facts, found: Observations | SlowRequests) -> str:
         each = [f"{roster.on_node(node).described} ({n:,})" for node, n in counts.most_common()]
         some = f"on {units.listed(each)}"
     # Those of another finding count too.
-    near_us = (found.first_us - LEAD_US, found.last_us + LEAD_US)
+    near_us = (found.first_us - EFFECTS_BEFORE_US, found.last_us + EFFECTS_BEFORE_US)
     if isinstance(found, SlowRequests):
         alike = facts.slow.between(*near_us).per_node()
     else:

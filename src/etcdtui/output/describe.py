@@ -17,10 +17,10 @@ from etcdtui.analysis.requests.groups import Group
 from etcdtui.diagnosis.finding import Finding, State
 from etcdtui.index.storage.records import Records
 from etcdtui.output.naming import DisplayNames
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import HistoryEvent
 from etcdtui.report.nodes import NodeSummary
+from etcdtui.units import SECOND_US
 
 GROUP_HEADINGS = ("COUNT", "MEDIAN", "P99", "WORST", "TOTAL")
 _ONLY_IN_FULL = ("RECORDS", "WARN", "FROM", "TO")

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from etcdtui.parsing.gotime import FOREVER_US, to_the_microsecond
+from etcdtui.parsing.gotime import to_the_microsecond
+from etcdtui.units import FOREVER_US
 
 _HEX_ID = re.compile(r"\b[0-9a-f]{12,16}\b")
 

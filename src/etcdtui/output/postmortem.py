@@ -10,11 +10,11 @@ from etcdtui.output import describe, markdown, record_text, request_text
 from etcdtui.output.markdown import escaped
 from etcdtui.output.marks import Mark
 from etcdtui.output.naming import DisplayNames
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.report.history import events, in_short
 from etcdtui.report.verdict import verdict
+from etcdtui.units import SECOND_US
 
 _MOST_EVENTS = 40
 

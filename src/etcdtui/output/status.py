@@ -7,11 +7,12 @@ from etcdtui.analysis.cluster.membership import majority_of
 from etcdtui.output.describe import filled_columns
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.safe import Object
-from etcdtui.parsing.gotime import DAY_US, MINUTE_US, time_text
+from etcdtui.parsing.gotime import time_text
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import MemberRow, blind_spots, health, member_rows
 from etcdtui.report.trends import trends
 from etcdtui.report.verdict import verdict
+from etcdtui.units import DAY_US, MINUTE_US
 
 _SAME_TIME_US = 10 * MINUTE_US  # Kubernetes has the size logged every 5 minutes
 

@@ -14,10 +14,11 @@ from etcdtui.parsing.entries import Entry, read_entries
 from etcdtui.parsing.fastpath.chunk import Chunk
 from etcdtui.parsing.fastpath.scan import scan_lines
 from etcdtui.parsing.fastpath.shapes import Lines
-from etcdtui.parsing.gotime import DAY_US, parse_stamp
+from etcdtui.parsing.gotime import parse_stamp
 from etcdtui.parsing.messages import Kind, kind_of
 from etcdtui.parsing.record import ENCODED, Level
 from etcdtui.parsing.writers import NAMES_ITS_WRITER, writer_of
+from etcdtui.units import DAY_US
 
 CLOCK_BITS = 0b11  # of `flags`: a gotime.Clock
 REPEATED = 0b1000  # another file has the same record

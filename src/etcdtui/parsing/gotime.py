@@ -7,10 +7,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-SECOND_US = 1_000_000
-MINUTE_US = 60 * SECOND_US
-DAY_US = 1440 * MINUTE_US
-FOREVER_US = 2**62
+from etcdtui.units import DAY_US, MINUTE_US, SECOND_US
+
 PLACEHOLDER_YEAR = 1972  # a leap year, so that every day of a yearless time exists
 LATEST_US = 200 * 365 * DAY_US  # later than this is damage, not a date
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from etcdtui.parsing.block import ROW, Block
 from etcdtui.parsing.entries import other_record, read_entries
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.messages import Kind, kind_of
 from etcdtui.parsing.record import ENCODED
 from etcdtui.parsing.witnesses import without_clocks, witness_stamp
+from etcdtui.units import MINUTE_US, SECOND_US
 
 
 class _Line(NamedTuple):

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.finding import Finding
-from etcdtui.parsing.gotime import FOREVER_US
 from etcdtui.recovery.looks import Look
 from etcdtui.recovery.platforms import recognise
 from etcdtui.recovery.platforms.platform import WHICH_PLATFORM, Unanswered
@@ -17,6 +16,7 @@ from etcdtui.recovery.server import Server, listed
 from etcdtui.recovery.situation import NO_REASON_GIVEN, Situation
 from etcdtui.recovery.step import Asks, Plan, Question, Step, change, look
 from etcdtui.sources.investigation import Answers
+from etcdtui.units import FOREVER_US
 
 Part = tuple[str, list[Step]]  # a sentence for the plan's title, and its steps
 

@@ -13,12 +13,13 @@ from etcdtui.analysis.cluster.state import state_of
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.finding import Finding
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, to_datetime
+from etcdtui.parsing.gotime import to_datetime
 from etcdtui.recovery.server import Server
 from etcdtui.recovery.shell import host_of, port_of
 from etcdtui.sources.investigation import Answers
 from etcdtui.sources.paths import pod_of
 from etcdtui.sources.status.member import From
+from etcdtui.units import FOREVER_US
 
 # Such a member can't start on the data that it has.
 _DATA_IS_UNUSABLE = (Action.REPLACE_DAMAGED_DATA, Action.REPLACE_DAMAGED_WAL)

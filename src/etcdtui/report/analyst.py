@@ -11,10 +11,10 @@ from etcdtui.analysis.cluster.observe import columns_of, is_observed
 from etcdtui.analysis.cluster.statuses import StatusAt, read_statuses
 from etcdtui.analysis.config.starts import Start, find_starts
 from etcdtui.analysis.metrics import MemberMetrics, ScrapeReader
-from etcdtui.analysis.reading import read_block
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.analysis.requests.table import RequestBuilder, Requests, request_rows
 from etcdtui.analysis.scope import Scope
+from etcdtui.analysis.worker_job import read_block
 from etcdtui.diagnosis.diagnose import diagnose
 from etcdtui.diagnosis.finding import Finding
 from etcdtui.index.storage.columns import Column, Growing, Rows

@@ -10,7 +10,8 @@ import numpy as np
 from etcdtui.index.queries.matching import wanted_nodes
 from etcdtui.index.queries.selection import Selection
 from etcdtui.index.storage.columns import Column, Times
-from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US, to_datetime
+from etcdtui.parsing.gotime import to_datetime
+from etcdtui.units import DAY_US, MINUTE_US, SECOND_US
 
 Span = tuple[int, int]
 

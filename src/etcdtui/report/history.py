@@ -14,8 +14,8 @@ from etcdtui.diagnosis.detectors.witnesses import SAYINGS
 from etcdtui.diagnosis.finding import Finding
 from etcdtui.diagnosis.timing import RETRY_GAP_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.report.analyst import Report
+from etcdtui.units import SECOND_US
 
 _WHOLE_CLUSTER = Member("cluster", [])
 _STOPS = (Ending.STOPPED, Ending.REMOVED)

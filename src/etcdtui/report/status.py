@@ -10,9 +10,9 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.state import MemberState
 from etcdtui.diagnosis.finding import Severity, State
-from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.report.analyst import Report
 from etcdtui.sources.status.member import From
+from etcdtui.units import MINUTE_US
 
 _STATUS_OUTPUT = "the output of etcdctl endpoint status --cluster"
 _FRESH_US = 60 * MINUTE_US  # older logs don't vouch for the present

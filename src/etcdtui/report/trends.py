@@ -12,8 +12,8 @@ from etcdtui.analysis.cluster.growth import WARN_AT_SHARE, Growth, growth_of
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import DAY_US, FOREVER_US, SECOND_US
 from etcdtui.report.analyst import Report
+from etcdtui.units import DAY_US, FOREVER_US, SECOND_US
 
 _YEAR_MS = 365 * DAY_US / 1000
 _SOON_MS = 7 * DAY_US / 1000

@@ -8,10 +8,10 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, capitalised
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Confidence, Finding, State
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import is_before_scope
 from etcdtui.sources.status.member import From
+from etcdtui.units import MINUTE_US, SECOND_US
 
 MOST_CHARS = 240
 _FEW_LINES = 20

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 
-from etcdtui.sources.cursors import Followed
 from etcdtui.sources.disk import Disk
 from etcdtui.sources.events import Event, Notice, Origin, Source, Trouble, explain
 from etcdtui.sources.files import Files
-from etcdtui.sources.following import Part, follow
+from etcdtui.sources.following.cursors import Followed
+from etcdtui.sources.following.follow import Part, follow
 from etcdtui.sources.journal import UNITS, Journal
-from etcdtui.sources.reading import Reading
+from etcdtui.sources.options import Reading
 from etcdtui.sources.status.host import Manifest, host_status, saved_logs_folder
 from etcdtui.sources.status.live import LiveFile
 from etcdtui.sources.status.scraper import (

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 
-from etcdtui.sources.cursors import Cursor, Followed
 from etcdtui.sources.disk import FileInfo, Gone, Inode, contents
 from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text, Trouble, explain
-from etcdtui.sources.newcomers import Newcomer, Unfollowed
+from etcdtui.sources.following.cursors import Cursor, Followed
+from etcdtui.sources.following.fingerprint import HEAD_BYTES, TAIL_BYTES, Fingerprint
+from etcdtui.sources.following.new_files import NewFile, Unfollowed
+from etcdtui.sources.options import Reading
 from etcdtui.sources.packed import in_whole_lines
 from etcdtui.sources.paths import live_path, oldest_first, series_of
 from etcdtui.sources.picking import (
@@ -16,8 +18,6 @@ from etcdtui.sources.picking import (
     may_be_witness,
     search_bytes,
 )
-from etcdtui.sources.reading import Reading
-from etcdtui.sources.trail import HEAD_BYTES, TAIL_BYTES, Trail
 from etcdtui.sources.unpack import Unpacker, is_plain
 
 _FINISHED_S = 3  # a file that is this long unchanged is no longer being compressed
@@ -88,13 +88,13 @@ class Files:
                 self._followed.ended.append(Cursor(self._pattern, entry, self._log(entry), trail))
         self._has_noted_earlier = True
 
-    def _ends_of(self, entry: FileInfo) -> Trail | None:
+    def _ends_of(self, entry: FileInfo) -> Fingerprint | None:
         try:
             if not is_plain((head := self._disk.read(entry, 0, HEAD_BYTES))[:TAIL_BYTES]):
                 return None
             start = max(0, entry.size - TAIL_BYTES)
             tail = self._disk.read(entry, start, TAIL_BYTES)
-            return Trail(start + len(tail), 0, head, tail)
+            return Fingerprint(start + len(tail), 0, head, tail)
         except ConnectionError:
             raise
         except OSError:
@@ -190,12 +190,12 @@ class Files:
         try:
             for event in in_whole_lines(self._unpack(entry, log), log):
                 if isinstance(event, Text) and event.log is log:
-                    cursor.trail = cursor.trail.plus(event.data)
+                    cursor.fingerprint = cursor.fingerprint.plus(event.data)
                 elif isinstance(event, Text):
                     is_archive |= event.log.path != log.path
                 yield event
         except ConnectionError:
-            if cursor.trail.size:  # the next look gives the rest
+            if cursor.fingerprint.size:  # the next look gives the rest
                 self._followed.ended.append(cursor)
             elif is_archive:
                 self._unfollowed[entry.inode] = Unfollowed(entry)
@@ -203,8 +203,8 @@ class Files:
             else:
                 self._unread.append(entry)
             raise
-        self._unfollowed[entry.inode] = Unfollowed(entry, is_foreign=not cursor.trail.size)
-        if cursor.trail.size:
+        self._unfollowed[entry.inode] = Unfollowed(entry, is_foreign=not cursor.fingerprint.size)
+        if cursor.fingerprint.size:
             self._followed.ended.append(cursor)
             yield End(log)
 
@@ -226,7 +226,7 @@ class Files:
         return False
 
     def _adopt(self, entry: FileInfo) -> Source:
-        newcomer = Newcomer(self._followed, self._pattern, entry, self._log(entry))
+        newcomer = NewFile(self._followed, self._pattern, entry, self._log(entry))
         self._unfollowed.pop(entry.inode, None)
         self._doubted_s.pop(entry.inode, None)
         try:

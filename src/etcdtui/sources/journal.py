@@ -5,7 +5,7 @@ import time
 
 from etcdtui.sources.disk import NOT_INSTALLED, Disk, Run
 from etcdtui.sources.events import End, LogFile, Notice, Origin, Source, Text, Trouble
-from etcdtui.sources.gaps import AWAY_S, at, clock
+from etcdtui.sources.following.gaps import AWAY_S, at, clock
 
 UNITS = ("etcd", "etcd-member", "k3s", "k0scontroller")
 _POLL_S = 1.0  # each poll starts a journalctl

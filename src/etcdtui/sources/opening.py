@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from etcdtui.errors import UserError
-from etcdtui.sources.cursors import Followed
 from etcdtui.sources.discovery import discover, read_files
 from etcdtui.sources.disk import Disk, LocalDisk
 from etcdtui.sources.events import LogFile, Notice, Origin, Source, Trouble, explain
 from etcdtui.sources.files import Files
-from etcdtui.sources.following import reconnect
+from etcdtui.sources.following.cursors import Followed
+from etcdtui.sources.following.follow import reconnect
 from etcdtui.sources.investigation import Investigation, is_investigation
+from etcdtui.sources.options import Reading
 from etcdtui.sources.picking import may_be_witness
 from etcdtui.sources.pipes import read_pipe
-from etcdtui.sources.reading import Reading
 from etcdtui.sources.ssh import HOST, SshDisk
 from etcdtui.sources.unpack import Unpacker
 

@@ -8,7 +8,7 @@ from itertools import chain
 
 from etcdtui.sources.disk import READ_BYTES
 from etcdtui.sources.events import End, LogFile, Notice, Pause, Source, Text, Trouble
-from etcdtui.sources.reading import Reading
+from etcdtui.sources.options import Reading
 from etcdtui.sources.status.saved import MAX_STATUS_BYTES, saved_statuses
 from etcdtui.sources.unpack import Unpacker, is_plain
 

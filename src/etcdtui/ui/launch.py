@@ -7,7 +7,7 @@ import signal
 import sys
 
 from etcdtui.errors import UserError
-from etcdtui.index.setup import Setup
+from etcdtui.report.setup import Setup
 from etcdtui.ui.session.session import Session
 
 

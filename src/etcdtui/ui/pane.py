@@ -12,12 +12,12 @@ from etcdtui.index.storage.columns import Rows
 from etcdtui.index.storage.records import Place, Records
 from etcdtui.output.export import Export
 from etcdtui.output.marks import Mark, mark_key
-from etcdtui.parsing.gotime import DAY_US
 from etcdtui.ui.session.moment import Moment
 from etcdtui.ui.session.session import Session
 from etcdtui.ui.text_layout import Span, short_names
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.prompt import Prompt
+from etcdtui.units import DAY_US
 
 Undo = Callable[[], bool]  # False: it was undone some other way, so Esc goes on to the step before
 

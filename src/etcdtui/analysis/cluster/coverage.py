@@ -10,8 +10,8 @@ from etcdtui.index.storage.columns import Mask, Rows, Times, positions_by_value
 from etcdtui.index.storage.nodes import Node
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.record import Level
+from etcdtui.units import MINUTE_US, SECOND_US
 
 # Kubernetes has etcd compact every 5 minutes, so a longer gap between two files is a missing one.
 _HOLE_US = 10 * MINUTE_US

@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.observations import Seen
 from etcdtui.analysis.cluster.runs import Run
 from etcdtui.analysis.config.starts import Start
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
 
 _SAME_FOUNDING_US = 5 * SECOND_US
 

@@ -16,8 +16,8 @@ from etcdtui.analysis.config.starts import Start
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import first_url, values_of
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US
 from etcdtui.sources.paths import stem_of
+from etcdtui.units import DAY_US, MINUTE_US, SECOND_US
 
 _LISTS_MEMBERS = (Topic.MEMBER, Topic.MEMBER_ADDED, Topic.VOTERS)
 # The peer that these name is surely a member of the writer's cluster.

@@ -8,8 +8,8 @@ import numpy as np
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.index.storage.columns import Column
-from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US
 from etcdtui.sources.status.member import DEFAULT_QUOTA_BYTES, From
+from etcdtui.units import DAY_US, MINUTE_US, SECOND_US
 
 SIZE = np.dtype(
     [("time_us", np.int64), ("row", np.int64), ("db_bytes", float), ("in_use_bytes", float)]

@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.membership import Membership
 from etcdtui.analysis.cluster.observations import Observations, Seen
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
 
 How = Literal["bootstrap", "restart", "handover", "failover", "already leading"]
 

@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.index.storage.columns import Times
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 COMPLAINTS = (Topic.LINK_DOWN, Topic.UNREACHABLE, Topic.PROBE_FAILED)
 PROBE_LAG_US = 25 * SECOND_US  # probes go on reporting an outage for this long after it

@@ -11,8 +11,8 @@ from etcdtui.analysis.cluster.observations import Observations, Seen
 from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.index.storage.columns import Mask
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
 from etcdtui.sources.status.member import From
+from etcdtui.units import FOREVER_US, SECOND_US
 
 _REPLAY_US = 10 * SECOND_US  # for a start that never says that it is ready
 _CHANGES = (Topic.MEMBER, Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED, Topic.VOTERS)

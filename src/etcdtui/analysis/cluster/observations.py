@@ -12,7 +12,7 @@ from etcdtui.analysis.cluster.observe import columns_of
 from etcdtui.analysis.scope import Scope
 from etcdtui.index.storage.columns import Column, Times, positions_by_value, stretches
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from etcdtui.analysis.cluster.observations import Observations, Seen
 from etcdtui.analysis.cluster.runs import Ending, Run
 from etcdtui.index.storage.columns import Mask, Times
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US, SECOND_US
+from etcdtui.units import FOREVER_US, MINUTE_US, SECOND_US
 
 _NOTICE_US = 2 * SECOND_US  # peers notice a closed connection at once, by their own clocks
 _TIMEOUT_LAG_US = 10 * SECOND_US  # and a dead host 5 to 14 s late

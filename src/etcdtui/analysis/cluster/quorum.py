@@ -12,7 +12,7 @@ from etcdtui.analysis.cluster.observations import Observations, Seen
 from etcdtui.analysis.cluster.outages import Outage
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US, SECOND_US
+from etcdtui.units import FOREVER_US, MINUTE_US, SECOND_US
 
 _SHORTEST_US = 2 * SECOND_US  # less is within an election timeout, and clocks differ
 _NOTICED_US = 12 * SECOND_US  # by then a survivor has called an election

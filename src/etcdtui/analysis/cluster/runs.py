@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.observations import Observations, Seen
 from etcdtui.analysis.config.starts import Start
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US, SECOND_US
+from etcdtui.units import FOREVER_US, MINUTE_US, SECOND_US
 
 _SET_BY_ETCD = {"member-initialized", "initial-cluster"}
 _SHUTDOWN_US = MINUTE_US  # records can follow a signal for this long

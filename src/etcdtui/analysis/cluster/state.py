@@ -8,8 +8,8 @@ from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.statuses import StatusAt
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.sources.status.member import From, Host, MemberStatus
+from etcdtui.units import MINUTE_US, SECOND_US
 
 if TYPE_CHECKING:
     from etcdtui.analysis.cluster.facts import Facts

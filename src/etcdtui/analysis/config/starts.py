@@ -11,7 +11,7 @@ from etcdtui.analysis.config.settings import Value, canonical, comparable
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import member_id, values_of
 from etcdtui.parsing.catalogue import OPENING, Topic
-from etcdtui.parsing.gotime import MINUTE_US
+from etcdtui.units import MINUTE_US
 
 _TOPICS = (*OPENING, Topic.SETTING, Topic.IDENTITY)
 _PROOF = (Topic.ARGUMENTS, Topic.SETTINGS, Topic.SETTING, Topic.IDENTITY)

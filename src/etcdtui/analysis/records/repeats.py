@@ -6,9 +6,9 @@ import numpy as np
 
 from etcdtui.index.storage.columns import Column, Mask, Rows, order_of
 from etcdtui.index.storage.records import Records
-from etcdtui.parsing.gotime import MINUTE_US
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level
+from etcdtui.units import MINUTE_US
 
 REPEAT_GAP_US = MINUTE_US
 

@@ -17,8 +17,8 @@ from etcdtui.index.storage.columns import Growing, Names, Rows, longest_first
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.memory import release_free_memory
 from etcdtui.parsing.catalogue import REQUEST as REQUEST_TOPICS
-from etcdtui.parsing.gotime import DAY_US, SECOND_US
 from etcdtui.parsing.record import Level
+from etcdtui.units import DAY_US, SECOND_US
 
 _BATCH_PARTS = 40_000
 OPEN_US = 3 * SECOND_US  # a request's records are written well within this of each other

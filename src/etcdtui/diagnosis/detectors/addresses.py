@@ -15,7 +15,7 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.reach import Effects, merged
-from etcdtui.diagnosis.timing import LEAD_US, RETRY_GAP_US
+from etcdtui.diagnosis.timing import EFFECTS_BEFORE_US, RETRY_GAP_US
 from etcdtui.parsing.catalogue import Topic
 
 _LASTING_S = 3
@@ -24,7 +24,13 @@ _LASTING_S = 3
 def _while_not_known_down(facts: Facts, member: Member, complaints: Observations) -> Observations:
     """A pod's name goes from DNS while the pod is down, and its port refuses connections."""
     known = (o for o in facts.outages if o.member is member and o.ending != Ending.NEVER_SEEN)
-    down = Effects({None: merged((o.start_us - LEAD_US, o.end_us + LEAD_US) for o in known)})
+    down = Effects(
+        {
+            None: merged(
+                (o.start_us - EFFECTS_BEFORE_US, o.end_us + EFFECTS_BEFORE_US) for o in known
+            )
+        }
+    )
     own = complaints.about(*member.ids)
     return own.where(~down.cover(own["time_us"], own["node"]))
 
@@ -61,7 +67,7 @@ def unresolved_names(facts: Facts) -> Iterator[Candidate]:
                 [_failing(facts, burst)],
                 title="The name of {members} doesn't resolve",
                 action=Action.FIX_DNS,
-                variety="name",
+                repeat_key="name",
             )
 
 
@@ -88,7 +94,7 @@ def not_listed(facts: Facts) -> Iterator[Candidate]:
             Basis.DIRECT,
             clues,
             action=None if has_moved else Action.COMPARE_MEMBER_LISTS,
-            is_in_passing=True,
+            is_from_warnings=True,
         )
 
 
@@ -120,5 +126,5 @@ def wrong_ports(facts: Facts) -> Iterator[Candidate]:
                     title="{members} listens on another port than its peers dial",
                     action=Action.FIX_LISTEN_PORT,
                     is_over=start is not member.starts[-1],
-                    variety="port",
+                    repeat_key="port",
                 )

@@ -21,10 +21,10 @@ from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.finding import Severity
-from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US, RETRY_GAP_US, WAKE_US
+from etcdtui.diagnosis.timing import ALARM_GAP_US, EFFECTS_AFTER_US, QUIET_US, RETRY_GAP_US
 from etcdtui.index.storage.streams import first_url
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
+from etcdtui.units import MINUTE_US, SECOND_US
 
 _CERTS = (Problem.OUR_CERT, Problem.THEIR_CERT)
 _RETRIES = 20  # a peer retries many times a second; a stray client doesn't
@@ -72,7 +72,9 @@ def _failed_between_peers(facts: Facts) -> Observations:
     trouble = facts.seen(*COMPLAINTS, Topic.CAMPAIGN)
     bursts = either.bursts(RETRY_GAP_US)
     of_peers = [
-        b for b in bursts if trouble.between(b.first_us - 2 * SECOND_US, b.last_us + WAKE_US)
+        b
+        for b in bursts
+        if trouble.between(b.first_us - 2 * SECOND_US, b.last_us + EFFECTS_AFTER_US)
     ]
     return Observations.joined([failed.of(*COMPLAINTS, Topic.REJECTED_PEER), *misnamed, *of_peers])
 
@@ -125,7 +127,9 @@ def _are_linked_again(facts: Facts, members: list[Member], failed: Observations)
 
 def between_peers(facts: Facts) -> Iterator[Candidate]:
     for burst in _failed_between_peers(facts).bursts(RETRY_GAP_US):
-        missed = facts.seen(*COMPLAINTS).between(burst.first_us - WAKE_US, burst.last_us + WAKE_US)
+        missed = facts.seen(*COMPLAINTS).between(
+            burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US
+        )
         has_hurt = missed.about(*set(burst["peer"].tolist()))
         if len(burst) < _RETRIES and not has_hurt and not is_much_of_the_log(facts, burst):
             continue
@@ -215,7 +219,7 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
         if is_lasting or is_much_of_the_log(facts, failed)
         else Severity.INFO,
         action=Action.RENEW_CERTIFICATES if is_ours_to_renew else fix,
-        variety="client",
+        repeat_key="client",
         is_over=True if is_ours_to_renew and _are_renewed(facts, members, failed) else None,
         is_condition=True,
     )

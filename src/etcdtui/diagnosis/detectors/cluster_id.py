@@ -19,7 +19,7 @@ from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.timing import RETRY_GAP_US
 from etcdtui.index.storage.streams import member_id, values_of
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
 
 
 def mismatch(facts: Facts) -> Iterator[Candidate]:

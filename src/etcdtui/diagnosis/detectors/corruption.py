@@ -15,7 +15,7 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 
 def _comparable_hashes(facts: Facts) -> Observations:
@@ -132,7 +132,7 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
         title="" if members else "The members' data differs",
         action=None if is_sure and is_over is False and not is_fixed else Action.COMPARE_HASHES,
         would_decide=wording.add_logs(facts) if facts.unlogged and not is_sure else "",
-        moments=[
+        stall_spans=[
             (b.first_us, b.last_us) for b in (alarms or signs.where(slice(1))).bursts(QUIET_US)
         ],
         is_over=is_over,

@@ -14,7 +14,7 @@ from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
+from etcdtui.units import MINUTE_US, SECOND_US
 
 _LONGEST_US = 30 * MINUTE_US
 _ROUTINE_US = SECOND_US  # blocking a member for less, all told, is ordinary upkeep
@@ -71,7 +71,7 @@ def _stall(
             Counted(held, lambda s: f"{units.count(len(s), 'request')} waited for it"),
         ],
         severity=Severity.WARNING if held and lengths_us.sum() >= _ROUTINE_US else Severity.INFO,
-        moments=blocked,
+        stall_spans=blocked,
         stalled_ms=float(lengths_us.max()) / 1000 if held else 0,
         is_over=True,
     )

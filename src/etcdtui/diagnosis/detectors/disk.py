@@ -15,7 +15,7 @@ from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import SYNC_GAP_US
 from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US
+from etcdtui.units import FOREVER_US
 
 # Any one member's slow sync can overlap those of a disk that is slow all the time.
 _TOO_MANY_FOR_CHANCE = 3  # members
@@ -90,6 +90,6 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
         action=Action.SPEED_UP_SHARED_STORAGE if is_shared else None,
         # One pause of the process in the middle of a sync looks the same.
         could_be=[Cause.PROCESS_STALL] if len(syncs) == 1 else [],
-        moments=list(zip(began_us.tolist(), syncs["time_us"].tolist(), strict=True)),
+        stall_spans=list(zip(began_us.tolist(), syncs["time_us"].tolist(), strict=True)),
         stalled_ms=float(took_ms.max()),
     )

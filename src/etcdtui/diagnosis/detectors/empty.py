@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.quorum import QuorumLoss
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
-from etcdtui.parsing.gotime import FOREVER_US
+from etcdtui.units import FOREVER_US
 
 
 def failed_joins(facts: Facts, loss: QuorumLoss) -> list[Founding]:
@@ -49,7 +49,7 @@ def came_back_empty(facts: Facts) -> Iterator[Candidate]:
             if is_alone
             else "{members} came back empty, and founded a cluster of its own",
             action=Action.RESTORE_LOST_DATA if is_alone else Action.REJOIN,
-            variety="empty",
+            repeat_key="empty",
             is_over=has_left or (False if is_unchanged else None),
             needs_proof=True,
         )

@@ -53,5 +53,5 @@ def _expensive(facts: Facts, reads: SlowRequests) -> Candidate:
         [Counted(reads, _say)],
         severity=Severity.WARNING if len(reads) >= 3 or reads.worst_ms >= 1000 else Severity.INFO,
         could_be=[] if is_traced else [Cause.PROCESS_STALL],
-        moments=list(zip(reads.start_us.tolist(), reads.end_us.tolist(), strict=True)),
+        stall_spans=list(zip(reads.start_us.tolist(), reads.end_us.tolist(), strict=True)),
     )

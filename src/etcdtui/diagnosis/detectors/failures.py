@@ -21,8 +21,8 @@ from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.known_failures import Failure, When, failure_in
 from etcdtui.diagnosis.timing import BACK_OFF_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US
 from etcdtui.parsing.record import Level
+from etcdtui.units import FOREVER_US, MINUTE_US
 
 _REPEATS, _FEW = 10, 3
 _RUNS_READ = 50
@@ -73,7 +73,7 @@ def _as_it_fits(facts: Facts, failure: Failure, run: Run) -> Failure:
 
 
 def _crash(
-    facts: Facts, outage: Outage, runs: list[Run], failure: Failure | None, variety: str
+    facts: Facts, outage: Outage, runs: list[Run], failure: Failure | None, repeat_key: str
 ) -> Candidate:
     is_first = runs[0] is outage.crashes[0]
     clues = [_last_words(facts, runs), *unlogged_starts(facts, runs[-1])]
@@ -121,7 +121,7 @@ def _crash(
         would_decide="The panic gives no reason, so check for a full disk with df -h"
         if is_bare_panic
         else "",
-        variety=variety,
+        repeat_key=repeat_key,
         is_over=is_over,
     )
 
@@ -211,7 +211,7 @@ def in_warnings(facts: Facts, failure: Failure, warnings: Observations, basis: B
         severity=failure.survived,
         action=failure.action,
         could_be=failure.could_be,
-        is_in_passing=True,
+        is_from_warnings=True,
     )
 
 

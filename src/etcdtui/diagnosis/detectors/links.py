@@ -17,7 +17,7 @@ from etcdtui.diagnosis.detectors.partition import (
     keeps_finding_the_leader,
     while_there_was_a_quorum,
 )
-from etcdtui.diagnosis.timing import RETRY_GAP_US, WAKE_US, ElectionTiming
+from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, RETRY_GAP_US, ElectionTiming
 from etcdtui.parsing.catalogue import Topic
 
 _UNRELIABLE = "Unreliable network to {members}"
@@ -31,7 +31,7 @@ def lossy(facts: Facts) -> Iterator[Candidate]:
         for burst in own.bursts(ElectionTiming.of(facts).campaign_gap_us):
             if len(burst) < CAMPAIGNS or not keeps_finding_the_leader(facts, member, burst):
                 continue
-            terms = facts.leadership.terms_between(burst.first_us, burst.last_us + WAKE_US)
+            terms = facts.leadership.terms_between(burst.first_us, burst.last_us + EFFECTS_AFTER_US)
             has_won = any(term.leader is member for term in terms)
             most = max(calls.between(burst.first_us, burst.last_us).per_node().values())
             late = facts.seen(Topic.LATE_HEARTBEAT).between(
@@ -42,7 +42,7 @@ def lossy(facts: Facts) -> Iterator[Candidate]:
 
 
 def _losing_the_leader(facts: Facts, member: Member, calls: Observations) -> Candidate:
-    earlier = facts.slow.between(calls.first_us - WAKE_US, calls.first_us).on(member.node)
+    earlier = facts.slow.between(calls.first_us - EFFECTS_AFTER_US, calls.first_us).on(member.node)
     clue = Counted(
         calls,
         lambda s: (

@@ -10,7 +10,7 @@ from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import FOREVER_US, SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
 
 _AT_ONCE_US = 2 * SECOND_US
 
@@ -24,7 +24,7 @@ def _change(member: Member, time_us: int, row: int, what: str, detail: str = "")
         Basis.DIRECT,
         [stated(f"{member.described} was {what} the cluster{detail}", [row])],
         title=f"{{members}} was {what} the cluster",
-        variety=what,
+        repeat_key=what,
         is_over=True,
     )
 
@@ -69,7 +69,7 @@ def refused_by_some(facts: Facts) -> Iterator[Candidate]:
                 [stated(text, [refused.first_row, applied.first_row])],
                 title="{members} has a different member list from the rest",
                 action=Action.COMPARE_MEMBER_LISTS,
-                variety="refused",
+                repeat_key="refused",
                 needs_proof=True,
                 is_condition=True,
             )

@@ -16,7 +16,7 @@ from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.detectors.witnesses import testimony, undated_kills, witnesses_of
 from etcdtui.diagnosis.timing import PLANNED_STOP_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US
+from etcdtui.units import MINUTE_US
 
 _PEERS_SAW = {
     Ending.STOPPED: "saw {} close its connections",
@@ -94,7 +94,7 @@ def _as_a_witness_saw(facts: Facts, outage: Outage, down: Candidate) -> Candidat
             sure,
             title="systemd ended {members}: its start timed out",
             action=Action.FIND_WHY_NOT_READY,
-            variety="timeout",
+            repeat_key="timeout",
         )
     if said.of(Topic.MANIFEST_CHANGED, Topic.UNIT_STOPPING) and outage.has_returned:
         why = "its manifest changed" if said.of(Topic.MANIFEST_CHANGED) else "systemd was told to"
@@ -113,7 +113,7 @@ def _as_a_witness_saw(facts: Facts, outage: Outage, down: Candidate) -> Candidat
             sure,
             title="The kubelet stopped {members}: its probe failed",
             action=Action.FIND_WHY_NOT_READY,
-            variety="probe",
+            repeat_key="probe",
         )
     return None
 
@@ -139,7 +139,7 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
                 down,
                 title="{members} was stopped and stayed down",
                 action=Action.START_MEMBER,
-                variety="stopped",
+                repeat_key="stopped",
             )
         could_be = [] if outage.runs else [Cause.MEMBER_DOWN]
         title = "" if outage.has_returned else "Clean stop of {members}"
@@ -160,7 +160,10 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
         )
     if outage.ending == Ending.NEVER_SEEN:
         silent = replace(
-            down, title="{members} did not answer", action=Action.START_MEMBER, variety="never seen"
+            down,
+            title="{members} did not answer",
+            action=Action.START_MEMBER,
+            repeat_key="never seen",
         )
         # A log that has its start would also have the link coming up.
         has_start = any(m.start_before(outage.start_us) for m in facts.writers(complaints))

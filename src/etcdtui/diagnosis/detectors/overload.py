@@ -13,7 +13,7 @@ from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
-from etcdtui.diagnosis.timing import RETRY_GAP_US, WAKE_US
+from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, RETRY_GAP_US
 from etcdtui.parsing.catalogue import Topic
 
 _MANY = 20
@@ -22,11 +22,13 @@ _MANY = 20
 def full_buffers(facts: Facts) -> Iterator[Candidate]:
     for burst in facts.seen(Topic.BUFFER_FULL).bursts(RETRY_GAP_US):
         near = facts.seen(*COMPLAINTS).between(
-            burst.first_us - RETRY_GAP_US, burst.last_us + WAKE_US
+            burst.first_us - RETRY_GAP_US, burst.last_us + EFFECTS_AFTER_US
         )
         if near.where(near["problem"] != 0).about(*set(burst["peer"].tolist())):
             continue  # the peer is down, cut off, or just back
-        slow = facts.slow.between(burst.first_us - WAKE_US, burst.last_us + WAKE_US)
+        slow = facts.slow.between(
+            burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US
+        )
         if slow or len(burst) >= _MANY or is_much_of_the_log(facts, burst):
             yield _drops(facts, burst)
 
@@ -60,10 +62,10 @@ def _drops(facts: Facts, burst: Observations) -> Candidate:
             title="{members} doesn't accept raft messages",
             could_be=[Cause.NETWORK_PARTITION, Cause.PEER_UNREACHABLE],
             seen_on=facts.writers(burst),
-            variety="drops",
+            repeat_key="drops",
             is_noticed_late=True,
         )
-    busy = facts.slow.between(burst.first_us - WAKE_US, burst.last_us + WAKE_US)
+    busy = facts.slow.between(burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US)
     could_be = [Cause.SLOW_NETWORK, Cause.PROCESS_STALL]
     return Candidate(
         Cause.OVERLOAD,

@@ -14,9 +14,9 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects, merged
-from etcdtui.diagnosis.timing import REJOIN_US, WAKE_US, ElectionTiming
+from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, REJOIN_US, ElectionTiming
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 CAMPAIGNS = 3  # fewer can be an ordinary election with a split vote
 _NOTICED_US = 10 * SECOND_US  # by then a running peer has logged something about it
@@ -30,7 +30,7 @@ class _Campaign:
 
 def while_there_was_a_quorum(facts: Facts, found: Observations) -> Observations:
     """Without one, campaigns fail whatever the network does."""
-    spans = merged((loss.start_us, loss.end_us + WAKE_US) for loss in facts.quorum_losses)
+    spans = merged((loss.start_us, loss.end_us + EFFECTS_AFTER_US) for loss in facts.quorum_losses)
     return found.where(~Effects({None: spans}).cover(found["time_us"], found["node"]))
 
 
@@ -51,7 +51,7 @@ def _is_waiting_to_form(facts: Facts, member: Member, calls: Observations) -> bo
     return (
         has_just_started
         and bool(terms)
-        and calls.first_us <= terms[0].since_us < calls.last_us + WAKE_US
+        and calls.first_us <= terms[0].since_us < calls.last_us + EFFECTS_AFTER_US
     )
 
 
@@ -103,11 +103,13 @@ def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming)
     followed = facts.seen(Topic.LEADER).between(end_us, end_us + PROBE_LAG_US).on(member.node)
     end_us = followed.first_us if followed else end_us
     stepped_down = (
-        facts.seen(Topic.STEPPED_DOWN).between(start_us - WAKE_US, start_us).on(member.node)
+        facts.seen(Topic.STEPPED_DOWN)
+        .between(start_us - EFFECTS_AFTER_US, start_us)
+        .on(member.node)
     )
     start_us = stepped_down.first_us if stepped_down else start_us
-    before_us = PROBE_LAG_US + REJOIN_US if member.node is None else WAKE_US
-    timeouts = facts.seen(*COMPLAINTS).between(start_us - before_us, end_us + WAKE_US)
+    before_us = PROBE_LAG_US + REJOIN_US if member.node is None else EFFECTS_AFTER_US
+    timeouts = facts.seen(*COMPLAINTS).between(start_us - before_us, end_us + EFFECTS_AFTER_US)
     timeouts = timeouts.saying(Problem.TIMEOUT)
     if member.node is None and (about_it := timeouts.about(*member.ids)):
         start_us = min(start_us, about_it.first_us)  # its requests for votes arrive only on healing
@@ -202,5 +204,5 @@ def _as_one_link(
         basis=cut.basis if leader else Basis.INDIRECT,
         clues=[*cut.clues, Counted(heard, lambda _: text)],
         title=f"Link cut between {member.described} and {leader.name if leader else 'the leader'}",
-        variety="one link",
+        repeat_key="one link",
     )

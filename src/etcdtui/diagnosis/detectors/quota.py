@@ -16,7 +16,7 @@ from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import DAY_US, FOREVER_US, SECOND_US
+from etcdtui.units import DAY_US, FOREVER_US, SECOND_US
 
 _HEADING_FOR_SHARE = 0.5
 
@@ -76,7 +76,7 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
                 ]
             ),
         ],
-        moments=[(each.first_us, each.last_us) for each in burst.bursts(QUIET_US)],
+        stall_spans=[(each.first_us, each.last_us) for each in burst.bursts(QUIET_US)],
         title="" if is_over else title_of_alarm(facts),
         is_over=is_over,
         needs_proof=True,
@@ -128,7 +128,7 @@ def _forecast(facts: Facts, member: Member) -> tuple[float, Candidate] | None:
         else "The database is heading for its quota",
         severity=Severity.WARNING if is_known else Severity.INFO,
         would_decide="" if is_known else "The quota isn't logged: check that it is the default",
-        variety="nearing",
+        repeat_key="nearing",
         is_over=False,
         is_condition=True,
     )

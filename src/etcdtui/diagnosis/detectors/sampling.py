@@ -10,7 +10,7 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 _KEPT = 100  # zap keeps this many equal messages a second, then one in a hundred
 _CITED = 6

@@ -30,7 +30,7 @@ def note(cause: Cause, title: str, starts: dict[Member, Start], texts: list[str]
         Basis.DIRECT,
         clues,
         title,
-        variety=title,
+        repeat_key=title,
         is_over=False,
         is_condition=True,
     )
@@ -93,7 +93,7 @@ def forcing(facts: Facts) -> Iterator[Candidate]:
                 title="{members} still has --force-new-cluster",
                 severity=Severity.WARNING,
                 action=Action.STOP_FORCING,
-                variety="forcing",
+                repeat_key="forcing",
                 is_over=False,
                 is_condition=True,
             )

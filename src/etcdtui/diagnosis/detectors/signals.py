@@ -15,7 +15,7 @@ from etcdtui.diagnosis.detectors.witnesses import testimony, unlogged_starts, wi
 from etcdtui.diagnosis.timing import ALARM_GAP_US
 from etcdtui.index.storage.columns import stretches
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import MINUTE_US
+from etcdtui.units import MINUTE_US
 
 _AGAIN_AND_AGAIN = 3
 _JUST_STARTED_US = 15 * MINUTE_US

@@ -10,7 +10,7 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.index.storage.streams import values_of
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 _VERSION = re.compile(r"\d{1,2}\.\d{1,2}(?:\.\d{1,3})?")
 _REPLAY_US = SECOND_US  # a start goes through earlier changes again before it says that it is ready
@@ -30,7 +30,7 @@ def _change(
         Basis.DIRECT,
         [stated(text, [row])],
         title=f"{what} of {whose} from {old} to {new}",
-        variety=f"{old} {new}",
+        repeat_key=f"{old} {new}",
         is_over=True,
     )
 

@@ -8,8 +8,8 @@ from etcdtui.analysis.cluster.runs import Ending, Run
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Clue, stated
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.sources.paths import kubelet_start_of
+from etcdtui.units import SECOND_US
 
 # The most telling first.
 SAYINGS = {

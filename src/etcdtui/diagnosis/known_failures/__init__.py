@@ -6,13 +6,13 @@ To teach etcdtui a failure, add a row with a sample, which the tests run.
 import re
 from functools import cache
 
-from etcdtui.diagnosis.known_failures import data, host, peers, setup
+from etcdtui.diagnosis.known_failures import data, flags, host, peers
 from etcdtui.diagnosis.known_failures.failure import Failure, When
 
 __all__ = ["FAILURES", "Failure", "When", "failure_in", "is_failure"]
 
 # What the host refused comes first: `failed to open database: no space left` is not damage.
-FAILURES = (*host.FAILURES, *peers.FAILURES, *setup.FAILURES, *data.FAILURES)
+FAILURES = (*host.FAILURES, *peers.FAILURES, *flags.FAILURES, *data.FAILURES)
 
 
 @cache

@@ -22,9 +22,10 @@ from etcdtui.index.storage.streams import UNATTRIBUTED, FileSummary, Stream
 from etcdtui.parsing.block import ASIDE, CLOCK_BITS, FILE_TIME, STRAY_DATE, Block, Section
 from etcdtui.parsing.catalogue import OPENING, Topic
 from etcdtui.parsing.entries import read_record
-from etcdtui.parsing.gotime import DAY_US, MINUTE_US, SECOND_US, Clock, with_year
+from etcdtui.parsing.gotime import Clock, with_year
 from etcdtui.parsing.messages import OTHER_KIND
 from etcdtui.parsing.record import Level
+from etcdtui.units import DAY_US, MINUTE_US, SECOND_US
 
 MAX_STREAMS = 5000  # in all; past this, a file's restarts and prefixes no longer start one
 _MAX_REWINDS = 64

@@ -8,7 +8,7 @@ import numpy as np
 
 from etcdtui.index.storage.columns import Mask
 from etcdtui.parsing.block import Block
-from etcdtui.parsing.gotime import SECOND_US
+from etcdtui.units import SECOND_US
 
 _ORDER_SLACK_US = 5 * SECOND_US  # a store sorts by its own clock, not by the record's
 

@@ -10,8 +10,8 @@ from etcdtui.index.storage.store import Pages, expand
 from etcdtui.index.storage.streams import UNATTRIBUTED
 from etcdtui.parsing.block import Block
 from etcdtui.parsing.catalogue import OPENING
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.parsing.writers import writer_of
+from etcdtui.units import SECOND_US
 
 _TURNS = 3  # files joined end to end can change writer once or twice without a start between
 

@@ -5,7 +5,8 @@ import time
 import numpy as np
 
 from etcdtui.index.storage.columns import Mask, Times
-from etcdtui.parsing.gotime import DAY_US, FOREVER_US, SECOND_US, parse_stamp
+from etcdtui.parsing.gotime import parse_stamp
+from etcdtui.units import DAY_US, FOREVER_US, SECOND_US
 
 _EARLIEST_US = parse_stamp("2013-01-01T00:00:00Z").time_us  # etcd is no older
 _JUMP_US = 30 * DAY_US

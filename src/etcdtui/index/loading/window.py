@@ -6,7 +6,7 @@ import numpy as np
 
 from etcdtui.index.storage.columns import Column, Mask, Times
 from etcdtui.parsing.catalogue import LASTING, Topic
-from etcdtui.parsing.gotime import FOREVER_US, MINUTE_US
+from etcdtui.units import FOREVER_US, MINUTE_US
 
 MARGIN_US = 10 * MINUTE_US  # a fault can begin, or be noticed, outside the window
 

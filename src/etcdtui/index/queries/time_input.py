@@ -6,7 +6,8 @@ from datetime import date, datetime, timedelta, tzinfo
 from datetime import time as time_of_day
 
 from etcdtui.errors import UserError
-from etcdtui.parsing.gotime import SECOND_US, parse_duration_ms, to_datetime, to_us
+from etcdtui.parsing.gotime import parse_duration_ms, to_datetime, to_us
+from etcdtui.units import SECOND_US
 
 
 def is_time_of_day(text: str) -> bool:

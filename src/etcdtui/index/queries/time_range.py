@@ -7,7 +7,8 @@ from etcdtui.index.queries.query import TIME_TERMS, Query
 from etcdtui.index.queries.time_input import is_time_of_day, moment_on, moment_us
 from etcdtui.index.storage.columns import position_at
 from etcdtui.index.storage.records import Records
-from etcdtui.parsing.gotime import FOREVER_US, time_text, to_datetime
+from etcdtui.parsing.gotime import time_text, to_datetime
+from etcdtui.units import FOREVER_US
 
 
 def span_of_nodes(query: Query, records: Records) -> tuple[int, int]:

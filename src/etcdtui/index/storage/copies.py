@@ -10,8 +10,8 @@ import numpy as np
 
 from etcdtui.index.storage.columns import NO_ROWS, Column, Rows
 from etcdtui.index.storage.records import Records
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.parsing.record import Level
+from etcdtui.units import SECOND_US
 
 _TEXTS_COMPARED = 8
 

@@ -15,8 +15,8 @@ from etcdtui.index.storage.streams import FileSummary, Stream
 from etcdtui.index.storage.trimming import newest_blocks, only_marked
 from etcdtui.index.workers.memory import ROW_BYTES
 from etcdtui.parsing.block import REPEATED, ROW, UNLISTED
-from etcdtui.parsing.gotime import FOREVER_US
 from etcdtui.parsing.messages import Kind
+from etcdtui.units import FOREVER_US
 
 MAX_KINDS = 50_000  # real logs have a few hundred
 _NARROW = {"kind": np.uint16, "stream": np.uint16}

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 from etcdtui.index.storage.hosts import home_of
 from etcdtui.index.storage.streams import Stream
-from etcdtui.parsing.gotime import SECOND_US
 from etcdtui.sources.paths import kubelet_start_of, live_path, pod_of, stem_of
+from etcdtui.units import SECOND_US
 
 _DEFAULT_MEMBER_ID = "8e9e05c52164694d"  # every etcd that runs with the default peer URL
 _MAX_NAME_CHARS = 64

@@ -1,4 +1,8 @@
-"""Calls spread over worker processes. None runs until there is enough work to pay for it."""
+"""Calls spread over worker processes. None runs until there is enough work to pay for it.
+
+The standard library's pool won't do on a sick host: its workers and their server live on if etcdtui
+is killed, and two of them take 0.4 s and 63 MB to start.
+"""
 
 import contextlib
 import ctypes

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from etcdtui import units
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.recovery.answers import PLATFORM_NAMES
 from etcdtui.recovery.looks import Look
 from etcdtui.recovery.platforms.signs import Sign
@@ -12,6 +11,7 @@ from etcdtui.recovery.server import Server
 from etcdtui.recovery.shell import host_of, port_of, quoted
 from etcdtui.recovery.situation import Situation
 from etcdtui.recovery.step import Asks, Question, Step, change, look
+from etcdtui.units import MINUTE_US, SECOND_US
 
 Flags = Mapping[str, str | None]  # None takes a flag out
 _LOOK_BACK_US = 10 * MINUTE_US

@@ -15,7 +15,6 @@ from etcdtui.index.queries.selection import Selection
 from etcdtui.index.queries.time_range import with_fixed_times
 from etcdtui.output import describe
 from etcdtui.output.export import Export
-from etcdtui.parsing.gotime import MINUTE_US, SECOND_US
 from etcdtui.parsing.messages import lookup
 from etcdtui.ui import text_layout, theme
 from etcdtui.ui.frames import BOTTOM, MIDDLE, TOP
@@ -27,6 +26,7 @@ from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.rowlist import RowList
+from etcdtui.units import MINUTE_US, SECOND_US
 
 _FIGURES = ("time covered", "slow requests", "  a minute", "median", "p99", "worst")
 _RECURRING = 3  # fewer of a message are events, which have no rate

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 
 from etcdtui.analysis.scope import Scope
-from etcdtui.index.setup import Setup
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.memory import release_free_memory
 from etcdtui.report.analyst import Analyst
+from etcdtui.report.setup import Setup
 from etcdtui.ui.session.moment import Latest, Ranked
 
 

@@ -7,9 +7,9 @@ from datetime import tzinfo
 
 from etcdtui.analysis.scope import Scope, scope_of
 from etcdtui.index.queries.query import Query
-from etcdtui.index.setup import Setup
 from etcdtui.output.naming import DisplayNames
 from etcdtui.report.analyst import Digest, Report
+from etcdtui.report.setup import Setup
 from etcdtui.ui.session.analyser import Analyser
 from etcdtui.ui.session.moment import Latest
 from etcdtui.ui.session.selector import Selector

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from textual.events import Click
 
 from etcdtui.output.naming import DisplayNames
-from etcdtui.parsing.gotime import SECOND_US, time_text
+from etcdtui.parsing.gotime import time_text
 from etcdtui.report.axis import Axis
 from etcdtui.ui.frames import Frame
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.canvas import Canvas, Draw
 from etcdtui.ui.widgets.keys import key
+from etcdtui.units import SECOND_US
 
 
 def time_terms(range_us: tuple[int, int], span_us: tuple[int, int]) -> str:

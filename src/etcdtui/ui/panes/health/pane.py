@@ -8,7 +8,6 @@ from textual.widget import Widget
 from etcdtui.output import describe
 from etcdtui.output.export import Export
 from etcdtui.output.status import status_rows, trend_rows
-from etcdtui.parsing.gotime import DAY_US
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import Health, blind_spots, health, member_rows
 from etcdtui.ui import theme
@@ -19,6 +18,7 @@ from etcdtui.ui.session.session import Session
 from etcdtui.ui.text_layout import Line, Rule, clipped
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.table import table_lines
+from etcdtui.units import DAY_US
 
 # The columns that give way on a narrow screen, in that order.
 _SPARE_COLUMNS = ("INDEX", "IN USE", "FROM", "AS OF", "DISK FREE")

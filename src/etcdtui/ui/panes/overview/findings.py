@@ -2,7 +2,6 @@
 
 from etcdtui import units
 from etcdtui.diagnosis.finding import State
-from etcdtui.parsing.gotime import DAY_US, SECOND_US
 from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.ui import text_layout, theme
@@ -12,6 +11,7 @@ from etcdtui.ui.panes.overview.names import briefly
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.rowlist import RowList
+from etcdtui.units import DAY_US, SECOND_US
 
 _STATES = {State.ONGOING: "NOW", State.UNKNOWN: "now?", State.OVER: "over"}
 _STATE_CELLS, _SEVERITY_CELLS, _LASTED_CELLS = 5, 9, 7

@@ -12,9 +12,9 @@ from itertools import chain
 
 from etcdtui.sources.disk import Disk, FileInfo, Gone, Inode, contents
 from etcdtui.sources.events import End, LogFile, Notice, Source, Text, Trouble
-from etcdtui.sources.gaps import AWAY_S, at, clock
+from etcdtui.sources.following.fingerprint import TAIL_BYTES, Fingerprint
+from etcdtui.sources.following.gaps import AWAY_S, at, clock
 from etcdtui.sources.paths import live_path, series_of
-from etcdtui.sources.trail import TAIL_BYTES, Trail
 from etcdtui.sources.unpack import is_plain
 
 _STAMP_S = 2  # a time stamp may count whole seconds, and so miss a second write
@@ -29,7 +29,7 @@ class Cursor:
     pattern: str  # that found the file
     entry: FileInfo
     log: LogFile
-    trail: Trail = field(default_factory=Trail)
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)
     begun: bool = False
     grew_s: float = 0
     seen_s: float = field(default_factory=time.time)
@@ -37,12 +37,12 @@ class Cursor:
     is_listed: bool = True
     unlisted_s: float = 0
     is_copied: bool = False  # all that was read is also in a file of another name
-    heir: "Cursor | None" = None  # goes on in the file that took this one's place
+    successor: "Cursor | None" = None  # goes on in the file that took this one's place
     lost_s: float = 0
     gap: Notice | None = None  # to be said unless the rest turns up
 
     def advance(self, data: bytes) -> Text:
-        self.trail, self.grew_s = self.trail.plus(data), time.time()
+        self.fingerprint, self.grew_s = self.fingerprint.plus(data), time.time()
         self.is_settled = self.is_copied = False
         self.log.origin.read_bytes += len(data)
         if not self.begun:  # a writer that doesn't append leaves a hole after a truncation
@@ -87,9 +87,9 @@ class Followed:
         yield from self.catch_up(cursor, now or cursor.entry)
 
     def catch_up(self, cursor: Cursor, now: FileInfo) -> Source:
-        tail, began_s = cursor.trail.tail, time.time()
+        tail, began_s = cursor.fingerprint.tail, time.time()
         try:
-            chunks = contents(self.disk, now, cursor.trail.size - len(tail))
+            chunks = contents(self.disk, now, cursor.fingerprint.size - len(tail))
             first = next(chunks, b"")
             if not (first.startswith(tail) if tail else is_plain(first[:TAIL_BYTES])):
                 is_there = now.path == cursor.entry.path
@@ -104,7 +104,7 @@ class Followed:
         cursor.seen_s = began_s
 
     def lose(self, cursor: Cursor, how: str) -> None:
-        is_short = cursor.entry.size > cursor.trail.size
+        is_short = cursor.entry.size > cursor.fingerprint.size
         is_long = time.time() - cursor.seen_s > AWAY_S
         text = (
             f"it was found {how}; any lines written to it after {clock(cursor.seen_s)} are missing"
@@ -162,10 +162,11 @@ class Followed:
 
 
 def _is_whole(cursor: Cursor) -> bool:
-    # If the heir stands still, the writer may not have left the old file.
-    heir = cursor.heir
+    # If the successor stands still, the writer may not have left the old file.
+    successor = cursor.successor
     return cursor.is_copied or bool(
-        heir and (heir.grew_s > cursor.grew_s or heir.entry.inode == cursor.entry.inode)
+        successor
+        and (successor.grew_s > cursor.grew_s or successor.entry.inode == cursor.entry.inode)
     )
 
 

@@ -22,9 +22,9 @@ from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.streams import FileSummary
 from etcdtui.index.workers.pool import Workers
 from etcdtui.output.anchors import log_of, row_of, rows_at
-from etcdtui.output.identities import HOST, USER, Name, names_among, names_in
-from etcdtui.output.scrape_lines import ALARM, VERSION, without_names
-from etcdtui.output.stand_ins import StandIns
+from etcdtui.output.redaction.identities import HOST, USER, Name, names_among, names_in
+from etcdtui.output.redaction.scrape_lines import ALARM, VERSION, without_names
+from etcdtui.output.redaction.stand_ins import StandIns
 from etcdtui.parsing.catalogue import WITNESS
 from etcdtui.parsing.entries import read_record
 from etcdtui.parsing.formats import PARTLY_READ, WHOLE_LINE_KEY, ZAP_JSON, load_object

@@ -8,7 +8,7 @@ from typing import Protocol
 from etcdtui.errors import UserError
 from etcdtui.sources.disk import Disk
 from etcdtui.sources.events import Event, Notice, Pause, Source, Trouble
-from etcdtui.sources.gaps import at, clock
+from etcdtui.sources.following.gaps import at, clock
 
 _SECOND_LOOK_S = 0.05
 

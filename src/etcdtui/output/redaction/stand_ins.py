@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from etcdtui.diagnosis.known_failures import FAILURES
-from etcdtui.output.addresses import (
+from etcdtui.output.redaction.addresses import (
     DOMAIN,
     IPV4,
     IPV6,
@@ -14,8 +14,8 @@ from etcdtui.output.addresses import (
     is_public,
     may_hold_an_address,
 )
-from etcdtui.output.identities import HOST, Name
-from etcdtui.output.known_names import KnownNames, folded, trimmed
+from etcdtui.output.redaction.identities import HOST, Name
+from etcdtui.output.redaction.known_names import KnownNames, folded, trimmed
 from etcdtui.parsing.catalogue import CATALOGUE
 from etcdtui.parsing.scanning import IN_QUOTES, NOT_CLOSING, OPENING_QUOTE, spliced, without_numbers
 

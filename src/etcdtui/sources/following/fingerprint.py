@@ -22,7 +22,7 @@ def first_bytes(chunks: Iterable[bytes], size: int) -> bytes:
 
 
 @dataclass(frozen=True)
-class Trail:
+class Fingerprint:
     size: int = 0
     lines: int = 0
     head: bytes = b""
@@ -32,15 +32,15 @@ class Trail:
     def tail(self) -> bytes:
         return self.recent[-TAIL_BYTES:]
 
-    def plus(self, data: bytes) -> "Trail":
-        return Trail(
+    def plus(self, data: bytes) -> "Fingerprint":
+        return Fingerprint(
             self.size + len(data),
             self.lines + data.count(b"\n"),
             self.head + data[: HEAD_BYTES - len(self.head)],
             (self.recent + data[-_RECENT_BYTES:])[-_RECENT_BYTES:],
         )
 
-    def whole_lines(self, recent_bytes: int = _RECENT_BYTES) -> "Trail":
+    def whole_lines(self, recent_bytes: int = _RECENT_BYTES) -> "Fingerprint":
         """Up to the last line that ends in this much of `recent`."""
         kept = self.recent.rfind(b"\n", 0, recent_bytes) + 1
         if not kept and self.size > len(self.recent):  # the line began before what we remember
@@ -70,9 +70,9 @@ class Trail:
         is_fork = shared.size < self.size and _TIME.search(shared.recent)
         return Overlap(shared, has_more=True) if is_fork else None
 
-    def found_in(self, chunks: Iterable[bytes]) -> "Trail | None":
+    def found_in(self, chunks: Iterable[bytes]) -> "Fingerprint | None":
         """A file up to where this text ends in it, though what comes before was edited."""
-        passed = Trail()
+        passed = Fingerprint()
         for chunk in chunks if _TIME.search(self.tail) else ():
             before = passed.tail
             if (at := (before + chunk).find(self.tail)) >= 0:
@@ -83,7 +83,7 @@ class Trail:
 
 @dataclass(frozen=True)
 class Overlap:
-    shared: Trail
+    shared: Fingerprint
     has_more: bool  # the file goes on with lines that were not read
     is_whole: bool = False  # it holds all of the text
     is_sure: bool = True  # not if it is too short to be compared beyond its head

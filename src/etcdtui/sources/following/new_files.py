@@ -8,13 +8,20 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from os.path import dirname
 
-from etcdtui.sources.cursors import Cursor, Followed
 from etcdtui.sources.disk import FileInfo, contents
 from etcdtui.sources.events import Event, LogFile, Notice, Source, Trouble
-from etcdtui.sources.gaps import at
+from etcdtui.sources.following.cursors import Cursor, Followed
+from etcdtui.sources.following.fingerprint import (
+    HEAD_BYTES,
+    TAIL_BYTES,
+    Fingerprint,
+    Overlap,
+    TextFrom,
+    first_bytes,
+)
+from etcdtui.sources.following.gaps import at
 from etcdtui.sources.packed import Packed
 from etcdtui.sources.paths import series_of, unpacked_path
-from etcdtui.sources.trail import HEAD_BYTES, TAIL_BYTES, Overlap, TextFrom, Trail, first_bytes
 from etcdtui.sources.unpack import is_plain
 
 _BANNER_BYTES = 1 << 10  # members that start in the same second may begin alike for this long
@@ -31,7 +38,7 @@ class Unfollowed:
 
 
 @dataclass
-class Newcomer:
+class NewFile:
     followed: Followed
     pattern: str
     entry: FileInfo
@@ -51,12 +58,12 @@ class Newcomer:
             is_in_place = old.entry.path == self.entry.path
             is_open = old in self.followed.lost or (is_in_place and self.followed.is_live(old))
             if overlap.is_whole and is_open:
-                yield from self._take_over(old, old.trail)
+                yield from self._take_over(old, old.fingerprint)
                 return None
             if not overlap.has_more and (overlap.is_sure or not is_in_place):
                 return self._copy_of(old, overlap)
         for old in [] if overlap and overlap.is_whole else self._replaced():
-            if shared := old.trail.found_in(text_from(0)):
+            if shared := old.fingerprint.found_in(text_from(0)):
                 yield from self._take_over(old, shared)
                 return None
         if overlap and overlap.has_more:
@@ -64,51 +71,51 @@ class Newcomer:
             return None
         if not head or not is_wanted(self.entry):
             return Unfollowed(self.entry, is_foreign=True)
-        if any(each.trail.head == head for each in self._replaced()):
+        if any(each.fingerprint.head == head for each in self._replaced()):
             text = at("it was rewritten, and is read again from its start; lines may repeat")
             yield Notice(Trouble.NOTE, self.log.path, text)
-        yield from self.followed.start(self._cursor(Trail()))
+        yield from self.followed.start(self._cursor(Fingerprint()))
         return None
 
     def _replaced(self) -> list[Cursor]:
         """The last file of this name, unless it was merely renamed."""
         gone = (c for c in self.followed.remembered() if c.lost_s or not c.is_listed)
         here = [cursor for cursor in gone if cursor.entry.path == self.entry.path]
-        return sorted(here, key=lambda cursor: (cursor.grew_s, not cursor.heir))[-1:]
+        return sorted(here, key=lambda cursor: (cursor.grew_s, not cursor.successor))[-1:]
 
     def _best_match(
         self, head: bytes, text_from: TextFrom
     ) -> Generator[Event, None, tuple[Cursor | None, Overlap | None]]:
         matches = []
         for cursor in self.followed.remembered():
-            if not cursor.trail.starts_like(head):
+            if not cursor.fingerprint.starts_like(head):
                 continue
             if self.followed.is_live(cursor):  # or the copy might be ahead of us
                 yield from self.followed.catch_up(cursor, cursor.entry)
-            overlap = cursor.trail.overlap(head, text_from)
+            overlap = cursor.fingerprint.overlap(head, text_from)
             is_beside = dirname(cursor.entry.path) == dirname(self.entry.path)
             if overlap and (is_beside or overlap.shared.size >= _BANNER_BYTES):
                 matches.append((cursor, overlap))
         return max(matches, key=_goodness) if matches else (None, None)
 
-    def _cursor(self, shared: Trail) -> Cursor:
+    def _cursor(self, shared: Fingerprint) -> Cursor:
         return Cursor(self.pattern, self.entry, _from_line(self.log, shared), shared)
 
     def _copy_of(self, old: Cursor, overlap: Overlap) -> Unfollowed:
         old.is_copied |= overlap.is_whole and old.entry.path != self.entry.path
         return Unfollowed(self.entry, original=old if self.followed.is_live(old) else None)
 
-    def _take_over(self, old: Cursor, shared: Trail) -> Source:
+    def _take_over(self, old: Cursor, shared: Fingerprint) -> Source:
         """The old file stays followed if it can be: its writer may not have left it."""
         is_open = old in self.followed.lost or self.followed.is_live(old)
-        if is_open and shared.lines == old.trail.lines:  # half a line may wait in its log
-            heir = Cursor(self.pattern, self.entry, old.log, shared, old.begun)
-            old.log, old.begun = _from_line(old.log, old.trail), False
+        if is_open and shared.lines == old.fingerprint.lines:  # half a line may wait in its log
+            successor = Cursor(self.pattern, self.entry, old.log, shared, old.begun)
+            old.log, old.begun = _from_line(old.log, old.fingerprint), False
         else:
-            heir = self._cursor(shared.whole_lines())
-        heir.grew_s = old.grew_s
-        old.heir, old.is_copied = heir, old.entry.path != self.entry.path
-        yield from self.followed.start(heir)
+            successor = self._cursor(shared.whole_lines())
+        successor.grew_s = old.grew_s
+        old.successor, old.is_copied = successor, old.entry.path != self.entry.path
+        yield from self.followed.start(successor)
 
     def _unpack(self, packed: Packed, picking: bool) -> Generator[Event, None, Unfollowed]:
         head = first_bytes(packed.text_from(0), HEAD_BYTES)
@@ -117,11 +124,11 @@ class Newcomer:
             return Unfollowed(self.entry, doubts=[Notice(Trouble.NOTE, self.log.path, text)])
         for unread in self.followed.lost:  # with none of it read, only its name can tell
             is_kin = series_of(unread.entry.path) == series_of(self.entry.path)
-            unread.is_copied |= is_kin and bool(head) and not unread.trail.size
+            unread.is_copied |= is_kin and bool(head) and not unread.fingerprint.size
         for live in self.followed.cursors.values():
             # Not worth unpacking at every look, while gzip is still at work on a large log.
             is_source = live.is_listed and live.entry.path == unpacked_path(self.entry.path)
-            if is_source and head.strip(b"\0") and live.trail.head.startswith(head):
+            if is_source and head.strip(b"\0") and live.fingerprint.head.startswith(head):
                 return Unfollowed(self.entry, original=live)
         old, overlap = yield from self._best_match(head, packed.text_from)
         if old and overlap and not overlap.has_more:
@@ -130,24 +137,24 @@ class Newcomer:
         if old and is_rest:
             cursor = old
         else:
-            cursor = self._cursor(overlap.shared.whole_lines() if overlap else Trail())
+            cursor = self._cursor(overlap.shared.whole_lines() if overlap else Fingerprint())
         try:
-            rest = packed.text_from(cursor.trail.size, picking and not overlap)
+            rest = packed.text_from(cursor.fingerprint.size, picking and not overlap)
             yield from map(cursor.advance, rest)
         finally:
             if not is_rest and cursor.begun:
                 self.followed.ended.append(cursor)
         yield from cursor.end()
-        cursor.log, cursor.begun = _from_line(cursor.log, cursor.trail), False
+        cursor.log, cursor.begun = _from_line(cursor.log, cursor.fingerprint), False
         cursor.is_copied = True
         doubts = [notice for notice in packed.notices if not notice.trouble.is_routine]
-        return Unfollowed(self.entry, is_foreign=not cursor.trail.size, doubts=doubts)
+        return Unfollowed(self.entry, is_foreign=not cursor.fingerprint.size, doubts=doubts)
 
 
 def _goodness(match: tuple[Cursor, Overlap]) -> tuple[int, ...]:
     cursor, overlap = match
-    return not overlap.has_more, overlap.is_sure, overlap.shared.size, not cursor.heir
+    return not overlap.has_more, overlap.is_sure, overlap.shared.size, not cursor.successor
 
 
-def _from_line(log: LogFile, before: Trail) -> LogFile:
+def _from_line(log: LogFile, before: Fingerprint) -> LogFile:
     return replace(log, line_jumps=[(1, before.lines + 1)] if before.lines else [])
