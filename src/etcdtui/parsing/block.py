@@ -1,4 +1,4 @@
-"""A chunk of whole lines to columns, knowing nothing of the chunks around it."""
+"""Parsing a chunk of whole lines into columns, knowing nothing of the chunks around it."""
 
 import re
 from collections import Counter
@@ -49,7 +49,7 @@ _JOURNAL_SPAN = re.compile(r"-- (?:Logs|Journal) begins? at \S+ ([\d-]{10})(?:.*
 
 
 class Section(NamedTuple):
-    """A heading in a dump of many programs' logs."""
+    """Marks a heading in a dump of many programs' logs."""
 
     row: int
     label: str
@@ -58,7 +58,7 @@ class Section(NamedTuple):
 
 @dataclass
 class Block:
-    """In `rows`, kind and stream number this block's `kinds` and `labels`; lines count from 0."""
+    """Holds a parsed chunk. Its rows index `kinds` and `labels`, and count lines from 0."""
 
     rows: NDArray[np.void] = field(default_factory=lambda: np.empty(0, ROW))
     line_count: int = 0
@@ -125,7 +125,7 @@ def parse_block(chunk: bytes, zone: tzinfo = UTC, fast: bool = True) -> Block:
 
 
 def _some_writers(block: Block, chunk: bytes) -> dict[int, str]:
-    """Enough to notice that several members' lines are mixed."""
+    """Map some rows to their writer's id: enough to notice that members' lines are mixed."""
     tells = np.array([kind.topic in NAMES_ITS_WRITER for kind in block.kinds], bool)
     telling = np.flatnonzero(tells[block.rows["kind"]])[:_WRITERS_READ]
     spans = zip(telling.tolist(), block.rows[["offset", "length"]][telling].tolist(), strict=True)

@@ -56,7 +56,7 @@ class Chunker:
             yield chunk
 
     def _cut(self) -> Iterator[bytes]:
-        """Give all that precedes the last record known to start."""
+        """Yield all that precedes the last line that is known to start a record."""
         held = self._join()
         whole = end = held.rfind(b"\n")
         for _ in range(_LOOK_BACK_LINES):
@@ -73,7 +73,7 @@ class Chunker:
             yield from self._give(whole + 1)
 
     def pause(self, quiet: bool = False) -> Iterator[bytes]:
-        """Unless the writer is quiet, the last record waits one pause: a stack may follow."""
+        """Yield the whole records held. Unless `quiet`, the last waits a pause for its stack."""
         fresh, self._fresh = self._fresh, False
         if fresh and not quiet:
             yield from self._cut()

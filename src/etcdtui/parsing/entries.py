@@ -28,7 +28,7 @@ _EMBEDDERS = re.compile(r"etcd|k3s|k0s|docker|podman|^[0-9a-f]{12}$|^$")
 
 @dataclass(slots=True)
 class Entry:
-    """A record and its place in the bytes that were parsed."""
+    """Holds a record and its place in the bytes that were parsed."""
 
     record: Record
     line: WrappedLine
@@ -42,7 +42,7 @@ def _decode(raw: bytes, zone: tzinfo) -> WrappedLine:
 
 
 def _pieces(raw: bytes) -> list[int]:
-    """Where records that were run together start."""
+    """Return the offsets at which records that were run together on one line start."""
     if raw.count(b'{"') < 2 or b"level" not in raw:  # another program may write two objects
         return [0]
     first = raw.find(b'{"')
@@ -55,7 +55,7 @@ def _pieces(raw: bytes) -> list[int]:
 
 
 def _lines(data: bytes, zone: tzinfo) -> Iterator[tuple[WrappedLine, int, int, int]]:
-    """Peeled lines, with partial ones put together and joined ones taken apart."""
+    """Yield peeled lines with their number, start and end. Join partial ones; split joined ones."""
     held: tuple[WrappedLine, int, int, int] | None = None
     fragments: list[str] = []
     end = -1
@@ -158,7 +158,7 @@ def _joins(mark: re.Match[str], entry: Entry, stack: list[str]) -> bool:
     if record.level == Level.OTHER:
         return False
     if mark["panic"]:  # the runtime repeats the message of a record that panics
-        # After these, the next line says more.
+        # After these messages, the next line gives the cause.
         is_fault = record.msg.startswith(("unexpected fault", "runtime: "))
         dumped = (record.form == "Go panic" and not is_fault) or any(
             x.startswith("goroutine") for x in stack
@@ -178,7 +178,7 @@ def _with_stack(entry: Entry, stack: list[str]) -> Entry:
 
 
 def can_cut(before: bytes, line: bytes) -> bool:
-    """Whether `line` surely starts a record, so that a block may start with it."""
+    """Return whether `line` surely starts a record, so that a block may start with it."""
     peeled = peel(_decode(line, UTC))
     if peeled.partial:
         starts = re.match(r'\{"|\d{4}-', peeled.text) is not None
@@ -211,7 +211,7 @@ def read_record(raw: bytes, zone: tzinfo = UTC) -> Record:
 
 
 def after_prefix(line: bytes) -> str:
-    """The zap record that a line ends in, if no other brace comes before it."""
+    """Return the zap record that a line ends in, or "" if another brace comes before it."""
     text = line[line.find(b"{") :]
     return text.removesuffix(b"\r").decode(errors="replace") if text[:9] == b'{"level":' else ""
 

@@ -46,7 +46,7 @@ def level_named(name: object) -> Level | None:
 
 @lru_cache(maxsize=4096)
 def _role(path: str) -> tuple[str, int]:
-    """With its rank: `kubernetes.pod.name`, `pod_name` and `podName` are all the pod."""
+    """Return what a key holds, and its rank. `pod.name`, `pod_name` and `podName` are alike."""
     path = _UNIT.sub("", path[-100:])
     words = re.findall(r"[a-z0-9]+", path.lower())
     for ending in ("".join(words[-count:]) for count in (3, 2, 1)):
@@ -69,7 +69,7 @@ def _last_key(path: str) -> str:
 
 
 def _values(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Outer ones first. An object that is itself a record is one value."""
+    """Yield each value with its dotted path, outer ones first. A nested record is one value."""
     nested = {}
     for name, value in entry.items():
         if isinstance(value, dict) and not zap_keys(value):
@@ -107,7 +107,7 @@ def contents_of(entry: Mapping[str, Any]) -> Contents:
 
 
 def flattened_record(entry: Mapping[str, Any]) -> dict[str, Any] | None:
-    """One whose fields each have a key such as `payload.caller`."""
+    """Return the record whose fields have keys such as `payload.caller`, if there is one."""
     caller = next((name for name in entry if name.endswith(".caller")), None)
     if not caller:
         return None
@@ -117,7 +117,7 @@ def flattened_record(entry: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def _as_record(fields: dict[str, Any], time: object, level: object) -> str | None:
-    """A store may have moved the level and the time out of the record, and into its envelope."""
+    """Return fields as JSON, with the level and time that a store moved to the envelope."""
     keys = zap_keys(fields)
     assert keys
     moved = {"level": level, "ts": time}
@@ -129,7 +129,7 @@ def _as_record(fields: dict[str, Any], time: object, level: object) -> str | Non
 
 
 def node_among(fields: Mapping[str, Any]) -> str:
-    """In a record that a shipper has added keys to. A plain `host` there is etcd's own field."""
+    """Return the node in the keys that a shipper added to a record. A plain `host` is etcd's."""
     added = {k: v for k, v in fields.items() if isinstance(v, dict) or _role(k)[0] == "node"}
     if isinstance(added.get("host"), str):
         del added["host"]

@@ -89,7 +89,7 @@ def unquote_go(text: str) -> str:
 
 
 def took_in(text: str) -> float | None:
-    """The duration that a zap record is about."""
+    """Return the duration that a zap record is about, in milliseconds."""
     if not (match := _TOOK.search(text)):
         return None
     return parse_duration_ms(float(match[2]) if match[2] else match[1])
@@ -113,14 +113,14 @@ def _shallow(value: Any, depth: int = MAX_DEPTH) -> Any:
 
 
 def _fields(text: str, whole: dict[str, Any] | None) -> dict[str, Any]:
-    """All of an object's fields, or those that are intact if it isn't valid JSON."""
+    """Return all of an object's fields, or those that are intact if it isn't valid JSON."""
     if whole is None:
         return {name: _value(value) for name, value in reversed(_PAIR.findall(text))}
     return _shallow(whole) if text.count("[") + text.count("{") > MAX_DEPTH else whole
 
 
 def zap_keys(fields: dict[str, Any]) -> dict[str, str] | None:
-    """If these are a record's fields, the key that has each of zap's, or "" if none does."""
+    """Map level, ts and msg to their keys here, or to "". Return None if this is no record."""
     caller = fields.get("caller")
     if not (isinstance(caller, str) and ".go:" in caller) and not (
         "level" in fields and "ts" in fields
@@ -155,7 +155,7 @@ def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | 
     if not (isinstance(level, str) and isinstance(msg, str) and level.lower() in LEVELS):
         return None
     form = PARTLY_READ if PARTLY_READ_KEY in fields else ZAP_JSON
-    # With its time cut out, only its words show whose it is.
+    # A record with no time counts as etcd's only if its message is a known one.
     if not ts and not lookup(msg) and form != PARTLY_READ:
         return None
     if not isinstance(caller, str):  # etcd always names its caller; controllers often don't
@@ -194,7 +194,7 @@ def read_text(text: str, zone: tzinfo) -> Record | None:
 
 
 def read_plain(text: str, zone: tzinfo) -> Record | None:
-    """What the libraries inside etcd write past its logger: gRPC, net/http, and Go's flags."""
+    """Read a line that gRPC, net/http or Go's flag parser wrote past etcd's logger."""
     if _FLAG_ERROR.match(text):
         return read_message(Level.FATAL, text, NO_STAMP, "", "plain text", text)
     if not (match := _GRPC.match(text) or _ACCEPT_ERROR.match(text)):
@@ -205,7 +205,7 @@ def read_plain(text: str, zone: tzinfo) -> Record | None:
 
 
 def read_message(level: Level, msg: str, stamp: Stamp, caller: str, form: str, text: str) -> Record:
-    """A text record, with the values in its message as the fields that zap would give."""
+    """Return a text record, with the values in its message as the fields that zap would give."""
     fields = {name: unquote_go(value) for name, value in text_fields(msg).items()}
     took_ms = parse_duration_ms(fields.get("took"))
     return Record(level, msg, stamp, caller, fields, took_ms, form, text=text)

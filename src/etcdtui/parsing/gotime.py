@@ -38,7 +38,7 @@ _MONTH = {name: number for number, names in enumerate(_MONTHS, 1) for name in na
 
 
 class Clock(IntEnum):
-    """How much of a time the line states."""
+    """Says how much of a time the line states."""
 
     EXACT = 0
     ZONELESS = 1
@@ -59,7 +59,7 @@ def to_us(moment: datetime) -> int:
 
 
 def to_datetime(time_us: int, zone: tzinfo | None = UTC) -> datetime:
-    """A zone of None is this host's."""
+    """Return a time as a datetime in a zone. None means this host's zone."""
     return (_EPOCH + time_us * _MICROSECOND).astimezone(zone)
 
 
@@ -70,7 +70,7 @@ def _minute_text(minute: int, zone: tzinfo | None) -> str:
 
 
 def to_the_microsecond(time_us: int, zone: tzinfo | None) -> str:
-    """As `2026-09-18 15:16:07.123456`."""
+    """Format a time as `2026-09-18 15:16:07.123456`."""
     minute, micros = divmod(time_us, MINUTE_US)
     digits = str(10**8 + micros)  # its zeros kept, in half the time of a format
     # This host's zone can change, so it can't be remembered.
@@ -83,7 +83,7 @@ def time_text(time_us: int) -> str:
 
 
 def parse_stamp(value: object, zone: tzinfo = UTC) -> Stamp:
-    """An ISO 8601 time, or a number of seconds (or of ms, µs or ns) since the epoch."""
+    """Parse an ISO 8601 time, or a number of seconds (or of ms, µs or ns) since the epoch."""
     try:
         if isinstance(value, str):
             moment = datetime.fromisoformat(value)
@@ -116,7 +116,7 @@ def with_year(time_us: int, near_us: int, zone: tzinfo) -> int:
 
 
 def parse_duration_ms(value: object) -> float | None:
-    """A Go duration such as `1m2.5s`, or a number of seconds."""
+    """Parse a Go duration such as `1m2.5s`, or a number of seconds."""
     if isinstance(value, int | float):
         return value * 1e3 if abs(value) < 1e12 else None
     if isinstance(value, str) and (usual := _USUAL_DURATION.fullmatch(value)):

@@ -26,7 +26,7 @@ _EXACT = {text: entry for entry in CATALOGUE for text in entry.patterns if "{" n
 
 
 class Kind(NamedTuple):
-    """What many records have in common. The index keeps one number for it."""
+    """Holds what many records have in common. The index keeps one number for it."""
 
     level: Level
     caller: str
@@ -78,7 +78,7 @@ def lookup(msg: str) -> Message | None:
 
 
 def text_fields(msg: str) -> dict[str, str]:
-    """The values inside a known message, under zap's names for them."""
+    """Return the values inside a known message, under zap's names for them."""
     return _match(msg)[1]
 
 

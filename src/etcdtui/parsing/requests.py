@@ -63,7 +63,7 @@ def steps_of(fields: dict[str, Any]) -> list[Step]:
 
 
 def content_of(fields: dict[str, Any]) -> str:
-    """The request as protobuf text, from the warning or the stats."""
+    """Return the request as protobuf text, from the warning or the stats."""
     return text_of(fields, "request") or text_of(fields, "request content")
 
 
@@ -87,13 +87,13 @@ def target_of(fields: dict[str, Any]) -> Target | None:
 
 
 def entry_of(content: str) -> str:
-    """What a raft entry is: txn, put, lease_grant and so on."""
+    """Return the type of a raft entry: txn, put, lease_grant and so on."""
     found = _ENTRY.match(content)
     return found[1] if found else ""
 
 
 def write_verb(content: str) -> str:
-    """What Kubernetes meant by a transaction."""
+    """Return what Kubernetes meant by a transaction: create, update, delete, or ""."""
     success = content.partition("success:")[2].partition("failure:")[0]
     if "request_put:" in success:
         return "create" if _CREATES.search(content) else "update"
@@ -101,7 +101,7 @@ def write_verb(content: str) -> str:
 
 
 def place_of(target: Target) -> tuple[str, str]:
-    """The Kubernetes resource and namespace, or empty where the key has none."""
+    """Return the Kubernetes resource and namespace, each "" if the key has none."""
     # On a list's later pages the key is only a position; the scope is in range_end.
     key = target.range_end[:-1] + "/" if target.range_end.endswith("0") else target.key
     folder, _, name = key.rpartition("/")
@@ -141,7 +141,7 @@ def _place(folder: str, name: str) -> tuple[str, str]:
 
 
 def spellings(resource: str) -> list[str]:
-    """How a resource can appear in keys."""
+    """Return the ways in which a resource can appear in keys."""
     name, dot, group = resource.partition(".")
     if dot:
         return [f"{group}/{name}"]

@@ -19,12 +19,12 @@ _REST_OF_NAME = re.compile(r"[A-Za-z0-9_-]*+")
 
 
 def lower(text: str) -> str:
-    """With every character in its place: `İ` alone would become two."""
+    """Return text in lower case with its length unchanged. `İ` would become two characters."""
     return text.replace("İ", "I").lower()
 
 
 def name_around(text: str, position: int) -> tuple[int, int]:
-    """The span of the variable, flag or field whose name has a letter at `position`."""
+    """Return the span of the variable, flag or field whose name has a letter at `position`."""
     first = max(position - _LONGEST_NAME, 0)
     start = first + len(text[first:position].rstrip(_IN_A_NAME))
     if start < position and text.endswith(("\\n", "\\t"), 0, start + 1):
@@ -34,7 +34,7 @@ def name_around(text: str, position: int) -> tuple[int, int]:
 
 
 def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    """`changes` are spans in order, each with what replaces it. An overlap joins the one before."""
+    """Replace spans, given in order, with new text. An overlapping span joins the one before."""
     parts, done = [], 0
     for start, end, new in changes:
         if start >= done:
@@ -44,7 +44,7 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 
 
 def without_numbers(text: str) -> bytes:
-    """With zeros for its numbers. Seen so, most lines of a log are ones seen before."""
+    """Return text with zeros for its numbers, so that most lines of a log repeat earlier ones."""
     zeroed = text.encode(errors="replace").translate(_ZEROED)
     return (
         zeroed.replace(b"000000", b"0")

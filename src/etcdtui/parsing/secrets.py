@@ -130,7 +130,7 @@ _HINTS = tuple({*_NAME_HINTS, *(hint for hints, _ in _PLACES for hint in hints)}
 
 @cache
 def _compiled(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """On first use, since most runs never meet a secret."""
+    """Compile a pattern on first use, since most runs never meet a secret."""
     return re.compile(pattern, re.MULTILINE | flags)
 
 
@@ -147,7 +147,7 @@ def is_secret(name: str) -> bool:
 
 
 def _forms(text: str, start: int, end: int) -> Iterator[tuple[str, int]]:
-    """The patterns that could find the value of the name at this span, and where each starts."""
+    """Yield each pattern that could find the value of the name at this span, with its start."""
     name, before = text[start:end], text[start - 1 : start]
     if before == '"':
         head = text[max(start - 32, 0) : start - 1]

@@ -13,7 +13,7 @@ NOT_TRACED = "no trace written"
 
 
 class Wait(Enum):
-    """What a step mostly waits for."""
+    """Says what a step mostly waits for."""
 
     RAFT = "raft"  # a quorum's WAL syncs, and the apply queue
     READ_INDEX = "read index"  # the leader's confirmation that a read is current

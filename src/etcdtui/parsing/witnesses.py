@@ -144,7 +144,7 @@ def witness_of(topic: int) -> Witness:
 
 
 def witness_stamp(text: str, zone: tzinfo) -> Stamp:
-    """For a line with no prefix to give its time. dmesg's seconds since boot give none."""
+    """Return the time in klog's or the kernel's heading. Seconds since boot give none."""
     if found := _KLOG.match(text) or _DMESG_TIME.match(text):
         return syslog_stamp(found[1], found[2], found[3], zone)
     return (
@@ -158,7 +158,7 @@ def own_stamp(text: str, zone: tzinfo) -> Stamp:
 
 
 def witness_words(text: str) -> str:
-    """Without klog's or the kernel's heading."""
+    """Return a line without klog's or the kernel's heading."""
     found = _KLOG.match(text) or _DMESG_TIME.match(text) or _UPTIME.match(text)
     return text[found.end() :] if found else text
 

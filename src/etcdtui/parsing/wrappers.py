@@ -55,7 +55,7 @@ _TIME_COLUMN = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)?)\t")
 
 @dataclass(slots=True)
 class WrappedLine:
-    """A line, and what its wrappers have said so far."""
+    """Holds a line, and what its wrappers have said so far."""
 
     text: str
     zone: tzinfo
@@ -101,7 +101,7 @@ def _time(line: WrappedLine) -> bool:
 
 
 def leading_stamp(text: str, zone: tzinfo) -> Stamp:
-    """The time of a prefix that is this text."""
+    """Return the time in `text`, if all of it is a prefix's timestamp."""
     line = WrappedLine(f"{text} ", zone)
     return line.stamp if _time(line) and not line.text else NO_STAMP
 
@@ -136,7 +136,7 @@ def _kubectl(line: WrappedLine) -> bool:
 
 
 def _journal_entry(line: WrappedLine, entry: dict[str, Any]) -> bool:
-    """journalctl -o json."""
+    """Unwrap an entry of `journalctl -o json`."""
     text = entry["MESSAGE"]
     if isinstance(text, list) and all(isinstance(b, int) and 0 <= b < 256 for b in text):
         text = bytes(text).decode(errors="replace")  # the journal's form for unprintable text
@@ -152,7 +152,7 @@ def _journal_entry(line: WrappedLine, entry: dict[str, Any]) -> bool:
 
 
 def _json(line: WrappedLine) -> bool:
-    """docker's json-file, a shipper's or a log store's envelope, and their like."""
+    """Unwrap a JSON envelope: docker's json-file, a shipper's or a log store's."""
     if not (entry := line.envelope):
         return False
     if "MESSAGE" in entry:
@@ -178,7 +178,7 @@ def _note_container(line: WrappedLine) -> None:
 
 
 def _stream_labels(line: WrappedLine) -> bool:
-    """Loki's `{pod="etcd-0", container="etcd"}`."""
+    """Take off Loki's labels, such as `{pod="etcd-0", container="etcd"}`."""
     if not (match := _STREAM_LABELS.match(line.text)):
         return False
     line.label = contents_of(dict(_STREAM_LABEL.findall(match[0]))).node or line.label
@@ -186,7 +186,7 @@ def _stream_labels(line: WrappedLine) -> bool:
 
 
 def _column_of_times(line: WrappedLine) -> bool:
-    """As a log store's table is copied, or Grafana saves text."""
+    """Take off a time and a tab, as in a table copied from a log store or saved by Grafana."""
     if not (match := _TIME_COLUMN.match(line.text)):
         return False
     line.stamp = parse_stamp(match[1], line.zone)
@@ -263,7 +263,7 @@ def peel(line: WrappedLine, layers: int = MAX_LAYERS, fragment: bool = False) ->
 
 
 def _read(line: WrappedLine) -> bool:
-    """Whether the text is now a record or part of a stack."""
+    """Try to read the text as a record. Return whether it is one, or part of a stack."""
     if line.text[:1] != "{":
         line.record = read_text(line.text, line.zone)
         return bool(line.record or STACK_LINE.match(line.text))

@@ -8,7 +8,7 @@ _WRITER = re.compile(
     rb'local-member-id\\*": ?\\*"([0-9a-f]{8,16})'
     rb'|(?:raft\.node: |msg\\*": ?\\*"|INFO: |\| raft: |starting member )([0-9a-f]{13,16}) '
 )
-# These always say, and there are few of them.
+# Records of these topics always name their writer, and are few enough to read.
 NAMES_ITS_WRITER = (
     *(Topic.IDENTITY, Topic.READY, Topic.MEMBER_ADDED, Topic.VOTERS),
     *(Topic.CAMPAIGN, Topic.LEADER, Topic.LOST_LEADER, Topic.LINK_DOWN, Topic.UNREACHABLE),

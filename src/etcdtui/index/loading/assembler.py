@@ -63,7 +63,7 @@ class FileAssembler:
         return sum(len(block.rows) for block, _ in self._held)
 
     def add(self, block: Block, pages: Pages) -> None:
-        """Blocks wait here until one has a full date to give the lines before it."""
+        """Add a block, or hold it until a later one has a full date to give its lines."""
         self._held.append((block, pages))
         self._clear_stray_dates(block.rows)
         if not self._dated_us:
@@ -100,7 +100,7 @@ class FileAssembler:
         dated = _is_dated(rows)
         if len(yearless := np.flatnonzero(clock == Clock.YEARLESS)):
             near = _carried(times, dated, near_us)[yearless] // DAY_US
-            # A minute's lines move together, so one sum serves them all.
+            # All lines of one minute get the same year, so it is worked out once for each minute.
             minutes = times[yearless] // MINUTE_US
             unique, which = np.unique(near << 32 | minutes, return_inverse=True)
             pairs = zip((unique & 0xFFFFFFFF) * MINUTE_US, (unique >> 32) * DAY_US, strict=True)
@@ -197,7 +197,7 @@ class FileAssembler:
     def _split(
         self, label: str, mine: Column, times: Column, topics: Column, etcd: Mask
     ) -> list[tuple[Stream, Column]]:
-        """A start or a step back in time may be another member's log, joined on by cat."""
+        """Split rows into streams at each start or step back in time: cat may have joined logs."""
         if not len(mine):
             return []
         stream, parts = self._stream_of(label), []
@@ -223,6 +223,7 @@ class FileAssembler:
     def _learn(
         self, stream: Stream, rows: NDArray[np.void], own: Column, topics: Column, pages: Pages
     ) -> None:
+        """Extend a stream's span of time, and read who wrote it from the rows that may say."""
         if not len(own):
             return
         times = rows["time_us"][own]
@@ -258,7 +259,7 @@ def _is_dated(rows: NDArray[np.void]) -> Mask:
 
 
 def _carried(values: Column, known: Mask, before: int) -> Column:
-    """Each value where it is known, and elsewhere the last one that was."""
+    """Return the values, with each unknown one replaced by the last known one."""
     source = np.maximum.accumulate(np.where(known, np.arange(len(values)), -1))
     return np.where(source >= 0, values[source], before)
 

@@ -78,7 +78,7 @@ class Loader:
         return min(1.0, sum(origin.read_bytes for origin in origins) / total) if total else None
 
     def load(self) -> Records:
-        """Read to the end."""
+        """Read every source to its end, and return the records."""
         *_, last = self.run(live=False)
         return last.records
 
@@ -86,7 +86,7 @@ class Loader:
         self._parsing.is_stopped = True
 
     def run(self, live: bool) -> Iterator[Progress]:
-        """If `live`, yield snapshots on the way, and whenever the sources have paused."""
+        """Load the sources and yield the result. If `live`, yield snapshots on the way too."""
         reading = set(range(len(self._opened.sources)))
         for number, source in enumerate(self._opened.sources):
             reader = Reader(self._parsing, partial(self._put, number))
@@ -168,7 +168,7 @@ class Loader:
         release_free_memory()
 
     def _limit_notices(self) -> list[Notice]:
-        """A report on part of the logs must not pass for one on all."""
+        """Return a notice for each file that lost records, so that no report seems complete."""
         why = (
             f"were dropped at the memory limit of {self._memory_bytes >> 20:,} MiB; each node "
             "keeps its newest. Choose the time with --since and --until, or raise --max-memory"
@@ -180,7 +180,7 @@ class Loader:
         ]
 
     def why_empty(self) -> str:
-        """One line on why there is no record of etcd's, if there is none."""
+        """Return one line on why no record of etcd's was found, or "" if any was."""
         if any(file.records or file.log.tells_of_members for file in self.files):
             return ""
         tells_of_etcd = any(kind.topic in WITNESS for kind in self.index.kinds)
@@ -194,7 +194,7 @@ class Loader:
         return "; ".join(str(n) for n in notices[:5] if not n.trouble.is_routine)
 
     def notices(self) -> list[Notice]:
-        """All that the user should know about the sources, worst first."""
+        """Return all that the user should know about the sources, worst first."""
         notices, files = self._notices + self._limit_notices(), self.files.copy()
         failed = {notice.path for notice in notices if notice.trouble == Trouble.FAILED}
         settled = failed | {file.log.path for file in files if file.log.is_status}

@@ -14,7 +14,7 @@ _ORDER_SLACK_US = 5 * SECOND_US  # a store sorts by its own clock, not by the re
 
 
 class LostLabels:
-    """Watches one file. A bare log that cat joined on goes back in time, and stays a node."""
+    """Detects lost labels in one file. An unlabelled log that steps back in time stays a node."""
 
     def __init__(self) -> None:
         self._labels: set[str] = set()
@@ -23,7 +23,7 @@ class LostLabels:
         self._changes_in_time_order = False
 
     def are_shown_by(self, block: Block, etcd_rows: Mask) -> bool:
-        """Whether this block and those before it show that labels were lost."""
+        """Return whether this block and those before it show that labels were lost."""
         numbers = block.rows["stream"][etcd_rows]
         self._labels |= {block.labels[n] for n in np.flatnonzero(np.bincount(numbers))} - {""}
         has_label = np.append(

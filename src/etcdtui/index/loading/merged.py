@@ -17,7 +17,7 @@ _TURNS = 3  # files joined end to end can change writer once or twice without a 
 
 
 def is_interleaved(block: Block, mine: Column, topics: Column) -> bool:
-    """Whether writers take turns in these rows, with no start or step back in time between."""
+    """Return whether writers take turns in these rows, with no start or step back in time."""
     if len(set(block.writers.values())) < 2:
         return False
     times_us = block.rows["time_us"][mine]
@@ -33,7 +33,7 @@ def is_interleaved(block: Block, mine: Column, topics: Column) -> bool:
 
 
 def by_writer(block: Block, mine: Column, pages: Pages) -> dict[str, Column]:
-    """The rows of each member id, and under UNATTRIBUTED those that state none."""
+    """Group rows by the member id that they state, or under UNATTRIBUTED if they state none."""
     text, rows = expand(pages), block.rows[mine]
     spans = zip(rows["offset"].tolist(), rows["length"].tolist(), strict=True)
     writers = np.array([writer_of(text[at : at + size]) or UNATTRIBUTED for at, size in spans])

@@ -1,4 +1,4 @@
-"""One source's thread: its text to chunks, and those to workers."""
+"""The thread that reads one source, cuts its text into chunks and hands them to workers."""
 
 import contextlib
 import threading
@@ -24,7 +24,7 @@ Item = Parsed | End | Notice | Pause | Exception | None  # None: the source has 
 
 @dataclass
 class Parsing:
-    """What all the readers share."""
+    """Holds the settings and the state that all readers share."""
 
     workers: Workers
     zone: tzinfo
@@ -134,7 +134,7 @@ class Reader:
 
 
 def _yield_the_disk() -> None:
-    """Linux keeps an I/O priority per thread, and this thread is the one that reads."""
+    """Lower this thread's disk priority. Linux keeps one for each thread."""
     import psutil
 
     with contextlib.suppress(OSError, AttributeError, psutil.Error):

@@ -19,7 +19,7 @@ def _latest_us() -> int:
 
 
 def stray_dates(times_us: Times, previous_us: int) -> Mask:
-    """Of one file's times in the order written. If none is believable, they are all we have."""
+    """Mark the impossible times among a file's, unless it has no believable time to use instead."""
     latest_us = _latest_us()
     stray: Mask = (times_us < _EARLIEST_US) | (times_us > latest_us)
     if stray.all() and not _EARLIEST_US <= previous_us <= latest_us:

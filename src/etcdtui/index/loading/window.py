@@ -31,9 +31,9 @@ class Window:
         return start_us <= self.until_us and self.since_us <= end_us
 
     def needs(self, times_us: Times, topics: Column) -> Mask:
-        """Loading keeps just these, and the analysis of a window sees just these.
+        """Return which records are needed to judge this window.
 
-        So a window gives the same answer whether it came from a flag or was typed in the app.
+        Loading and the analysis both use this, so a flag and the app give the same answer.
         """
         near = (times_us >= self.since_us - MARGIN_US) & (times_us <= self.until_us + MARGIN_US)
         return near | is_one_of(topics, LASTING)

@@ -17,7 +17,7 @@ _MOST_SPELLINGS = 16
 
 
 def with_member_ids(term: Term, member_names: Mapping[str, str]) -> Term:
-    """Each value also with the ids that its members' names stand for."""
+    """Return the term with more values: each member's name is also spelled as its id."""
     if term.operator != ":" or term.name in _NEVER_AN_ID:
         return term
     values = list(term.values)
@@ -32,7 +32,7 @@ def with_member_ids(term: Term, member_names: Mapping[str, str]) -> Term:
 
 
 def rows_showing(term: Term, records: Records, rows: Rows | slice) -> Mask:
-    """By a trace's message without its number, or by a duration as it is rounded."""
+    """Return which rows match as displayed: a trace without its number, or a rounded duration."""
     phrases = [value.lower() for value in term.values]
     traces = [kind.template.replace("trace[N]", "trace").lower() for kind in records.kinds]
     kinds = [text.startswith("trace ") and any(p in text for p in phrases) for text in traces]

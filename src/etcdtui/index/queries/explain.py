@@ -24,7 +24,7 @@ def _suggestion(term: Term, records: Records) -> str:
 
 
 def why_empty(query: Query, records: Records, count: Callable[[Query], int], noun: str) -> str:
-    """The first term that leaves nothing. `count` says how many things a query matches."""
+    """Say which term first leaves no match. `count` returns how many things a query matches."""
     # A time of day takes its date from the other time and from the nodes.
     terms = sorted(query.terms, key=lambda term: (term.name != "node", term.name not in TIME_TERMS))
     times, left = query.only(*TIME_TERMS), 0

@@ -28,7 +28,7 @@ class Matcher:
     def __init__(
         self, workers: Workers, zone: tzinfo | None, in_requests: Callable[[Term, Records], Mask]
     ) -> None:
-        """`in_requests` marks the records of the requests that a term matches."""
+        """Make a matcher. `in_requests` marks the records of the requests that a term matches."""
         self.zone = zone  # of the times in a query
         self.member_names: Mapping[str, str] = {}  # by hex id
         self._workers, self._in_requests = workers, in_requests
@@ -36,7 +36,7 @@ class Matcher:
         self._fixed_range_us: tuple[int, int] | None = None
 
     def forget(self, query: Query, records: Records) -> None:
-        """The index is about to drop these. Times of day keep the dates that they gave them."""
+        """Drop the searches before the index drops these records, and fix the query's dates."""
         self._scans.clear()
         if records.size:
             self._fixed_range_us = self.time_range_us(query, records)
@@ -78,7 +78,7 @@ class Matcher:
         return scan
 
     def rows_matching(self, term: Term, records: Records, rows: Rows | slice) -> Mask:
-        """Whether each row matches the term, leaving aside its negation."""
+        """Return whether each row matches the term, ignoring its negation."""
         found: Mask
         if term.sides:
             each = [self.rows_matching(side, records, rows) != side.negated for side in term.sides]

@@ -16,7 +16,7 @@ _FUZZY_CUTOFF = 72
 
 
 def caller_file(caller: str) -> str:
-    """Line numbers move between versions, so callers group by file."""
+    """Return a caller without its line number, which moves between versions."""
     return re.sub(r":\d+$", "", caller)
 
 
@@ -62,7 +62,7 @@ def kinds_matching(term: Term, records: Records) -> Mask:
 
 
 def nodes_matching(term: Term, records: Records) -> Mask:
-    """By name or, if no node has that name, by part of one or by a file's stem."""
+    """Return which nodes match: by name, or else by part of a name or by a file's stem."""
     found = np.zeros(len(records.nodes), bool)
     for value in term.values:
         named = [node.name == value for node in records.nodes]
@@ -107,7 +107,7 @@ def at_places(term: Term, records: Records, rows: Rows | slice) -> Mask:
 
 
 def places_term(records: Records, rows: Rows) -> str:
-    """The term that matches just these rows, with file names as short as stay distinct."""
+    """Return the term that matches just these rows. It names folders only if it has to."""
     paths = {stream.file.log.path for stream in records.streams}
     distinct = len({path.rpartition("/")[2] for path in paths}) == len(paths)
     places = map(records.place, rows.tolist())

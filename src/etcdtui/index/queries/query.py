@@ -51,7 +51,7 @@ class Query:
 
     @property
     def simple_terms(self) -> list[Term]:
-        """With the sides of each OR in its place."""
+        """The terms, with each OR replaced by its sides."""
         return [side for term in self.terms for side in term.sides or (term,)]
 
     @property
@@ -81,7 +81,7 @@ def term_text(name: str, values: Iterable[str], negated: bool = False) -> str:
 
 
 def field_key(name: str) -> str:
-    """`response type`, `response-type` and `response_type` are one field."""
+    """Normalize a field's name, so that spaces, hyphens and underscores are the same."""
     return name.lower().replace(" ", "-").replace("_", "-")
 
 
@@ -105,7 +105,7 @@ def parse_query(text: str) -> Query:
 
 
 def _either(left: Term, right: Term) -> Term:
-    """`node:a OR node:b` is `node:a,b`, which facets and reports understand."""
+    """Join two terms with OR. `node:a OR node:b` becomes `node:a,b`, which facets understand."""
     source = f"{left.source} {EITHER} {right.source}"
     are_lists = all(each.operator == ":" and not each.negated for each in (left, right))
     if are_lists and left.name == right.name and left.name not in ("re", *TIME_TERMS):
@@ -131,6 +131,7 @@ def _term(token: str) -> Term:
 
 
 def _checked(term: Term) -> Term:
+    """Return the term, or raise a `UserError` that says how to write it."""
     name, compares = term.name, term.operator != ":"
     if not term.values or (name == "re" and not term.values[0]):
         raise UserError(f"{term.source} needs a value")
@@ -163,7 +164,7 @@ def _checked(term: Term) -> Term:
 
 
 def as_number(value: object) -> float | None:
-    """A number, or a duration in milliseconds."""
+    """Return a value as a number, with a duration in milliseconds, or None if it is neither."""
     try:
         return float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -171,7 +172,7 @@ def as_number(value: object) -> float | None:
 
 
 def compile_pattern(pattern: str) -> "re.Pattern[bytes]":
-    """RE2, as in Go: it matches in linear time, so no pattern can hang a search."""
+    """Compile a pattern with RE2, which matches in linear time, so no search can hang."""
     import re2
 
     options = re2.Options()

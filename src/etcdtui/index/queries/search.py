@@ -61,7 +61,7 @@ def search(batch: RowBatch, term: Term) -> Mask:
 
     @cache
     def has_the_key(detail: bytes | None, request: bytes | None) -> bool:
-        """Most requests are for a key that another in the block was for too."""
+        """Test a key, once for each block: most requests repeat another's key."""
         if detail:
             return test({"detail": f"{{{detail.decode(errors='replace')}}}"})
         return test({"request": (request or b"").replace(b"\\", b"").decode(errors="replace")})
@@ -75,7 +75,7 @@ def search(batch: RowBatch, term: Term) -> Mask:
 
 
 def _rows_summarized_as(phrase: str, data: bytes, batch: RowBatch, among: Mask) -> list[int]:
-    """The requests whose summary has the phrase. Only those that could have it are parsed."""
+    """Return the rows whose request summary has the phrase, parsing only those that could."""
     words = re.findall(r"[^\s():=]+", phrase)
     etcds_words = [word for word in words if word not in ADDED_WORDS]
     if not words or etcds_words == [phrase]:  # nothing was added or joined
@@ -102,6 +102,7 @@ def _literal(value: str) -> _Find:
 
 
 def _finders(term: Term) -> tuple[Callable[[bytes], bytes], list[_Find]]:
+    """Return how to normalize the text, and the functions that find the term's values in it."""
     if term.name == "text" and all(value.isascii() for value in term.values):
         return bytes.lower, list(map(_literal, term.values))
     source = "(?i)" + "|".join("".join(rf"\x{{{ord(c):x}}}" for c in v) for v in term.values)

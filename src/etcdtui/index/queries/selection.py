@@ -42,7 +42,7 @@ class Selection:
     searched: float = 1.0  # below 1, more rows are on the way
 
     def histogram(self, edges: Sequence[int]) -> tuple[Column, Column]:
-        """Records, and warnings, between each pair of edges."""
+        """Count the records, and the warnings, between each pair of edges."""
         times = self.records.time_us
         all_rows = np.diff([position_at(self.rows, times, edge) for edge in edges])
         return all_rows, np.diff([position_at(self.warnings, times, edge) for edge in edges])
@@ -54,7 +54,7 @@ class Selection:
         return why_empty(self.query, self.records, count, "record")
 
     def facets(self, name: str) -> list[Facet]:
-        """Each value's count ignores the facet's own terms, to show what choosing it would add."""
+        """Count each value's matches, ignoring this facet's terms to show what choosing it adds."""
         records, rest, own = self.records, self.query.without(name), self.query.only(name)
         kinds, nodes = wanted_kinds(rest, records), wanted_nodes(rest, records)
         counts = self.counts * kinds[:, None] * nodes
@@ -75,7 +75,7 @@ class Selection:
         return sorted(facets, key=lambda facet: -facet.matches) if name == "caller" else facets
 
     def toggled(self, name: str, value: str) -> Query:
-        """The first value chosen shows only itself; choosing none or all shows all."""
+        """Return the query with a value switched on or off. Choosing none or all shows all."""
         facets = self.facets(name)
         values = [facet.value for facet in facets if bool(facet.chosen) != (facet.value == value)]
         rest = self.query.without(name)
@@ -86,7 +86,7 @@ class Selection:
 def select(
     query: Query, records: Records, matcher: Matcher, earlier: Selection | None = None
 ) -> Iterator[Selection | None]:
-    """The selection, after partial ones while a search runs. None is a chance to cancel.
+    """Yield partial selections while a search runs, then the whole. None is a chance to cancel.
 
     If `earlier` answered the same query on fewer records, only the new ones are looked at.
     """
@@ -163,7 +163,7 @@ def _select(
 
 
 def _slices(size: int) -> list[slice]:
-    """numpy indexes with 8 bytes a row; in pieces, that stays in the cache and off the peak."""
+    """Split a range into slices, so that numpy's index of 8 bytes a row stays small."""
     return [slice(at, at + _ROWS_AT_ONCE) for at in range(0, size, _ROWS_AT_ONCE)]
 
 

@@ -24,7 +24,10 @@ def moment_on(day: date, clock: str, zone: tzinfo | None) -> int:
 
 
 def moment_us(text: str, zone: tzinfo | None, span_us: tuple[int, int] = (0, 0)) -> int:
-    """A time of day is its last occurrence in the span, or else the nearest. A length is ago."""
+    """Parse a typed time. A duration means that long ago.
+
+    A time of day means its last occurrence in the span, or else the nearest one.
+    """
     if re.fullmatch(r"-?([\d.]+[smhd])+", text) and (ago_ms := parse_duration_ms(text)):
         return max(0, int(time.time() * SECOND_US - abs(ago_ms) * 1000))
     first_us, last_us = span_us

@@ -12,7 +12,7 @@ from etcdtui.units import FOREVER_US
 
 
 def span_of_nodes(query: Query, records: Records) -> tuple[int, int]:
-    """From the first record of the nodes that the query names to their last."""
+    """Return the times of the first and last records of the nodes that the query names."""
     wanted = wanted_nodes(query, records)
     nodes = (node for node, is_wanted in zip(records.nodes, wanted, strict=True) if is_wanted)
     streams = [stream for node in nodes for stream in node.streams if stream.first_us]
@@ -42,7 +42,7 @@ def _latest_day_with_records(
 
 
 def with_fixed_times(query: Query, records: Records, zone: tzinfo | None) -> str:
-    """The query as it will still mean the same another day, and in another zone."""
+    """Return the query with absolute times, so that it means the same on any day, in any zone."""
     since_us, until_us = time_range_us(query, records, zone)
     times = [f"since:{time_text(since_us)}"] if since_us else []
     times += [f"until:{time_text(until_us)}"] if until_us < FOREVER_US else []

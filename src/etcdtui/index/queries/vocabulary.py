@@ -34,7 +34,7 @@ class Vocabulary:
 
     @cached_property
     def _fields(self) -> dict[str, dict[str, None]]:
-        """Names and some values, from one record of each kind and a few more."""
+        """The field names and some values, from one record of each kind and a few more."""
         records = self.records
         values: dict[str, dict[str, None]] = defaultdict(dict)
         spread = records.order[:: max(1, len(records.order) // _SAMPLED_ROWS)]
@@ -82,7 +82,7 @@ class Vocabulary:
     def completions(
         self, text: str, of_requests: Callable[[str], list[str]]
     ) -> tuple[int, list[str]]:
-        """Where the word at the end of `text` starts, and what could replace it."""
+        """Return where the last word of `text` starts, and what could replace it."""
         word = re.search(r"(?<!\S)-?(?:([\w.-]+)(?::|[<>]=?)(?:\S*,)?)?([^\s,]*)$", text)
         if not word or text.count('"') % 2:
             return len(text), []
@@ -95,7 +95,7 @@ class Vocabulary:
 
 
 def ranked(typed: str, choices: list[str]) -> list[str]:
-    """Those that hold what was typed, then those that nearly do."""
+    """Return the choices that contain what was typed, then those that nearly do."""
     from rapidfuzz import fuzz, process
 
     typed = typed.lower()

@@ -16,21 +16,21 @@ NO_ROWS: Rows = np.empty(0, np.uint32)
 
 
 class Growing:
-    """Append-only, so that a view taken earlier stays valid in another thread."""
+    """Holds an append-only array, so that an earlier view stays valid in another thread."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self._data: Column = np.empty(0, dtype)
         self.size = 0
 
     def reserve(self, capacity: int) -> None:
-        """Room that isn't written to yet costs no memory."""
+        """Make room for `capacity` values. Room costs no memory until it is written to."""
         if capacity > len(self._data):
             data = np.empty(capacity * 2, self._data.dtype)
             data[: self.size] = self.view()
             self._data = data
 
     def widen(self, dtype: DTypeLike) -> None:
-        """So that it can hold values of this type too."""
+        """Change the array's type, if need be, so that it can hold values of `dtype` too."""
         if not np.can_cast(dtype, self._data.dtype):
             self._data = self.view().astype(dtype)
 
@@ -40,7 +40,7 @@ class Growing:
         self.size += len(values)
 
     def shorten(self, size: int, keep_views: bool) -> None:
-        """With `keep_views`, what is added next goes into a copy, so that no view changes."""
+        """Cut the array to `size`. With `keep_views`, copy it so that no earlier view changes."""
         if keep_views and size < self.size:
             data = np.empty(len(self._data), self._data.dtype)
             data[:size] = self._data[:size]
@@ -52,7 +52,7 @@ class Growing:
 
 
 class Names:
-    """Each distinct string gets a number; 0 is the empty one."""
+    """Gives each distinct string a number. The empty string is 0."""
 
     def __init__(self) -> None:
         self.texts = [""]
@@ -73,12 +73,12 @@ class Names:
 
 
 def position_at(rows: Rows, time_us: Times, moment_us: int) -> int:
-    """Where in `rows` the records from this moment on begin."""
+    """Return the position in `rows` of the first record at or after a moment."""
     return bisect_left(rows, moment_us, key=time_us.__getitem__)
 
 
 def position_of(rows: Rows, time_us: Times, row: int) -> int:
-    """Where `row` is in `rows`, or would be."""
+    """Return the position that `row` has in `rows`, or would have."""
     return bisect_left(rows, (time_us[row], row), key=lambda r: (time_us[r], r))
 
 
@@ -92,13 +92,13 @@ def merged(rows: Rows, new: Rows, time_us: Times) -> Rows:
 
 
 def order_of(numbers: Column) -> Column:
-    """A stable argsort. Where they fit in two bytes, numpy counts them, in a tenth of the time."""
+    """Return a stable argsort. numpy sorts two-byte numbers by counting, ten times as fast."""
     is_small = len(numbers) and numbers.min() >= 0 and numbers.max() < 2**16
     return np.argsort(numbers.astype(np.uint16, copy=False) if is_small else numbers, kind="stable")
 
 
 def longest_first(took_ms: Column) -> Rows:
-    """Positive floats sort as their bits do; with the position beside them, one plain sort does."""
+    """Return positions by falling duration, from one sort of each float's bits and position."""
     keys = (~np.abs(took_ms, dtype=np.float32).view(np.uint32)).astype(np.uint64) << np.uint64(32)
     keys |= np.arange(len(keys), dtype=np.uint32)
     keys.sort()
@@ -106,7 +106,7 @@ def longest_first(took_ms: Column) -> Rows:
 
 
 def positions_by_value(values: Column) -> dict[int, Column]:
-    """Where each value stands, in one sort however many values there are."""
+    """Map each distinct value to its positions, using a single sort."""
     order = order_of(values)
     distinct, firsts = np.unique(values[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False))

@@ -22,7 +22,7 @@ def _same_as_before(*columns: Column) -> Column:
 
 
 def twins(records: Records) -> tuple[Rows, Rows]:
-    """Pairs of rows from different streams that the columns can't tell apart."""
+    """Return the pairs of rows from different streams that the columns can't tell apart."""
     tied = _same_as_before(records.time_us[records.order])
     rows = (
         records.order[np.append(tied, False) | np.insert(tied, 0, False)] if tied.any() else NO_ROWS
@@ -46,7 +46,7 @@ def _same_text(records: Records, first: int, second: int) -> bool:
 
 
 def find_copies(records: Records, first: Rows, second: Rows) -> set[tuple[int, int]]:
-    """The pairs of streams that agree on most of the time that they share."""
+    """Return the pairs of streams that agree on most of the time that they share."""
     etcd = records.level_of_kind[records.kind[first]] != Level.OTHER
     first, second = first[etcd], second[etcd]
     pairs = records.stream[first].astype(np.int64) << 32 | records.stream[second]

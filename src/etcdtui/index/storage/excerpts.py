@@ -26,7 +26,7 @@ class _PlainText(Store):
 
 
 def texts_of(records: Records, rows: Rows) -> list[bytes]:
-    """Each page is opened once, in whatever order the rows are."""
+    """Return each row's bytes. Each page is decompressed once, whatever the rows' order."""
     texts, blocks = [b""] * len(rows), records.store.blocks
     firsts = np.array([block.rows.start for block in blocks], np.uint32)
     for number, own in positions_by_value(np.searchsorted(firsts, rows, "right") - 1).items():
@@ -44,7 +44,7 @@ def _bare(stream: Stream) -> Stream:
 
 
 def excerpt(records: Records, rows: Rows, texts: list[bytes]) -> Records:
-    """Its row 0 is the first of `rows`."""
+    """Return some rows as `Records` of their own, numbered from 0."""
     kinds, kind = np.unique(records.kind[rows], return_inverse=True)
     streams, stream = np.unique(records.stream[rows], return_inverse=True)
     length: Column = records.length[rows]
@@ -70,7 +70,7 @@ def excerpt(records: Records, rows: Rows, texts: list[bytes]) -> Records:
 def parts_of(
     sizes_bytes: Column, most_bytes: int = _MOST_BYTES, most: int = ROWS_AN_EXCERPT
 ) -> Iterator[slice]:
-    """Consecutive things, so many and so large at most."""
+    """Split items into slices of at most `most` items and `most_bytes` bytes."""
     reached, start = np.cumsum(sizes_bytes, dtype=np.int64), 0
     while start < len(reached):
         before = int(reached[start - 1]) if start else 0
@@ -80,6 +80,6 @@ def parts_of(
 
 
 def excerpts(records: Records, rows: Rows) -> Iterator[Records]:
-    """For rows that lie near each other."""
+    """Yield the rows as excerpts. This suits rows that lie near each other."""
     for part in parts_of(records.length[rows]):
         yield excerpt(records, rows[part], texts_of(records, rows[part]))

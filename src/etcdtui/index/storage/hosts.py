@@ -8,7 +8,7 @@ from etcdtui.sources.paths import pod_of, stem_of
 
 
 def _short(host: str) -> str:
-    """Without a pod's `etcd-` or a domain."""
+    """Return a host's name without a pod's `etcd-` or a domain."""
     host = host.removeprefix("etcd-").lower()
     return host if host.replace(".", "").isdigit() else host.partition(".")[0]
 
@@ -33,6 +33,7 @@ def _only_best(scores: Sequence[int]) -> int | None:
 
 
 def home_of(witness: Stream, nodes: Sequence[Sequence[Stream]]) -> int | None:
+    """Return the number of the node that a witness's lines are about, or None if it is unclear."""
     log = witness.file.log
     folders = log.path.split("/")
     in_path = {_short(each.removesuffix(".zip")) for each in folders}

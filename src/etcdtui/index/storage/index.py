@@ -49,11 +49,11 @@ class Index:
         return self.store.size_bytes + self.size * ROW_BYTES
 
     def keep_newest(self, room_bytes: int) -> list[int]:
-        """How many rows each stream lost. The rest are numbered anew, in a new `store`."""
+        """Drop old blocks to fit the room, renumber the rows, and return each stream's loss."""
         old, kinds, columns = self.snapshot(), self.kinds, self._columns
         whole = set(newest_blocks(old, room_bytes)) - self._remnants
         self.forget()
-        # A stream speaks only for the time that is left of it, and a lone record for none.
+        # A stream now covers only the time of its node's whole blocks; marked records add none.
         begins_us = np.full(len(old.nodes), FOREVER_US)
         for number, block in enumerate(old.store.blocks):
             rows, pages = np.empty(len(block.rows), ROW), block.pages
@@ -86,7 +86,7 @@ class Index:
         return self.streams[-1]
 
     def add(self, rows: NDArray[np.void], kinds: list[Kind], pages: Pages) -> None:
-        """`rows` number their kinds in `kinds`."""
+        """Append a block's rows, whose `kind` column holds positions in `kinds`."""
         numbers = np.zeros(len(kinds), np.uint32)
         used, firsts = np.unique(rows["kind"], return_index=True)
         for local, first in zip(used.tolist(), firsts.tolist(), strict=True):
@@ -137,7 +137,7 @@ class Index:
         )
 
     def settled_snapshot(self) -> Records:
-        """A snapshot without the records that two files both hold."""
+        """Return a snapshot in which a record that two files both hold counts once."""
         records = self.snapshot()
         if len(self.streams) <= self._streams_compared:
             return records

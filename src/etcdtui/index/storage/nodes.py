@@ -21,7 +21,7 @@ class Node:
 
     @property
     def kubelet_starts(self) -> int:
-        """How often the kubelet has started it. Of a crash loop it keeps only the last log."""
+        """The number of starts by the kubelet, which keeps only the last log of a crash loop."""
         numbered = filter(
             None, (kubelet_start_of(s.file.log.path) for s in self.streams if s.first_us)
         )
@@ -32,7 +32,7 @@ class Node:
 
 
 def names_by_id(nodes: Sequence[Node]) -> dict[str, str]:
-    """An id that two nodes both have names neither."""
+    """Map member ids to node names. Ids that several nodes share are left out."""
     names = defaultdict(set)
     for node in nodes:
         for stream in node.streams:
@@ -104,7 +104,7 @@ def _place(stream: Stream) -> str:
 
 
 def _ties(stream: Stream, copies: Collection[tuple[int, int]]) -> Iterator[tuple[Hashable, bool]]:
-    """What could make two streams one node, and whether it holds though they ran at once."""
+    """Yield each key that could join a stream to others, and whether it holds if they overlap."""
     log = stream.file.log
     yield (live_path(log.path), stream.label), True
     if log.origin.name:
@@ -174,7 +174,7 @@ def _candidates(node: Node) -> list[str]:
 
 
 def _names(nodes: Sequence[Node]) -> list[str]:
-    """Each node's first candidate that no other node has."""
+    """Return a unique name for each node: its first candidate that no other node has."""
     candidates = [_candidates(node) for node in nodes]
     claims = Counter(name for names in candidates for name in set(names))
     firsts = Counter(names[0] for names in candidates)

@@ -32,7 +32,7 @@ class Place(NamedTuple):
 
 
 class RowBatch(NamedTuple):
-    """Some rows of one block with their text: what a worker needs to read them."""
+    """Holds some rows of one block with their text, for a worker to read."""
 
     pages: Pages
     rows: Rows
@@ -41,14 +41,14 @@ class RowBatch(NamedTuple):
     encoded: Mask
 
     def entries(self, text: bytes, positions: Column) -> list[bytes]:
-        """The bytes of some of its rows. `text` is the pages, expanded."""
+        """Return the bytes of some of its rows. `text` is the pages, decompressed."""
         starts = self.offset[positions]
         return cut(text, starts, starts + self.length[positions])
 
 
 @dataclass(frozen=True)
 class Records:
-    """A row is a record's number in the order read, and indexes every column."""
+    """Holds the columns. A row is a record's number in the order read, and indexes them all."""
 
     time_us: Times
     kind: Column
@@ -94,13 +94,13 @@ class Records:
         return Place(self.streams[self.stream.item(row)].file.log.path, self.line.item(row))
 
     def row_at(self, place: Place, near_us: int = 0) -> int | None:
-        """Of several records on one line, the nearest in time."""
+        """Return the row at a place. Of several records on one line, take the nearest in time."""
         rows = np.flatnonzero(self.line == place.line).tolist() if place.line < 2**31 else []
         own = (row for row in rows if self.place(row) == place)
         return min(own, key=lambda row: abs(int(self.time_us[row]) - near_us), default=None)
 
     def own_time_us(self, row: int) -> int | None:
-        """None for a line that only stands beside its neighbour."""
+        """Return the time that a record states, or None if it only has its neighbour's."""
         if (flags := self.flags.item(row)) & STRAY_DATE:
             return self.record(row).stamp.time_us
         return None if flags & CLOCK_BITS == Clock.NONE else self.time_us.item(row)
@@ -127,7 +127,7 @@ class Records:
         return list(map(self.store.read, rows.tolist(), offsets, lengths))
 
     def raw(self, row: int) -> str:
-        """The record's lines as they stand in the file, secrets masked."""
+        """Return the record's lines as they stand in the file, with secrets masked."""
         if self.flags.item(row) & ENCODED:  # a wrapper can split a secret, or spell it as numbers
             text = self.record(row, masked=False).text
             if (masked := mask_secrets(text)) != text:
@@ -140,12 +140,12 @@ class Records:
         return self._masked(record) if masked else record
 
     def each(self, rows: Rows) -> list[Record]:
-        """For a few thousand at most. Each step is taken for all in turn, which is faster."""
+        """Return the records of some rows, with secrets masked. Ask for a few thousand at most."""
         levels = self.level_of_kind[self.kind[rows]].tolist()
         return list(map(self._masked, list(map(self._read, self._all_bytes(rows), levels))))
 
     def zap_texts(self, rows: Rows) -> list[str]:
-        """Each record's `text` if that is one line of JSON and needs no parsing, or else ""."""
+        """Return each record's `text` if it is one line of JSON that needs no parsing, or ""."""
         is_plain = self.flags[rows] & (ONE_ZAP_LINE | ENCODED) == ONE_ZAP_LINE
         is_plain &= self.level_of_kind[self.kind[rows]] != Level.OTHER
         pairs = zip(self._all_bytes(rows), is_plain.tolist(), strict=True)
@@ -178,7 +178,7 @@ class Records:
         return rows.compress((self.level_of_kind >= Level.WARN)[self.kind[rows]])
 
     def new_rows(self, start: int, wanted: Mask | None = None) -> Rows:
-        """The rows from `start` on that aren't repeats and, if given, are `wanted`."""
+        """Return the rows from `start` on that aren't repeats and, if given, are `wanted`."""
         keep = self.flags[start:] & REPEATED == 0
         rows = np.arange(start, self.size, dtype=np.uint32)
         return rows.compress(keep if wanted is None else keep & wanted)
@@ -191,7 +191,7 @@ class Records:
         return RowBatch(pages, rows, offset - first * PAGE_BYTES, length, encoded)
 
     def jobs(self, rows: Rows) -> Iterator[tuple[RowBatch, Column]]:
-        """Ascending rows in batches, with their topics."""
+        """Yield ascending rows in batches for workers, each with its rows' topics."""
         start = 0
         while start < len(rows):
             block = self.store.block_of(int(rows[start]))

@@ -42,7 +42,7 @@ def compress(chunk: bytes) -> Pages:
 
 
 def parse_and_pack(chunk: bytes, zone: tzinfo, is_witness: bool = False) -> tuple[Block, Pages]:
-    """A worker's whole job while loading."""
+    """Parse a chunk and compress it. This is a worker's whole job while loading."""
     if b"\xa0" in chunk:  # a web page's non-breaking spaces
         chunk = chunk.replace(b"\xc2\xa0", b" ")
     return (parse_witness_block if is_witness else parse_block)(chunk, zone), compress(chunk)

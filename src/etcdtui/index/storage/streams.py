@@ -16,7 +16,7 @@ UNATTRIBUTED = "unattributed"  # the label of a merged file's lines that don't s
 
 @dataclass(eq=False)
 class FileSummary:
-    """What was found in one file, for the Sources view."""
+    """Counts what was found in one file, for the Sources view."""
 
     log: LogFile
     forms: Counter[str] = field(default_factory=Counter)
@@ -36,7 +36,7 @@ class FileSummary:
 
     @property
     def partly_read(self) -> int:
-        """How many of its records were made from fragments."""
+        """The number of its records that were made from fragments."""
         return sum(count for form, count in self.forms.items() if form.endswith(PARTLY_READ))
 
 
@@ -63,12 +63,12 @@ class Stream:
         return self.file.is_merged and self.label == UNATTRIBUTED
 
     def forget_writer(self) -> None:
-        """For lines that were taken as one member's, and turn out to be anyone's."""
+        """Mark the stream as unattributed, once its lines turn out to be several members'."""
         self.label = UNATTRIBUTED
         self.member_id = self.cluster_id = self.name = self.peer_url = self.data_dir = ""
 
     def learn(self, record: Record, startup: bool) -> None:
-        """Take who the writer is from a record that may say."""
+        """Fill in the writer's ids, name and paths from a record that may state them."""
         fields = values_of(record)
         self.member_id = self.member_id or member_id(fields.get("local-member-id"))
         self.cluster_id = self.cluster_id or member_id(fields.get("cluster-id"))
@@ -85,12 +85,12 @@ class Stream:
 
 
 def values_of(record: Record) -> dict[str, Any]:
-    """A record's fields, with those that raft puts inside its message."""
+    """Return a record's fields, with those that raft puts inside its message."""
     return text_fields(record.msg) | record.fields
 
 
 def member_id(value: object) -> str:
-    """Ids are hex, except in three warnings where they are numbers. 0 is no one."""
+    """Return an id as hex, or "" if it is 0 or no id. Three warnings give it as a number."""
     text = f"{value:x}" if isinstance(value, int) else str(value)
     return text.lstrip("0") if _HEX_ID.fullmatch(text) else ""
 

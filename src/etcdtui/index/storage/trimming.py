@@ -12,7 +12,7 @@ from etcdtui.index.workers.memory import ROW_BYTES
 
 
 def newest_blocks(records: Records, room_bytes: int) -> list[int]:
-    """Each node gets an equal share, and what one doesn't need goes to the others."""
+    """Return the blocks to keep. Nodes share the room equally, and pass on what they don't need."""
     found = []
     for number, block in enumerate(records.store.blocks):
         rows = slice(block.rows.start, block.rows.stop)

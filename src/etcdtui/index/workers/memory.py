@@ -10,7 +10,7 @@ _WORKER_BYTES = 40 << 20
 
 
 def cgroup_free_bytes(root: Path, membership: Path) -> list[int]:
-    """What is left under each limit that applies to us, in cgroup v2 or v1."""
+    """Return the bytes left under each memory limit that applies to us, in cgroup v2 or v1."""
     free = []
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controller, path = line.split(":", 2)
@@ -30,7 +30,7 @@ def cgroup_free_bytes(root: Path, membership: Path) -> list[int]:
 
 
 def release_free_memory() -> None:
-    """glibc keeps freed holes in its heap: tens of megabytes after a pass over every row."""
+    """Give freed memory back to the system: glibc keeps tens of megabytes after a full pass."""
     with contextlib.suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
 
@@ -47,12 +47,12 @@ def affordable_jobs(limit_bytes: int, jobs: int) -> int:
 
 
 def longest_line_bytes(limit_bytes: int) -> int:
-    """Parsing or showing a line takes about ten times its length."""
+    """Return the limit on a line. Parsing or showing one takes about ten times its length."""
     return max(2 << 20, min(16 << 20, limit_bytes // 48))
 
 
 def most_held_bytes(limit_bytes: int) -> int:
-    """Of an export that is parsed whole, which takes about eight times its size."""
+    """Return the limit on an export that is parsed whole, which takes eight times its size."""
     return max(4 << 20, min(512 << 20, limit_bytes // 16))
 
 

@@ -30,7 +30,7 @@ _Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
 
 class Workers:
     def __init__(self, jobs: int) -> None:
-        """Call this before any thread starts, and after the imports that workers should share."""
+        """Fork the starter. Call this before any thread starts, and after the shared imports."""
         self.jobs, self._starter = 0, None
         with contextlib.suppress(OSError):  # at the limit of processes
             self.jobs, self._starter = jobs, Starter() if jobs else None
@@ -65,7 +65,7 @@ class Workers:
     def map(
         self, function: Callable[..., T], jobs: Iterable[tuple[Any, ...]], in_process: bool
     ) -> Iterator[T]:
-        """Results in order. Few calls are ever in flight, so abandoning this cancels it."""
+        """Yield each job's result in order. Few run at once, so abandoning this cancels it."""
         pending: deque[Future[T]] = deque()
         for job in jobs:
             pending.append(self.submit(function, *job, in_process=in_process))
@@ -75,7 +75,7 @@ class Workers:
             yield future.result()
 
     def _drive(self, starter: Starter) -> None:
-        """If its worker can't start or is killed, this thread does the work itself."""
+        """Feed calls to one worker. If it can't start or is killed, run them in this thread."""
         calls = iter(self._calls.get, None)
         with contextlib.suppress(OSError, AttributeError):
             _relay(calls, starter)
@@ -99,7 +99,7 @@ def _relay(calls: Iterator[_Call], starter: Starter) -> None:
             try:
                 connection.sendall(request)
                 failed, result = pickle.load(answers)
-            except Exception:  # another would be killed as well, if it was for memory
+            except Exception:  # start no other: if memory killed this one, it would kill that too
                 _do_here(future, function, arguments)
                 return
             (future.set_exception if failed else future.set_result)(result)
@@ -114,7 +114,7 @@ def _do_here(future: Future[Any], function: Callable[..., Any], arguments: tuple
 
 @contextlib.contextmanager
 def _shared_memory() -> Iterator[list[int]]:
-    """A chunk goes through memory where it can: a socket takes a fifth as long as parsing it."""
+    """Yield a descriptor of memory to pass chunks through, or none where that isn't possible."""
     if sys.platform != "linux":
         yield []
         return

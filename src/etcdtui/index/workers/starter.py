@@ -27,7 +27,7 @@ class Starter:
             self._process_id = _fork(lambda: _start_on_request(theirs), self._socket)
 
     def start_worker(self, shared_memory: list[int]) -> socket.socket:
-        """A slice among a call's arguments stands for those bytes of the shared memory."""
+        """Return a new worker's socket. A slice in a call stands for those shared bytes."""
         ours, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._socket, [b"."], [theirs.fileno(), *shared_memory])

@@ -30,7 +30,7 @@ _HAS_A_DETECTOR = "a detector judges every one of them"
 
 
 class Topic(IntEnum):
-    """Several messages can share a topic."""
+    """Says what a message is to the analysis. Several messages can share a topic."""
 
     NONE = _topic()
     CLIENT = _topic(never_left_over="it is from etcd's client library, inside another program")

@@ -23,7 +23,7 @@ def cut(text: bytes, starts: Ints, stops: Ints) -> list[bytes]:
 
 
 class Chunk:
-    """Whole lines. Padding makes any place near one safe to read."""
+    """Holds whole lines as an array, padded so that reading past the last one is safe."""
 
     def __init__(self, chunk: bytes) -> None:
         self.text = chunk
@@ -47,12 +47,12 @@ class Chunk:
         return self.text[self.start[number] : self.end[number]]
 
     def first(self, byte: bytes, start: Ints, width: int) -> Ints:
-        """Where it first stands within `width` of each place; the place itself if nowhere."""
+        """Return where a byte first stands within `width` of each start, or else that start."""
         places: Ints = start + (self.window(start, width) == ord(byte)).argmax(axis=1)
         return places
 
     def lines_with(self, text: bytes) -> Ints:
-        """For what few lines have."""
+        """Return the numbers of the lines that contain `text`. It is quick only if few do."""
         places, at = [], self.text.find(text)
         while at >= 0:
             places.append(at)
@@ -64,7 +64,7 @@ class Chunk:
         return everywhere[places].view(np.uint8).reshape(-1, width)
 
     def span(self, start: Ints, stop: Ints) -> NDArray[np.uint8]:
-        """A row of bytes for each span, filled with zeros to a whole number of words."""
+        """Return a row of bytes for each span, padded with zeros to a whole number of words."""
         length = np.clip(stop - start, 0, WIDEST)
         width = max(8, -(-int(length.max()) // 8) * 8)
         rows = self.window(start, width)
@@ -72,7 +72,7 @@ class Chunk:
         return rows
 
     def holds(self, places: Ints, *texts: bytes) -> list[Flags]:
-        """For each text of up to 16 bytes, the places where it stands."""
+        """Return, for each text of up to 16 bytes, whether it stands at each place."""
         low, high = self.window(places, 16).view(np.uint64).T
         found = []
         for text in texts:
@@ -82,7 +82,7 @@ class Chunk:
         return found
 
     def decimal(self, places: Ints) -> tuple[Ints, Ints, Ints]:
-        """Numbers such as 12.5 as their digits (125), decimal places (1), and where they end."""
+        """Read a number such as 12.5 at each place: its digits (125), decimals (1) and end."""
         values = self.window(places, 13).T.copy() - np.uint8(ord("0"))  # a row for each offset
         is_digit, dots = values < 10, (values == (ord(".") - ord("0")) % 256).view(np.uint8)
         going = is_digit | dots.view(bool)
@@ -114,7 +114,7 @@ def times_at(
     seconds_at: int = 17,
     is_a_prefix: bool = False,
 ) -> tuple[Ints, NDArray[np.uint8]]:
-    """Times and clocks; 0 if odd. The general parser reads each minute, and we add the seconds."""
+    """Return times and clocks, with 0 for an odd time. Each distinct minute is parsed once."""
     digits, decimals, rest = chunk.decimal(start + seconds_at)
     seconds_us = digits * _TO_MICROS[0].take(decimals) // _TO_MICROS[1].take(decimals)
     usual = (rest - start == seconds_at + 2 + decimals + (decimals > 0)) & (seconds_us < 60_000_000)
@@ -132,7 +132,7 @@ def times_at(
 
 
 def prefix_time_ends(chunk: Chunk) -> Ints:
-    """Where a time that begins each line ends: at the line's start if there is none."""
+    """Return where each line's leading time ends, or the line's start if it has none."""
     start = chunk.start
     is_timed = (chunk.bytes[start + 12] == ord(":")) | (chunk.bytes[start + 13] == ord(":"))
     is_timed &= chunk.bytes[start] != ord("{")
@@ -140,7 +140,7 @@ def prefix_time_ends(chunk: Chunk) -> Ints:
 
 
 def prefix_times(chunk: Chunk, ends: Ints, zone: tzinfo) -> tuple[Ints, NDArray[np.uint8]]:
-    """ISO 8601's, or syslog's."""
+    """Return the time and clock that begin each line, in ISO 8601's form or syslog's."""
     is_syslog = chunk.bytes[chunk.start + 12] == ord(":")
     time_us, clock = np.zeros(len(ends), np.int64), np.full(len(ends), Clock.NONE, np.uint8)
     for own, seconds_at in ((is_syslog, 13), (~is_syslog, 17)):
@@ -151,7 +151,7 @@ def prefix_times(chunk: Chunk, ends: Ints, zone: tzinfo) -> tuple[Ints, NDArray[
 
 
 def prefixes(chunk: Chunk, time_ends: Ints, stop: Ints) -> NDArray[np.uint8]:
-    """Each line up to `stop`, with the digits of its leading time blanked."""
+    """Return each line up to `stop`, with the digits of its leading time blanked."""
     rows = chunk.span(chunk.start, stop)
     if (lengths := time_ends - chunk.start).any():
         width = min(rows.shape[1], 40)
@@ -162,7 +162,7 @@ def prefixes(chunk: Chunk, time_ends: Ints, stop: Ints) -> NDArray[np.uint8]:
 
 
 def distinct_rows(rows: NDArray[np.uint8], odd: Flags) -> tuple[Ints, dict[int, bytes]]:
-    """A number for each row, and each number's first line with its bytes. Sets `odd` on a clash."""
+    """Number the distinct rows, and map the first of each to its bytes. Set `odd` on a clash."""
     words = rows.view(np.uint64)
     mixed = (words ^ words >> np.uint64(29)) @ _MIXERS[: words.shape[1]]
     mixed[odd] = 0

@@ -18,7 +18,7 @@ def _unescaped(lines: list[bytes]) -> bytes | None:
 
 
 def unwrapped(chunk: Chunk) -> bytes:
-    """The line inside each envelope, or a blank one. All are decoded as one string."""
+    """Return the line inside each envelope, or a blank one. All are decoded as one string."""
     start, last = chunk.start + len(START), (chunk.stop - _TAIL_BYTES).clip(0)
     is_backslash = chunk.window(last, _TAIL_BYTES)[:, ::-1] == ord("\\")
     end = last + _TAIL_BYTES - 1 - is_backslash.argmax(axis=1)

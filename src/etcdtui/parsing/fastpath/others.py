@@ -38,7 +38,7 @@ _TELLING = (
 
 
 def message_starts(chunk: Chunk) -> Ints:
-    """After the `]: ` of each line's journal prefix; 0 if there is none."""
+    """Return the place after the `]: ` of each line's journal prefix, or 0 if it has none."""
     bracket = chunk.first(b"]", chunk.start + 16, 128)
     has_one = chunk.holds(bracket, b"]: ")[0] & (bracket < chunk.stop - 9)
     return np.where(has_one, bracket + 3, 0)
@@ -69,7 +69,7 @@ def scan(chunk: Chunk, zone: tzinfo) -> Lines:
 
 
 def _learn(line: bytes) -> Shape | None:
-    """From the beginning alone, which is all that the lines of one shape share."""
+    """Return a line's shape from its beginning alone, which is all that such lines share."""
     beginning = _BEGINNING.match(line)
     entry = read_alone(beginning[0] + b'a b"') if beginning else None
     shape = shape_of(entry) if entry and entry.line.layers == ["timestamp", "journal"] else None

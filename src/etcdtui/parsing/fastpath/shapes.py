@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
 @dataclass
 class Lines:
-    """Columns for some lines. They mean nothing where `odd` is set."""
+    """Holds columns for some lines. They mean nothing where `odd` is set."""
 
     odd: Flags
     time_us: Ints
@@ -44,7 +44,7 @@ class Lines:
         return Lines(np.ones(count, bool), numbers[0], flags, took_ms, numbers[1])
 
     def take(self, lines: Ints, found: "Lines") -> None:
-        """`found` is of these lines alone."""
+        """Copy in the columns that a scanner found for these lines."""
         self.odd[lines] = found.odd | np.array([not shape for shape in found.shapes])[found.shape]
         self.time_us[lines], self.flags[lines] = found.time_us, found.flags
         self.took_ms[lines], self.shape[lines] = found.took_ms, found.shape + len(self.shapes)
@@ -63,7 +63,7 @@ def remembered(key: bytes, learn: Callable[[bytes], Shape | None], line: bytes) 
 
 
 def read_alone(line: bytes) -> Entry | None:
-    """The general parser's answer, if it is one plain record."""
+    """Return the general parser's entry for a line, if it is one plain record."""
     # What only looks like a time at the line's start may be a node's name, with digits that count.
     looks_timed = line[:1] != b"{" and b":" in line[12:14]
     entries = list(read_entries(line + b"\n"))

@@ -40,7 +40,7 @@ _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 
 
 def _unquoted(chunk: Chunk, body: Ints, odd: Flags) -> Chunk:
-    """Each line from `body` on, without what is quoted. Sets `odd` where that is unclear."""
+    """Return each line from `body` on, less what is quoted. Set `odd` where that is unclear."""
     data, end = chunk.data, chunk.end
     quotes = np.flatnonzero(data == ord('"'))
     lines = np.searchsorted(end, quotes)
@@ -61,7 +61,7 @@ def _unquoted(chunk: Chunk, body: Ints, odd: Flags) -> Chunk:
 
 
 def _shortened(rest: Chunk, odd: Flags) -> tuple[list[bytes], Ints]:
-    """Each line with a single 0 for each number, and where the numbers begin."""
+    """Return each line with a single 0 for each number, and where the numbers begin."""
     is_digit = rest.bytes - np.uint8(ord("0")) < 10
     edges = np.flatnonzero(np.diff(is_digit, prepend=False))
     numbers, lengths = edges[::2], edges[1::2] - edges[::2]

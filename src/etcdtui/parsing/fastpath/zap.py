@@ -30,7 +30,7 @@ _HEAD = re.compile(
 
 
 def scan(chunk: Chunk, zone: tzinfo) -> Lines:
-    """Of lines that end with a brace."""
+    """Scan lines that end with a brace as zap's JSON."""
     data, start, end = chunk.data, chunk.start, chunk.end
     quotes = np.flatnonzero(data == ord('"'))
     first = np.searchsorted(quotes, start)
@@ -78,7 +78,7 @@ def _learn(line: bytes) -> Shape | None:
 
 
 def _tooks_ms(chunk: Chunk, odd: Flags, keys: Ints) -> NDArray[np.float64]:
-    """Each line's first duration. One that isn't plainly in ms or s is read the slow way."""
+    """Return each line's first duration. One that isn't plainly in ms or s is read the slow way."""
     took, duration, spent = chunk.holds(keys, b'"took":', b'"duration":', b'"time spent":')
     size = 7 * took + 11 * duration + 13 * spent
     values = (keys + size)[size > 0]

@@ -38,7 +38,7 @@ def fits(head: str) -> bool:
 
 
 def _entries(value: Any, node: str, depth: int) -> Iterator[Any]:
-    """A list's items take their node from the object that the list is in."""
+    """Yield the entries nested in a value. A list's items take the node of the object around it."""
     match value:
         case [str(time), str(line), *_] if time.isdecimal():
             value = {"timestamp": time, "line": line}

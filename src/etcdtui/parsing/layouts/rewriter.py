@@ -16,7 +16,7 @@ Lines = Iterable[tuple[int, str]]
 
 
 class TooLarge(Exception):
-    """With the name of the layout."""
+    """Says that a file is too large to hold whole. Its message is the layout's name."""
 
 
 def _as_they_are(text: str) -> Lines:
@@ -62,7 +62,7 @@ class Rewriter:
         is_ours: bool = False,
         read_fragments: Callable[[bytes], bytes] = bytes,
     ) -> None:
-        """It fills in `line_jumps`, as `LogFile` has them. What we wrote needs no rewriting.
+        """Make a rewriter that fills in a `LogFile`'s `line_jumps`, and leaves our own files be.
 
         An input that is smaller than a head is a paste, and goes through `read_fragments` too.
         """
@@ -85,7 +85,7 @@ class Rewriter:
             yield from self.pause()
 
     def pause(self) -> Iterator[bytes]:
-        """A live source can't wait for a whole head."""
+        """Decide the layout from what has arrived, since a live source can't wait for more."""
         if not self._is_decided and self._held:
             self._is_decided = True
             self._layout = _layout_of(self._held[:HEAD_BYTES].decode(errors="replace"))

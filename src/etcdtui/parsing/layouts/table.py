@@ -21,7 +21,7 @@ _NAME_IN_A_HEADER = r'"?+[^\W\d][\w@#.()\[\]/ -]{0,100}+"?+|"?+@[\w.]{1,100}+"?+
 _HEADER_LINE = re.compile(
     rf"^\ufeff?(?:{_NAME_IN_A_HEADER})(?:[,\t;](?:{_NAME_IN_A_HEADER}))++$", re.MULTILINE
 )
-# What a table does to a record of JSON.
+# CSV doubles the quotes of a JSON record in a cell.
 _DOUBLED_QUOTES = re.compile(r'"\{""\w')
 
 csv.field_size_limit(1 << 30)  # the size of the whole is limited
@@ -54,7 +54,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
 
 
 def _header(head: str) -> tuple[str, int] | None:
-    """The delimiter, and which row names the columns; -1 if none does."""
+    """Return the delimiter and the header's row (-1 for no header), or None for no table."""
     for delimiter in _DELIMITERS:
         rows = [row.cells for row in islice(_rows(head, delimiter), 2 * _TITLE_ROWS)]
         found = []

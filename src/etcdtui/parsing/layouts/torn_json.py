@@ -26,7 +26,7 @@ _REST_OF_LINE = re.compile(r".*")
 
 
 class Piece(NamedTuple):
-    """What is left of an entry that is cut or damaged."""
+    """Holds what is left of an entry that is cut or damaged."""
 
     text: str
     is_outermost: bool = False  # it is no part of a larger value
@@ -48,7 +48,7 @@ def _opening_like(text: str, at: int) -> str:
 
 
 class _Reader:
-    """Each method reads from `at` and returns where it stopped. What is whole by then stays.
+    """Reads JSON, keeping what is whole. Each method starts at `at` and returns where it stopped.
 
     `items_at` has the start of an item of each list that is open, outermost first. It is None
     inside an entry, which is whole or else damaged as one.

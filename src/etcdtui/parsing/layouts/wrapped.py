@@ -33,7 +33,7 @@ def _unframed(line: str) -> str:
 
 @dataclass(frozen=True)
 class _Wrapping:
-    """How a file's lines were broken."""
+    """Describes how a file's lines were broken."""
 
     width: int
     is_at_any_letter: bool  # as a terminal does it; otherwise between words where it can
@@ -53,20 +53,20 @@ class _Wrapping:
         return piece if is_cut or _ENDS_AT_A_HYPHEN.search(piece[-2:]) else f"{piece} "
 
     def is_full(self, piece: str, following: str) -> bool:
-        """Whether what follows could not have stood on this line."""
+        """Return whether what follows could not have fitted on this line."""
         word = "" if self.is_at_any_letter else following.lstrip().partition(" ")[0]
         return len(piece.rstrip()) + 1 + len(word) >= self.width >= _LEAST_WIDTH
 
 
 def _could_go_on(text: str) -> bool:
-    """Whether this could be a later piece of a record."""
+    """Return whether this could be a later piece of a record."""
     mark = STACK_LINE.match(text)
     starts = _STARTS_A_LINE.match(text) or RECORD_START.match(text) or _OPENING.search(text)
     return bool(text.strip()) and not starts and not (mark and (mark["panic"] or mark["goroutine"]))
 
 
 def _wrapping_of(texts: list[str]) -> tuple[_Wrapping, bool]:
-    """Also whether enough lines end at its edge to join records that have no end mark."""
+    """Return how lines were broken, and whether enough reach the edge to join text records."""
     broken = [(a, b) for a, b in pairwise(texts) if a.strip() and _could_go_on(b)]
     lengths = Counter(len(text) for text in texts if text)
     widest = max(lengths, default=0)
@@ -87,7 +87,7 @@ def _is_whole(text: str) -> bool:
 
 
 def _json_pieces(texts: list[str], at: int, wrapping: _Wrapping) -> int:
-    """How many lines a JSON record takes. It must parse, so a record that was cut stays cut."""
+    """Count the lines of a JSON record. It must parse, so a record that was cut stays cut."""
     for stop in range(at + 1, min(len(texts), at + _MOST_PIECES) + 1):
         last = texts[stop - 1]
         if stop > at + 1 and (_OPENING.search(last) or _HAS_PREFIX.match(last)):
@@ -98,7 +98,7 @@ def _json_pieces(texts: list[str], at: int, wrapping: _Wrapping) -> int:
 
 
 def _text_pieces(texts: list[str], at: int, wrapping: _Wrapping) -> int:
-    """A text record has no end mark: it goes on while its lines reach the edge."""
+    """Count the lines of a text record, which goes on while its lines reach the edge."""
     stop, most = at + 1, min(len(texts), at + _MOST_PIECES)
     while (
         stop < most and wrapping.is_full(*texts[stop - 1 : stop + 1]) and _could_go_on(texts[stop])
@@ -108,7 +108,7 @@ def _text_pieces(texts: list[str], at: int, wrapping: _Wrapping) -> int:
 
 
 def _records(lines: list[str]) -> Iterator[tuple[int, int, str]]:
-    """Each one's first line, how many it takes, and its text."""
+    """Yield each record's first line number, its count of lines, and its text."""
     texts = ["" if _RULE.fullmatch(line.strip()) else _unframed(line) for line in lines]
     (wrapping, has_an_edge), at = _wrapping_of(texts), 0
     while at < len(texts):
