@@ -35,7 +35,7 @@ _PROGRESS_S = 0.5
 
 
 class Changed(Message):
-    """The session has something new."""
+    """Tells the app that the session has a new result."""
 
     def can_replace(self, message: Message) -> bool:
         return isinstance(message, Changed)
@@ -99,13 +99,13 @@ class Explorer(App[None], inherit_bindings=False):
         self._show_redaction()
 
     def _show_redaction(self) -> None:
-        """Until every name is learnt there are no records, and so no news to repaint for."""
+        """Repaint on a timer while redaction learns names, since no records arrive until then."""
         if self._once_read:
             self.repaint()
             self.set_timer(_PROGRESS_S, self._show_redaction)
 
     async def _finish_starting(self) -> None:
-        """What the first frame needn't wait for: the other panes, and loading at full speed."""
+        """Mount the other panes and allow workers. The first frame doesn't wait for these."""
         if len(self._navigator.panes) == 1 and self.screen_stack:
             rest = self._navigator.make_other_panes()
             self.session.loader.workers_allowed.set()
@@ -120,7 +120,7 @@ class Explorer(App[None], inherit_bindings=False):
         return cast("LogsPane", self._navigator.panes["Logs"])
 
     def repaint(self) -> None:
-        if not (self.is_running and self.pane.is_attached):  # news still comes while it closes
+        if not (self.is_running and self.pane.is_attached):  # results still come during exit
             return
         with self.session.jobs.frame():
             self.pane.update()
@@ -185,7 +185,7 @@ class Explorer(App[None], inherit_bindings=False):
             prompt.press(event.key, event.character)
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual would print the traceback's local variables, which hold log text."""
+        """Keep the error and exit. Textual would print local variables, which hold log text."""
         self.failure = self.failure or error
         self.exit(return_code=1)
 
@@ -203,7 +203,7 @@ class Explorer(App[None], inherit_bindings=False):
         self._query_box.apply(f"{query} {term}")
 
     def toggle_term(self, term: str, *replaced: str) -> None:
-        """Take it out if it is there. Else add it, in place of the terms of these names."""
+        """Remove a term from the query, or else add it in place of the terms named `replaced`."""
         query = self.session.selector.wanted
         rest = Query(tuple(each for each in query.terms if each.source != term))
         self.apply(*((rest,) if rest != query else (query.without(*replaced), term)))
@@ -221,7 +221,7 @@ class Explorer(App[None], inherit_bindings=False):
 
     def show_query(self, tab: str, query: Query, terms: str) -> None:
         self.apply(query, terms)
-        self._navigator.jump(tab, self._navigator.undo)  # which finds the query's step next
+        self._navigator.jump(tab, self._navigator.undo)  # Esc undoes the query too
 
     def cover(self, overlay: str, subject: Any = None) -> None:
         navigator, below = self._navigator, self.pane
@@ -233,7 +233,7 @@ class Explorer(App[None], inherit_bindings=False):
         self._navigator.show(self._navigator.tab, self._navigator.covers[:-1])
 
     def perform(self, owner: DOMNode, action: str) -> None:
-        """As if its key were pressed where it works."""
+        """Go to where an action works, and run it as if its key were pressed."""
         pane = next((each for each in owner.ancestors_with_self if isinstance(each, Pane)), None)
         if pane and pane is not self.pane:
             self.action_tab(pane.title)
@@ -257,7 +257,7 @@ class Explorer(App[None], inherit_bindings=False):
     # Keys.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """The footer offers only the keys that would do something."""
+        """Return whether an action would do something. The footer offers only those."""
         if action == "focus_step":
             return len(self.screen.focus_chain) > 1
         if action in ("mark", "note"):

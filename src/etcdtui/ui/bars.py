@@ -55,6 +55,7 @@ class Bars:
         self.message = [(f" {message}", "bold red" if bad else "bold")]
 
     def tell_of_sources(self) -> None:
+        """Say each new problem with a source once, unless another message is showing."""
         for notice in [] if self._session.moment.is_loading else self._session.loader.notices():
             if not notice.trouble.is_routine and (topic := notice.topic) not in self._told:
                 self._told.add(topic)
@@ -139,7 +140,7 @@ class Bars:
         return [[span for name, label in pairs for span in ((name, "bold"), (label, "dim"))]]
 
     def _keys_that_fit(self, width: int) -> list[Binding]:
-        """The nearest widget's first, as many as fit before help and quit."""
+        """Return the footer's keys: as many as fit, the focused widget's first, then help, quit."""
         by_label: dict[str, Binding] = {}
         for _, binding, enabled, _ in self._app.screen.active_bindings.values():
             if binding.show and enabled:

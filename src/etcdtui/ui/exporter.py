@@ -38,7 +38,7 @@ class Exporter:
         self._investigation = named[0] if len(named) == 1 and named[0].endswith(SUFFIX) else ""
 
     def _export(self, whole_view: bool) -> tuple[Export, str] | None:
-        """The marks if there are any, else what is under the cursor, else the view."""
+        """Return an export and its name: the marks, else the selection, else the whole view."""
         session, pane, marks = self._session, self._navigator.pane, self._notebook.marks
         if not (progress := session.moment.progress):
             self._shell.say("Nothing has been read yet.")

@@ -14,7 +14,7 @@ _TITLE, _FOCUSED_TITLE = "bold", "bold reverse"
 
 
 class Frame(NamedTuple):
-    """Which part of a frame a canvas is."""
+    """Says which part of a frame a canvas draws."""
 
     opens: bool = False  # its first rule is the top edge
     closes: bool = False  # its last row is the bottom edge

@@ -45,7 +45,7 @@ class Navigator:
         self._app.screen.set_focus(self.pane.last_focus or self.pane.main, scroll_visible=False)
 
     def go_to(self, tab: str) -> None:
-        """By the user's own choice, so there is no longer a pane to go back to."""
+        """Show the tab that the user chose. Esc no longer goes back along earlier jumps."""
         self._steps = [step for step in self._steps if not step.is_jump]
         self.show(tab, [])
 
@@ -55,6 +55,7 @@ class Navigator:
         self.go_to(self.tab)
 
     def jump(self, tab: str, undo: Callable[[], object]) -> None:
+        """Show a tab, as a step that Esc undoes by calling `undo` and coming back."""
         origin, covers = self.tab, self.covers
 
         def back() -> bool:

@@ -17,7 +17,7 @@ Notes = set[tuple[int, str]]  # each with the time of what it is about
 
 
 def commands_for(pane: Pane, session: Session) -> tuple[str, ...]:
-    """Lines for a shell, which show this view again."""
+    """Return the shell lines that show this view again."""
     steps = pane.repro_steps()
     words = [*(["-q", str(steps.query)] if steps.query.terms else []), *steps.flags]
     if session.naming.zone is None:

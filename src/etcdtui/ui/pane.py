@@ -23,7 +23,7 @@ Undo = Callable[[], bool]  # False: it was undone some other way, so Esc goes on
 
 
 class ReproSteps(NamedTuple):
-    """How to see a view again: by a command if one prints it, else by keys in the app."""
+    """Says how to see a view again: by a command if one prints it, else by keys in the app."""
 
     command: str
     query: Query
@@ -67,24 +67,24 @@ class Pane(Vertical):
 
     @property
     def main(self) -> Widget:
-        """What has the focus at first."""
+        """The widget that has the focus at first."""
         raise NotImplementedError
 
     def open(self, subject: Any) -> None:
-        """An overlay is given what to show."""
+        """Take what an overlay is to show."""
 
     def update(self) -> None:
-        """Catch up with the moment. Only the pane on screen is asked to."""
+        """Catch up with the session's latest results. Only the pane on screen is asked to."""
 
     def forget_rows(self) -> None:
-        """The memory limit has dropped old records, and the rest have new numbers."""
+        """Drop all row numbers held, since the memory limit has renumbered the records."""
 
     def paint(self) -> None:
         for canvas in self.query(Canvas):
             canvas.repaint()
 
     def status(self) -> str:
-        """The size of what is listed."""
+        """Return the size of what is listed, for the query bar."""
         return ""
 
     def repro_steps(self) -> ReproSteps:
@@ -95,7 +95,7 @@ class Pane(Vertical):
         return False
 
     def selected(self) -> Mark:
-        """What is under the cursor, for marking, copying and saving."""
+        """Return what is under the cursor, for marking, copying and saving."""
         raise NotImplementedError
 
     def plain_copy(self) -> tuple[str, str] | None:
@@ -103,17 +103,17 @@ class Pane(Vertical):
         return None
 
     def add_view(self, export: Export) -> None:
-        """All that the pane lists."""
+        """Add all that the pane lists to an export."""
 
     def view_state(self) -> dict[str, str]:
-        """What an investigation keeps of the pane, for `restore`."""
+        """Return what a saved investigation keeps of the pane, for `restore`."""
         return {}
 
     def restore(self, state: Mapping[str, str]) -> None:
-        """The state comes from a file, so it may hold anything."""
+        """Go back to a saved `view_state`. It comes from a file, so it may hold anything."""
 
     def row_named(self, place: str) -> int | None:
-        """From FILE:LINE."""
+        """Return the row at FILE:LINE, if there is one."""
         (file, _, line), progress = place.rpartition(":"), self.moment.progress
         is_a_place = line.isdecimal() and len(line) < 10
         return progress.records.row_at(Place(file, int(line))) if progress and is_a_place else None
@@ -124,18 +124,18 @@ class Pane(Vertical):
 
     @staticmethod
     def node_names(records: Records, width: int) -> list[str]:
-        """`records` are those of the result being drawn: later ones may number nodes anew."""
+        """Return short names for the nodes. Pass the records being drawn: later ones may differ."""
         return short_names(tuple(node.name for node in records.nodes), width)
 
     def time_text(self, time_us: int, span_us: tuple[int, int], width: int) -> str:
-        """The date too if the rows cover several days; if narrow, in place of milliseconds."""
+        """Return a row's time. If the rows span days, add the day, and drop the ms if narrow."""
         text = self.naming.clock(time_us, date=True, millis=True)
         if span_us[1] - span_us[0] <= DAY_US:
             return text[11:]
         return text[5:] if width >= 100 else text[5:19]
 
     def why_nothing(self, needs_report: bool) -> str:
-        """Why there is nothing to show yet, or at all; empty if there should be something."""
+        """Return why there is nothing to show, or "" if there should be something."""
         moment = self.moment
         if moment.is_loading or not moment.selection:
             return "Reading the logs…"
@@ -151,7 +151,7 @@ class Pane(Vertical):
 
 
 def as_advice(why_empty: str | None) -> str:
-    """For a list that the query has emptied."""
+    """Turn the reason why the query matches nothing into a sentence, with what to do next."""
     if not why_empty:
         return ""
     sentence = f"N{why_empty[1:]}" if why_empty.startswith("no ") else why_empty

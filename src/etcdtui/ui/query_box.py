@@ -32,7 +32,7 @@ class QueryBox:
         return is_news
 
     def apply(self, text: str) -> None:
-        """As one step. `text` may hold log text, so it is checked like anything typed."""
+        """Set the query as one step for Esc. It may hold log text, so it is checked as if typed."""
         self._remember(partial(self._return_to, self._selector.wanted))
         self._recall_later(self.text)
         self._ask(text.strip())
@@ -47,7 +47,7 @@ class QueryBox:
         before_text, before = self.text, self._selector.wanted
 
         def submitted(text: str) -> None:
-            """Each term that was added is a step of its own."""
+            """Make each added term a step that Esc undoes."""
             self._recall_later(text)
             terms, kept = self._selector.wanted.terms, len(before.terms)
             self._remember(partial(self._return_to, before))

@@ -15,7 +15,7 @@ Line = list[Span]
 
 
 class Rule(Line):
-    """A line that stands for a titled edge. The canvas draws it, since it knows its frame."""
+    """Stands for a titled edge. The canvas draws it, since only the canvas knows its frame."""
 
     def __init__(self, title: str = "", headline: Line | None = None, aside: Line | None = None):
         super().__init__([(title, "")])
@@ -24,7 +24,7 @@ class Rule(Line):
 
 
 def fit(text: str, width: int, right: bool = False) -> str:
-    """Exactly `width` cells, with an ellipsis if it had to be cut."""
+    """Pad or cut text to exactly `width` cells. A cut ends in an ellipsis."""
     text = visible(text[: 4 * max(width, 0) + 1])
     if (length := cell_len(text)) > width:
         return set_cell_size(text, width - 1) + "…" if width > 0 else ""
@@ -36,7 +36,7 @@ def width_of(line: Iterable[Span]) -> int:
 
 
 def _differing_words(names: Sequence[str], width: int) -> list[str]:
-    """Without the words that all begin and end with, but for one before a bare number."""
+    """Drop the words that all names start or end with, but keep one before a bare number."""
     words = [re.findall(r"[^-._/]*[-._/]|[^-._/]+", name) for name in names]
     shortest = min(map(len, words))
     head = next((i for i in range(shortest - 1) if len({w[i] for w in words}) > 1), shortest - 1)
@@ -80,7 +80,7 @@ def column_at(widths: Sequence[int], x: int) -> int | None:
 
 
 def cropped(line: Line, start: int, stop: int | None = None) -> Line:
-    """Some of its characters, each in its own style."""
+    """Return the characters from `start` to `stop`, with their styles."""
     spans, at = [], 0
     for text, style in line:
         spans.append(
@@ -91,7 +91,7 @@ def cropped(line: Line, start: int, stop: int | None = None) -> Line:
 
 
 def fit_line(line: Line, width: int) -> Line:
-    """Exactly `width` cells, as `fit` gives."""
+    """Pad or cut a styled line to exactly `width` cells."""
     text = fit("".join(visible(text[: 4 * width]) for text, _ in line), width)
     styled = cropped([(visible(text), style) for text, style in line], 0, len(text.rstrip("… ")))
     return [*styled, (text[len(text.rstrip("… ")) :], "")]
@@ -102,7 +102,7 @@ def name_width(names: Iterable[str], least: int = 0) -> int:
 
 
 def ends(left: Line, right: Line, width: int) -> Line:
-    """`left`, then `right` against the far edge if there is room."""
+    """Return `left`, and `right` against the far edge if there is room for it."""
     gap = width - width_of(left) - width_of(right)
     return [*left, (" " * gap, ""), *right] if gap > 0 else left
 
@@ -115,7 +115,7 @@ def share_of(shown: int, total: int, noun: str) -> str:
 def wrapped(
     text: str, width: int, style: str = "", indent: str = " ", hang: str = ""
 ) -> list[Line]:
-    """Break at spaces where there are any, counting cells."""
+    """Wrap text to `width` cells, at spaces where possible. `hang` indents the later lines."""
     lines: list[Line] = []
     rest = visible(text)
     while rest or not lines:
@@ -141,7 +141,7 @@ def labelled(label: str, text: str, width: int, label_cells: int, style: str = "
 
 
 def clipped(lines: list[Line], most: int) -> list[Line]:
-    """The first lines, with a mark if there were more."""
+    """Return the first `most` lines, with an ellipsis if there were more."""
     if len(lines) <= most:
         return lines
     if most < 1 or isinstance(lines[most - 1], Rule):

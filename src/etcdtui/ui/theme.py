@@ -1,4 +1,4 @@
-"""Colours and glyphs: the terminal's own 16 colours on its own background, and never alone."""
+"""Colours and glyphs. It uses the terminal's own 16 colours, and never colour alone."""
 
 import re
 
@@ -23,7 +23,7 @@ LEVELS = {
 }
 SEVERITIES = {Severity.CRITICAL: "bold red", Severity.WARNING: "bold yellow", Severity.INFO: "dim"}
 
-BAR = "not reverse"  # begins the style of a bar, which the cursor must not turn inside out
+BAR = "not reverse"  # begins the style of a bar, which the cursor must not reverse
 COMMAND = "cyan"  # and anything else that says what to do
 MATCH = "black on yellow underline"
 
@@ -31,7 +31,7 @@ HARM, WARNING, GOOD = "red", "yellow", "green"  # failed or down; slow or odd; a
 
 # No node has a colour that means something else.
 _NODE_COLOURS = ("magenta", "blue", "default", "bright_magenta", "bright_blue")
-# None fills its cell, so that the bars of neighbouring rows stay apart.
+# No glyph fills its cell, so that the bars of neighbouring rows stay apart.
 WAITS = {
     Wait.RAFT: ("■", "blue"),
     Wait.READ_INDEX: ("═", "cyan"),
@@ -65,7 +65,7 @@ def in_ascii(text: str) -> str:
 
 
 def tall_bar(share: float, row: int, rows: int) -> str:
-    """One cell, from the bottom up, of a bar that is several rows high. A gap is left on top."""
+    """Return one cell of a bar that is `rows` high, with a gap on top. Row 0 is the lowest."""
     eighths = (max(1, round(min(1, share) * (rows * 8 - 1))) if share > 0 else 0) - row * 8
     return BARS[min(8, eighths) - 1] if eighths > 0 else " "
 

@@ -30,7 +30,7 @@ class ActionsOverlay(Listing):
     _shown: list[_Action] = []
 
     def open(self, subject: Any) -> None:
-        """`subject` is the pane that was on screen, whose actions come first."""
+        """List every action, starting with those of `subject`, the pane that was on screen."""
         moving = explained_keys(self.list)
         own, *others = [
             [

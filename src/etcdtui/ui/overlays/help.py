@@ -38,7 +38,7 @@ class HelpOverlay(Page):
     _sections: list[tuple[str, Sequence[tuple[str, str]]]] = []
 
     def open(self, subject: Any) -> None:
-        """`subject` is the pane that was on screen."""
+        """Collect the keys of `subject`, the pane that was on screen, and those of the app."""
         moving = explained_keys(self.list)
         parts = [
             (

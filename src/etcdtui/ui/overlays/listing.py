@@ -32,7 +32,7 @@ class Listing(Pane):
 
 
 class Page(Listing):
-    """Text to read, scrolled a line at a time."""
+    """Shows text to read, which scrolls a line at a time."""
 
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)

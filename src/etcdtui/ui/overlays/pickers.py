@@ -15,7 +15,7 @@ from etcdtui.ui.widgets.prompt import Prompt
 
 
 def _abbreviates(typed: str, caller: str) -> bool:
-    """`utl` abbreviates util.go."""
+    """Return whether the file's name has these letters in order, as util.go has `utl`."""
     letters = iter(caller.rpartition("/")[2].lower())
     return all(letter in letters for letter in typed.lower())
 

@@ -69,7 +69,7 @@ class PlanOverlay(Listing):
         self.list.show(len(self._rows) if report else 0)
 
     def draw_row(self, position: int, width: int) -> list[Line]:
-        """Only the step under the cursor shows its command, so that no other is half copied."""
+        """Draw a row. Only the cursor's step shows its command, so that no other is half copied."""
         row = self._rows[position]
         return row.lines if position == self.list.cursor else row.lines[: row.folded_height]
 

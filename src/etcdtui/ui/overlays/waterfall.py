@@ -58,7 +58,7 @@ class WaterfallOverlay(Listing):
         self.list.show(0, 0)
 
     def update(self) -> None:
-        """Once it is made it stays, though the logs grow."""
+        """Ask for the waterfall until it is ready. It then stays, even if the logs grow."""
         if self._shown or not (report := self.moment.report):
             return
         row, shown = self.session.jobs.result("waterfall", _around, report, self._row) or (0, None)
@@ -110,7 +110,7 @@ class WaterfallOverlay(Listing):
             export.add_rows([happening.row for happening in shown.happenings])
 
     def _columns(self, width: int) -> tuple[list[str], int, int, int]:
-        """The nodes' names, and the widths of a name, a title and the bars."""
+        """Return the nodes' names, and the widths of a name, a title and the bars."""
         assert self._shown
         names = self.node_names(self._shown.requests.records, 8 if width < 120 else 14)
         node_cells = text_layout.name_width(names, 4) + 1 if self._shown.has_several_nodes else 0
@@ -146,7 +146,7 @@ class WaterfallOverlay(Listing):
         return lines
 
     def _placed(self, item: Request | Happening, cells: int, is_released: bool) -> Line:
-        """Its bar, cut at the edges of the axis."""
+        """Return an item's bar at its time, cut at the edges of the axis."""
         assert self._shown
         first_us, last_us = self._shown.span_us
         cell_us = max(1, last_us - first_us) / cells

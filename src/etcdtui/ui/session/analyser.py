@@ -43,7 +43,7 @@ class Analyser:
         self._is_due.set()
 
     def run(self) -> None:
-        """Only new records are read. Sorting and diagnosing look at all, so they are paced."""
+        """Analyse new records as they come. Sorting and diagnosing read all, so they are paced."""
         latest, sorting, diagnosing, is_stale = self._latest, _Pace(), _Pace(), False
         while True:
             has_records = self._is_due.wait(diagnosing.wait_s if is_stale else None)
@@ -67,7 +67,7 @@ class Analyser:
                 release_free_memory()
 
     def _read(self, records: Records) -> bool:
-        """False if the app has closed."""
+        """Give the analyst the new records. Return False if the app has closed."""
         for share in self._analyst.read(records):
             if self._latest.is_closed:
                 break

@@ -28,7 +28,7 @@ class Jobs:
         self._is_overtaken: Callable[[], bool] = lambda: False
 
     def result(self, name: str, work: Callable[..., T], *inputs: object) -> T | None:
-        """The latest result of this name. If the inputs are new, a thread computes it again."""
+        """Return the latest result of this name. If the inputs are new, a thread recomputes it."""
         job, (done, result) = _Job(work, inputs), self._done.get(name, (None, None))
         self._asked.add(name)
         if job == done:
@@ -47,19 +47,19 @@ class Jobs:
 
     @contextlib.contextmanager
     def frame(self) -> Iterator[None]:
-        """What a whole repaint didn't ask for is no longer on screen, and is cancelled."""
+        """Wrap one repaint, and cancel the jobs that it didn't ask for."""
         self._asked = set()
         yield
         for name in set(self._due.copy()) - self._asked:
             self._due.pop(name, None)
 
     def checkpoint(self) -> None:
-        """A job calls this between its steps, and ends there if no one waits for it."""
+        """End the running job if no one waits for it. Jobs call this between their steps."""
         if self._running not in self._due or self._is_overtaken():
             raise _Cancelled
 
     def run(self, is_overtaken: Callable[[], bool], changed: Callable[[], object]) -> None:
-        """Newer records don't cancel a job: while following, none would ever finish."""
+        """Do the due jobs. New records cancel none, or none would finish while following."""
         self._is_overtaken = is_overtaken
         for name, job in self._due.copy().items():
             self._running = name

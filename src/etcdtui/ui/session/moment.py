@@ -21,7 +21,7 @@ class Ranked:
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """One part's `Records` may be ahead of another's, but a row means the same in all."""
+    """Holds the latest results. Some may cover more records, but a row means the same in all."""
 
     progress: Progress | None = None
     selection: Selection | None = None
@@ -39,7 +39,7 @@ class Moment:
 
 
 def _of_one_numbering(moment: Moment) -> Moment:
-    """At the memory limit the rows are numbered anew, and earlier results no longer hold."""
+    """Drop the results from before the memory limit renumbered the rows."""
     store = moment.progress.records.store if moment.progress else None
     selection, ranked, report = moment.selection, moment.ranked, moment.report
     return replace(
@@ -51,7 +51,7 @@ def _of_one_numbering(moment: Moment) -> Moment:
 
 
 class Latest:
-    """Where the threads put their results."""
+    """Holds the newest `Moment`, which the threads add their results to."""
 
     def __init__(self) -> None:
         self.moment = Moment()

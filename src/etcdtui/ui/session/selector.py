@@ -20,7 +20,7 @@ from etcdtui.ui.session.moment import Latest
 
 
 def _last_good(query: Query, wrong_text: str) -> Query:
-    """On the way to `level:wran`, `level` was a good search for a word, but nobody meant it."""
+    """Drop the words that only began a wrong term, such as `level` on the way to `level:wran`."""
     words = wrong_text.split()
 
     def is_unfinished(term: Term) -> bool:
@@ -97,6 +97,7 @@ class Selector:
         self.jobs.run(is_overtaken, self._latest.changed)
 
     def _checked(self, progress: Progress, asked: int) -> Query:
+        """Return the wanted query, or the last good one if it names what these logs don't have."""
         records, query, known = progress.records, self.wanted, self.vocabulary
         if not known or _size_of_vocabulary(known.records) != _size_of_vocabulary(records):
             known = self.vocabulary = Vocabulary(records)

@@ -31,7 +31,7 @@ class Session:
 
     @property
     def query(self) -> Query:
-        """The one that is answered on screen."""
+        """The query whose answer is on screen."""
         return self.moment.selection.query if self.moment.selection else self.setup.query
 
     @property
@@ -42,7 +42,7 @@ class Session:
 
     @property
     def scoped_report(self) -> Report | None:
-        """For the query's time and nodes. Until a new one is ready, the one before it."""
+        """The report for the query's time and nodes. Until it is ready, the one before it."""
         if not (report := self.moment.report) or not (selection := self.moment.selection):
             return None
         scope = scope_of(selection.query, selection.time_range_us, report.records)
@@ -54,7 +54,7 @@ class Session:
 
     @property
     def answered_report(self) -> Report | None:
-        """For all the logs, whatever the query, with the answers that the user has given since."""
+        """The report for all the logs, whatever the query, with the user's latest answers."""
         if not (report := self.moment.report) or report.answers == self.answers:
             return report
         inputs = (report.digest, Scope(), self.answers)
@@ -65,11 +65,11 @@ class Session:
             threading.Thread(target=self._guarded, args=(work,), daemon=True).start()
 
     def on_change(self, changed: Callable[[], object]) -> None:
-        """`changed` is called from any thread."""
+        """Have `changed` called, from any thread, whenever there is a new result."""
         self._latest.changed = changed
 
     def catch_up(self) -> bool:
-        """True if the rows have been numbered anew."""
+        """Take the threads' latest results. Return whether the rows have been renumbered."""
         if self._failure:
             raise self._failure
         old, self.moment = self.moment.progress, self._latest.moment

@@ -25,7 +25,7 @@ Draw = Callable[[int, int], list[Line]]
 
 
 def _differing_cells(before: Line, after: Line, width: int) -> tuple[int, int]:
-    """Where two lines begin and cease to differ."""
+    """Return the start and the end of the cells in which two lines differ."""
     old, new = (
         [(letter, style) for text, style in line for letter in visible(text[: 4 * width])]
         for line in (before, after)
@@ -60,7 +60,7 @@ class Canvas(Widget):
 
     @property
     def inset(self) -> int:
-        """How many cells the frame takes on each side."""
+        """The number of cells that the frame takes on each side."""
         return 1 if self.frame else 0
 
     @property
@@ -92,7 +92,7 @@ class Canvas(Widget):
                 self.refresh(Region(start, y, stop - start, 1))
 
     def set_rows(self, rows: int) -> None:
-        """With none, it is hidden."""
+        """Set the height. A height of 0 hides the canvas."""
         if self.display != bool(rows) or (rows and self._rows_set != rows):
             self.styles.height, self.display, self._rows_set = rows, bool(rows), rows
 

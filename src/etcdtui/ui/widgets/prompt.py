@@ -18,7 +18,7 @@ class Prompt:
     edited: Callable[[str], object] = lambda text: None
     cancelled: Callable[[], object] = lambda: None
     complete: Callable[[str], Completions] = lambda text: (len(text), [])
-    moved: Callable[[int], object] | None = None  # takes up and down from the completions
+    moved: Callable[[int], object] | None = None  # if set, it gets up, down and Tab
     earlier: list[str] = field(default_factory=list)  # up and down recall these, the last first
     one_key: bool = False
     cursor: int = -1

@@ -14,7 +14,7 @@ DrawRow = Callable[[int, int], list[Line]]  # position and width, to one line or
 
 
 def _under_cursor(style: str) -> str:
-    """A match, a severity and a bar keep their colours."""
+    """Return a style as it looks under the cursor. Matches, severities and bars keep colour."""
     if style == MATCH or style.startswith(BAR):
         return style
     return f"{style} reverse" if style.startswith(("bold red", "bold yellow")) else "reverse"
@@ -46,7 +46,7 @@ class RowList(Canvas, can_focus=True):
         self._shown: list[int] = []  # the position on each line
 
     def show(self, count: int, cursor: int | None = None) -> None:
-        """With a new `cursor`, keep it on the same line of the screen."""
+        """Set the number of rows. A new `cursor` stays on the same line of the screen."""
         if cursor is not None:
             self.top, self.cursor = self.top + cursor - self.cursor, cursor
         self.count, self.cursor = count, max(0, min(self.cursor, count - 1))
@@ -95,7 +95,7 @@ class RowList(Canvas, can_focus=True):
             return rows[position]
 
         def highest_top(last: int) -> int:
-            """The first row of a screen that ends with this one."""
+            """Return the first row of a screen that ends with row `last`."""
             top, used = last, len(row(last))
             while top > 0 and used + len(row(top - 1)) <= height:
                 top, used = top - 1, used + len(row(top - 1))
@@ -119,7 +119,7 @@ class RowList(Canvas, can_focus=True):
         return lines
 
     def _with_cursor(self, line: Line, width: int) -> Line:
-        """A row's first cell is left for the cursor."""
+        """Draw the cursor on a line, whose first cell is left free for it."""
         if self.screen.focused is not self or not self.has_cursor:
             return line
         (first, style), *rest = line or [("", "")]

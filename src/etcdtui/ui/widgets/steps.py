@@ -19,7 +19,7 @@ LEGEND: Line = [
 
 
 def step_bar(request: Request, cells: int, shown: range | None = None) -> Line:
-    """`shown` are the cells to draw, of a bar that may be far longer than the screen."""
+    """Return a request's steps as a bar `cells` long, or only the cells in `shown`."""
     first, stop = (shown.start, min(shown.stop, cells)) if shown else (0, cells)
     if not request.traced:
         return [("─" * (stop - first), f"{theme.BAR} {'red' if request.failed else 'dim'}")]

@@ -15,7 +15,7 @@ from etcdtui.units import SECOND_US
 
 
 def time_terms(range_us: tuple[int, int], span_us: tuple[int, int]) -> str:
-    """Whole seconds, rounded outward, and no date if the logs cover one day."""
+    """Return `since:` and `until:` terms, rounded out to seconds. One day's logs need no date."""
     since_us, until_us = max(0, range_us[0]), range_us[1] + SECOND_US - 1
     one_day = len({time_text(at)[:10] for at in (since_us, until_us, *span_us)}) == 1
     shown = slice(11 if one_day else 0, 19)
@@ -50,7 +50,7 @@ class TimeBar(Canvas, can_focus=True):
 
     @property
     def cells(self) -> range:
-        """Those under the cursor, if it is here."""
+        """The cells under the cursor, or none without the focus."""
         if self.screen.focused is not self or not self.axis:
             return range(0)
         cell = max(0, min(self._cell, self.axis.cells - 1))
@@ -86,7 +86,7 @@ class TimeBar(Canvas, can_focus=True):
         self._picked(None)
 
     def on_click(self, event: Click) -> None:
-        """One click starts a range and the next ends it."""
+        """Start a range, or end the one that is started."""
         self.screen.set_focus(self)
         self._cell = max(0, event.x - self.inset - self.margin)
         if self._anchor < 0:
@@ -104,7 +104,7 @@ class TimeBar(Canvas, can_focus=True):
         ]
 
     def labels(self, naming: DisplayNames) -> Line:
-        """Times along the bar, or the time under the cursor."""
+        """Return the times along the bar, or the time under the cursor."""
         if not (axis := self.axis):
             return []
         if cells := self.cells:

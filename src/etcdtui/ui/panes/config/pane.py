@@ -243,7 +243,7 @@ class ConfigPane(Pane):
         self.shell.cover("Starts", self)
 
     def action_restart(self) -> None:
-        """Each press goes on to the next node that restarted, then back to the latest starts."""
+        """Compare the next restarted node's last two starts. After the last node, stop picking."""
         starts = self.moment.report.starts if self.moment.report else []
         pairs = [
             [s.row for s in starts if s.node == node][-2:]

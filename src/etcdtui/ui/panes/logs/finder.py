@@ -14,7 +14,7 @@ class Finder:
         self._pane, self._list = pane, records
         self.text = ""
         self._found: Found | None = None
-        self._steps: list[int] = []  # 1 next, -1 previous, 0 the first from here; until it is found
+        self._steps: list[int] = []  # moves that await the search: 1 next, -1 back, 0 from here
 
     def prompt(self) -> Prompt:
         before = self.text
@@ -51,7 +51,7 @@ class Finder:
                 self._go(found, listed, direction)
 
     def _number_at_cursor(self, found: Found, side: Literal["left", "right"]) -> int:
-        """While following, the search is of a slightly older list."""
+        """Count the matches before the cursor. While following, `found` may lack its row."""
         row = self._list.row
         is_known = row is not None and row < found.listed.records.size
         at = found.listed.position_of(row or 0) if is_known else len(found.listed.rows)

@@ -15,7 +15,7 @@ from etcdtui.ui.session.selector import Selector
 
 @dataclass(frozen=True, eq=False)
 class Detour:
-    """Records shown instead of the query's, and the place to come back to."""
+    """Holds the records shown instead of the query's, and the place to come back to."""
 
     title: str
     rows: Rows | None  # None: all of them
@@ -55,7 +55,7 @@ class Listed:
         return self.selection.warnings if is_the_query_s else self.records.warnings_among(self.rows)
 
     def position_of(self, row: int) -> int:
-        """Where the record is, or would be."""
+        """Return where a record is in the list, or where it would be."""
         at = position_of(self.rows, self.records.time_us, row)
         if self.repeats and self.rows[at : at + 1].tolist() != [row]:
             run = self.repeats.position_of(row)

@@ -58,7 +58,7 @@ class RecordList(RowList):
 
     @property
     def repeats(self) -> Rows | None:
-        """Those that are folded into the row under the cursor."""
+        """The records that are folded into the row under the cursor, if there are several."""
         if not (self.listed and self.listed.repeats and self.count):
             return None
         return rows if len(rows := self.listed.repeats.rows_at(self.cursor)) > 1 else None
@@ -105,7 +105,7 @@ class RecordList(RowList):
         self.show(len(listed.rows), max(0, min(cursor, len(listed.rows) - 1)))
 
     def _fit_columns(self, nodes: list[int]) -> tuple[int, ...] | None:
-        """Returns the nodes to keep, if not all have room."""
+        """Choose the nodes to show side by side. Return them if the others must be left out."""
         width = self.size.width or self.screen.size.width
         fitting = max(2, (width - _TIME_CELLS) // drawing.LEAST_COLUMN_CELLS)
         self._first_column = max(0, min(self._first_column, len(nodes) - fitting))
@@ -113,6 +113,7 @@ class RecordList(RowList):
         return tuple(self.columns) if self.is_side_by_side and len(nodes) > fitting else None
 
     def take_detour(self, title: str, rows: Sequence[int] | Rows | None) -> Undo:
+        """List these rows, or all if None, in place of the query's. Return the way back."""
         self.update()
         ordered = None
         if rows is not None and self.listed:

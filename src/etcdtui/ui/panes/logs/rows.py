@@ -18,7 +18,7 @@ _BEFORE_MATCH_CHARS = 6
 
 @dataclass
 class TextView:
-    """How messages are fitted into their room."""
+    """Says how messages are fitted into their room."""
 
     sought: re.Pattern[str] | None = None
     is_wrapped: bool = False
@@ -41,7 +41,7 @@ def _highlighted(line: Line, sought: re.Pattern[str] | None) -> Line:
 
 
 def _with_match_in_view(line: Line, record: Record, sought: re.Pattern[str], room: int) -> Line:
-    """The start of the message stays, and what lies between it and the match gives way."""
+    """Bring a match into view by cutting out text between it and the message's start."""
     if not sought.search(_text(line)) and (hidden := sought.search(record.text)):
         start = max(0, hidden.start() - 4 * _BEFORE_MATCH_CHARS)  # in a field that isn't shown
         line = [*line, (f" …{record.text[start : hidden.end() + room]}", "dim")]
@@ -58,7 +58,7 @@ def _with_match_in_view(line: Line, record: Record, sought: re.Pattern[str], roo
 def message_lines(
     record: Record, repeats: tuple[int, float], view: TextView, naming: DisplayNames, room: int
 ) -> list[Line]:
-    """`repeats` is how many records the row stands for, and the longest duration among them."""
+    """Return a record's message. `repeats` is the row's count of records, and their worst ms."""
     (msg, fields), (times, worst_ms) = summarize(record, naming), repeats
     took = "" if record.took_ms is None else units.duration(record.took_ms) + " "
     if times > 1 and worst_ms >= 0:
@@ -83,7 +83,7 @@ def across(head: Line, body: list[Line]) -> list[Line]:
 
 
 def in_column(head: Line, body: list[Line], column: int, columns: int, cells: int) -> list[Line]:
-    """`cells` is a column's width, with its rule."""
+    """Return a row with `body` in one of several columns, each `cells` wide with its rule."""
     empty: Line = [("│", "dim"), (" " * (cells - 1), "")]
     return across(
         head,

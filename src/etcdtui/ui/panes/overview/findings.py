@@ -35,7 +35,7 @@ class FindingList(RowList):
 
     @property
     def finding(self) -> AdvisedFinding | None:
-        """The one under the cursor. The folded notes are none."""
+        """The finding under the cursor, or None on the row of folded notes."""
         return self._listed[self.cursor] if self.cursor < len(self._listed) else None
 
     def update(self, report: Report | None) -> None:

@@ -29,13 +29,13 @@ _ROLE_CELLS = len("follower")
 
 
 def _top_ms(lanes: list[Lane]) -> float:
-    """A round duration at or above the worst."""
+    """Return the top of the scale: a round duration at or above the slowest request."""
     worst_ms = max((float(lane.worst_ms.max()) for lane in lanes), default=0)
     return next((ms for ms in (1e3, 3e3, 1e4, 3e4, 1e5) if ms >= worst_ms), 1e6)
 
 
 def _lane_cell(lane: Lane, at: int, row: int, rows: int, top_ms: float) -> Span:
-    """`row` counts from the bottom."""
+    """Return one cell of a lane. Row 0 is the lowest."""
     if at in lane.marks and not row:
         return _MARKS[lane.marks[at]][:2]
     if (worst_ms := float(lane.worst_ms[at])) > 0:

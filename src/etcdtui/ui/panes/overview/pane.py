@@ -61,7 +61,7 @@ class OverviewPane(Pane):
         return self._list
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "history" or self.screen.focused is not self._lanes  # where h is left
+        return action != "history" or self.screen.focused is not self._lanes  # h moves left there
 
     def update(self) -> None:
         self._lanes.report = report = self.session.scoped_report
@@ -147,7 +147,7 @@ class OverviewPane(Pane):
         return text_layout.clipped(lines, max(_VERDICT_ROWS, self.screen.size.height // 5))
 
     def _latest_records(self, width: int) -> list[Line]:
-        """Something to read until there is a diagnosis: warnings, if there are any yet."""
+        """Return the latest warnings, or else records, to read until there is a diagnosis."""
         if not (selection := self.moment.selection) or not len(selection.rows):
             return []
         warned = len(selection.warnings) > 0

@@ -43,7 +43,7 @@ class Listed:
     why_empty: str
 
     def __post_init__(self) -> None:
-        """Now, so that drawing finds them ready."""
+        """Compute the cached properties in the job's thread, so that drawing needn't."""
         _ = self.longest_ms, self.span_us, self.only_node, self.has_clients
 
     def has_the_requests_of(self, other: "Listed") -> bool:
@@ -52,7 +52,7 @@ class Listed:
 
     @cached_property
     def is_listed(self) -> Mask:
-        """For figures: reading a large table in any other order takes several times as long."""
+        """A mask of the listed requests. It reads a large table far faster than `positions`."""
         is_listed = np.zeros(len(self.requests), bool)
         is_listed[self.positions] = True
         return is_listed
@@ -73,7 +73,7 @@ class Listed:
 
     @cached_property
     def has_clients(self) -> bool:
-        """More than one, so that a column of them says something."""
+        """Whether there are several clients, so that they are worth a column."""
         return bool(
             np.count_nonzero(np.bincount(self.requests.table["client"][self.is_listed])[1:]) > 1
         )

@@ -122,7 +122,7 @@ class TracesPane(Pane):
             opened = old.choice.opened if old else None
             return opened.cursor if opened else None if old and old.choice == listed.choice else 0
         if old and old.choice == listed.choice and self._list.cursor and self._list.count:
-            row = self._request(self._list.cursor).rows[0]  # stay on it
+            row = self._request(self._list.cursor).rows[0]  # keep the cursor on this request
         self._row_to_restore = None
         position = None if row is None else listed.requests.position_of(row)
         return (
@@ -255,7 +255,7 @@ class TracesPane(Pane):
         self.screen.set_focus(self._list)
 
     def _choose(self, choice: Choice) -> None:
-        """As a step that Esc undoes."""
+        """Change the grouping, as a step that Esc undoes."""
         by, opened = self._choice.by, self._choice.opened
 
         def undo() -> bool:
