@@ -85,7 +85,7 @@ class Command:
         return 2 if self._failed else 0
 
     def _reading_text(self) -> str:
-        """Say how much is read. A pipe or a host has no size, and ssh may be asking a question."""
+        """Return how much is read, or "" with no size to go by: ssh may be asking a question."""
         share = self._setup.loader.fraction
         return f"Reading {share:.0%}" if share else ""
 

@@ -15,7 +15,7 @@ _Flags = Mapping[str, list[str]]
 
 
 def _cases(offers: Mapping[str, Iterable[str]]) -> str:
-    """The arms of a `case` that sets $offer. The app has no command word, so it is the default."""
+    """Return the arms of a `case` that sets $offer. The app, with no command word, is `*`."""
     arms = (f"{word or '*'}) offer='{' '.join(offer)}' ;;" for word, offer in offers.items())
     return "\n        ".join(arms)
 

@@ -27,7 +27,7 @@ def _tune() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread per core, and use none
     os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"  # each half-filled column would hold a huge page
     gc.set_threshold(200_000)  # starting up makes many objects and no garbage
-    with contextlib.suppress(AttributeError):  # glibc only: reuse chunk buffers, not fault them in
+    with contextlib.suppress(AttributeError):  # glibc only: keep freed chunk buffers for reuse
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 3 << 20)
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
@@ -40,9 +40,10 @@ def _tune() -> None:
 
 
 def _end_with_the_reader() -> None:
-    """A closed terminal sends SIGHUP only to its session's leader, which may not pass it on.
+    """Exit as soon as the terminal or pipe on standard output closes.
 
-    A closed pipe sends nothing until the next write, which on a quiet log may be never.
+    A terminal sends SIGHUP only to its session's leader, which may not pass it on. A pipe sends
+    nothing until the next write, which on a quiet log may be never.
     """
 
     def watch() -> None:
@@ -91,7 +92,7 @@ def _run(arguments: Namespace) -> int:
 
 
 def _internal_error(error: BaseException) -> str:
-    """Where it happened, but not its message, which could quote the logs."""
+    """Describe where an error happened, but leave out its message, which could quote the logs."""
     if os.environ.get("ETCDTUI_TRACEBACK"):
         traceback.print_exception(error)
     frames = traceback.extract_tb(error.__traceback__)[-4:]

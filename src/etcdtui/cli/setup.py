@@ -41,7 +41,7 @@ def _query(arguments: Namespace) -> Query:
 
 
 def _window(arguments: Namespace, zone: tzinfo | None) -> Window:
-    """A time of day has no date until the logs are read, so only the query can apply it."""
+    """Return the time to load. A time of day has no date yet, so only the query applies it."""
     given = {"since_us": arguments.since, "until_us": arguments.until}
     return Window(
         **{k: moment_us(v, zone) for k, v in given.items() if v and not is_time_of_day(v)}
@@ -81,7 +81,7 @@ def _saved_zone(name: str) -> tzinfo | None:
 def _within(
     read_as: ReadAs, window: Window, query: Query, work: Work, command: str
 ) -> tuple[Window, Query]:
-    """Logs that were saved with --since or --until speak only for that time."""
+    """Narrow the window and the query to the --since and --until that the logs were saved with."""
     if command in (APP, "save") and not query.terms:
         query = parse_query(work.query)
     for name, time_us in (("since", read_as.since_us), ("until", read_as.until_us)):

@@ -11,7 +11,7 @@ Chunks = Iterator[bytes]
 
 
 class ChunkReader(io.RawIOBase):
-    """Chunks as a file, for the libraries that want one."""
+    """Present chunks as a file, for the libraries that want one."""
 
     def __init__(self, chunks: Chunks) -> None:
         self._chunks = chunks
@@ -28,7 +28,7 @@ class ChunkReader(io.RawIOBase):
 
 
 class UntilFailure(Chunks):
-    """Chunks that just end where they fail, and keep the error for later."""
+    """Iterate over chunks, but just end where they fail. `finish` then raises the error."""
 
     def __init__(self, chunks: Chunks) -> None:
         self._chunks = chunks
@@ -51,7 +51,10 @@ class UntilFailure(Chunks):
 
 
 def peek(chunks: Chunks, size: int, picking: bool = False) -> tuple[bytes, Chunks]:
-    """The first `size` bytes or more, and the whole stream again. A failure waits its turn."""
+    """Return the first `size` bytes or more, and the whole stream again.
+
+    With `picking`, stop at etcd's first record. A failure is raised after the bytes before it.
+    """
     head = bytearray()
     try:
         for chunk in chunks:

@@ -50,7 +50,7 @@ def _then_scrape_each(events: Iterable[Event], disk: Disk, followed: list[Part])
 
 
 def _scrape(named: list[Target | None], disk: Disk, followed: list[Part]) -> Source:
-    """Scrape now, and add the same to what is `followed`."""
+    """Scrape each target now, and add it to `followed` to be scraped again."""
     targets, notices = one_for_each_port(disk, named)
     yield from chain(notices, scrape_twice(disk, targets))
     followed += [Again(partial(scrape, disk, target), APART_S) for target in targets]
@@ -96,6 +96,7 @@ def _nothing_found(disk: Disk, journal: Journal, folders: list[Files]) -> Notice
 def _then_look_around(
     logs: Source, disk: Disk, origin: Origin, reading: Reading, followed: list[Part]
 ) -> Source:
+    """Yield the logs, and then the host's status, the member's metrics and the witnesses."""
     settings = LoggedSettings()
     yield from settings.noting(logs)
     manifest = Manifest(disk)

@@ -39,7 +39,7 @@ class FoundFiles:
 
 @dataclass
 class Run:
-    """A command's output. `errors` and `status` are set once `output` is exhausted."""
+    """Holds a command's output. `errors` and `status` are set once `output` is exhausted."""
 
     output: Iterator[bytes]
     errors: str = ""
@@ -58,10 +58,10 @@ class Disk(Protocol):
     poll_s: float
 
     def list(self, pattern: str, deep: bool = True) -> FoundFiles:
-        """The files that match a path or a glob and, if `deep`, those in matching folders."""
+        """List the files that match a path or a glob and, if `deep`, those in matching folders."""
 
     def read(self, entry: FileInfo, offset: int, size: int) -> bytes:
-        """Bytes of the file with this inode, under whatever name it has now, or `Gone`."""
+        """Read the file with this inode, under whatever name it has now, or raise `Gone`."""
 
     def release(self, entry: FileInfo) -> None: ...
 
@@ -82,7 +82,7 @@ def contents(disk: Disk, entry: FileInfo, offset: int = 0) -> Iterator[bytes]:
 
 
 def _matches(pattern: str) -> list[str]:
-    """Only * and ? are special, as on a host."""
+    """Return the paths that match a glob. Only * and ? are special, as over ssh."""
     return [pattern] if os.path.lexists(pattern) else glob.glob(pattern.replace("[", "[[]"))
 
 
@@ -147,7 +147,7 @@ class LocalDisk:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             info = os.fstat(descriptor)
-            # Some network file systems make inode numbers up anew.
+            # Some network file systems don't keep a file's inode number.
             is_unchanged = (info.st_size, info.st_mtime) == (entry.size, entry.modified_s)
             if (info.st_dev, info.st_ino) == entry.inode or is_unchanged:
                 return descriptor
@@ -197,7 +197,7 @@ class LocalDisk:
         return run
 
     def reconnect(self) -> None:
-        """Only a network file system can have failed so, and it mends itself."""
+        """Just wait: only a network file system loses its connection, and it recovers alone."""
         time.sleep(self.poll_s)
 
 

@@ -9,7 +9,7 @@ from enum import Enum
 
 @dataclass(eq=False)
 class Origin:
-    """One SOURCE of the command line, and how much of it has been read."""
+    """Tracks one SOURCE of the command line, and how much of it has been read."""
 
     position: float  # an investigation's own sources lie between two whole numbers
     name: str = ""  # from NAME=SOURCE
@@ -21,7 +21,7 @@ class Origin:
 
 @dataclass(eq=False)
 class LogFile:
-    """One run of text whose lines count from 1: a file, an archive member, a pipe."""
+    """Names a text whose lines count from 1: a file, an archive member or a pipe."""
 
     path: str
     origin: Origin
@@ -47,7 +47,7 @@ class LogFile:
 
 @dataclass(frozen=True)
 class Text:
-    """More UTF-8 of a file, cut anywhere."""
+    """Carries more UTF-8 of a file, cut anywhere."""
 
     log: LogFile
     data: bytes
@@ -82,7 +82,7 @@ class Trouble(Enum):
 
     @property
     def is_routine(self) -> bool:
-        """Any folder has such files, so they are listed only on request."""
+        """Whether any folder has such files, so that they are listed only on request."""
         return self in (Trouble.PASSED_OVER, Trouble.SILENT)
 
 
@@ -94,13 +94,13 @@ class Notice:
 
     @property
     def hides_records(self) -> bool:
-        """A report must then say that it is of part of the logs."""
+        """Whether records may be missing, so that a report must say it covers part of the logs."""
         is_unusable = self.trouble == Trouble.UNUSABLE and self.text != IS_EMPTY
         return is_unusable or self.trouble in (Trouble.FAILED, Trouble.UNREADABLE)
 
     @property
     def topic(self) -> str:
-        """What stays the same while a count in the text grows."""
+        """The part of the notice that stays the same while a count in its text grows."""
         return self.path + _FROM_THE_COUNT_ON.sub(r"\1", self.text)
 
     def __str__(self) -> str:

@@ -24,7 +24,7 @@ _FINISHED_S = 3  # a file that is this long unchanged is no longer being compres
 
 
 class Files:
-    """The files that one path or glob stands for."""
+    """Reads and follows the files that one path or glob stands for."""
 
     def __init__(self, followed: Followed, pattern: str, origin: Origin, reading: Reading) -> None:
         self._disk, self._pattern, self._origin = followed.disk, pattern, origin
@@ -52,7 +52,7 @@ class Files:
             yield from self._guarded(entry, self._open(entry, follow))
 
     def poll(self) -> Source:
-        """Whatever was written since the last call."""
+        """Yield whatever was written since the last call."""
         yield from self.read(follow=True)  # if a dropped connection cut that short
         looked_s = time.time()
         listed = {entry.inode: entry for entry in self._list()}
@@ -79,7 +79,7 @@ class Files:
             yield notice
 
     def _note_earlier(self) -> None:
-        """What was rotated before we came was not asked for, nor is it once it is compressed."""
+        """Remember the files rotated before we started, to skip them even once compressed."""
         for entry in self._list():
             if entry.inode == self.entries[0].inode or entry.path == self._pattern:
                 continue
@@ -103,7 +103,7 @@ class Files:
             self._release(entry)
 
     def _guarded(self, entry: FileInfo, events: Source) -> Source:
-        """One file that can't be read costs no other."""
+        """Yield a file's events, or a notice if it can't be read, so that other files still are."""
         try:
             yield from events
         except ConnectionError:

@@ -49,7 +49,7 @@ class SavedMark:
 
     @property
     def spot(self) -> tuple[int, int]:
-        """Its line and time, as `LogFile.marked` holds them."""
+        """The mark's line and time, as `LogFile.marked` holds them."""
         return self.line, self.record_us or self.time_us
 
     def hold(self) -> None:
@@ -60,7 +60,7 @@ class SavedMark:
 
 @dataclass(frozen=True)
 class Answers:
-    """What the user has told us that the logs can't, for the plan."""
+    """Holds what the user has told us for the plan, which the logs can't tell."""
 
     platform: str = ""
     gone: tuple[str, ...] = ()  # the members whose data is lost for good
@@ -72,7 +72,7 @@ NO_ANSWERS = Answers()
 
 @dataclass(frozen=True)
 class Work:
-    """Where the user was, and what they had found."""
+    """Holds where the user was, and what they had found."""
 
     query: str = ""
     marks: list[SavedMark] = field(default_factory=list)
@@ -83,7 +83,7 @@ class Work:
 
 @dataclass(frozen=True)
 class ReadAs:
-    """The flags that decided what the logs said."""
+    """Holds the flags that the logs were read with: --timezone, --since and --until."""
 
     timezone: str = ""
     since_us: int = 0
@@ -98,6 +98,7 @@ def name_of_zone(zone: tzinfo | None) -> str:
 
 
 def _typed(entry: dict[str, Any], name: str, default: T) -> T:
+    """Return a field, or raise `ValueError` if it is out of range or not of its default's type."""
     value = entry.get(name, default)
     if type(value) is not type(default) or (isinstance(value, int) and not 0 <= value < 2**58):
         raise ValueError(f"{name} has a wrong value")
@@ -205,7 +206,7 @@ class Investigation:
         return mark
 
     def _log(self, entry: dict[str, Any]) -> LogFile:
-        """Under its first path and source, which named its node."""
+        """Return a saved file under its original path and source, since those name its node."""
         number = _typed(entry, "source", 0)
         origin = self._origins.setdefault(
             number,

@@ -38,7 +38,7 @@ class Journal:
         self._cursor = ""
         self._format = TEXT_FORMAT
         self._options: list[str] = []  # that select what has not been given whole
-        # A cursor comes only at the end, so a run that was cut short is repeated, less its start.
+        # A cursor comes only at the end, so a cut run is repeated and these bytes are skipped.
         self._given_bytes = 0
         self._first_line = b""
         self._polled_s = self._complete_s = 0.0
@@ -68,7 +68,7 @@ class Journal:
         return self._disk.run((*_COMMAND, "-o", self._format, *options))
 
     def _check_cursor(self) -> Source:
-        """journalctl goes on from the nearest entry without a word, if ours has been removed."""
+        """Yield a notice if the cursor's entry was removed: journalctl would skip on silently."""
         run = self._run(f"--cursor={self._cursor}", "--lines=1")
         cursors = [line[1].decode() for line in _OWN_LINE.finditer(b"".join(run.output)) if line[1]]
         # What precedes the boot id names a file, and changes when the entry is flushed to disk.

@@ -41,10 +41,11 @@ def _is_binary(head: bytes) -> bool:
 def log_text(
     log: LogFile, head: bytes, chunks: Chunks, picking: bool, with_witnesses: bool
 ) -> Source:
+    """Yield what an unpacked file holds, or a notice of why it can't be used."""
     unusable = Trouble.PASSED_OVER if picking else Trouble.UNUSABLE
     codec = next((name for mark, name in _OTHER_CODECS.items() if head.startswith(mark)), "")
     if codec := codec or ("Brotli" if log.path.endswith(".br") else ""):
-        # Even in a folder this is said aloud: it may well be a log, and we can't look.
+        # Reported even in a folder: it may well be a log, and we can't look inside.
         yield Notice(Trouble.UNUSABLE, log.path, f"is compressed with {codec}; unpack it first")
         return
     if head.startswith(_UTF16_MARKS):

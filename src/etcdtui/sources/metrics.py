@@ -27,7 +27,7 @@ def lines_to_keep(text: bytes) -> dict[int, bytes]:
 
 
 def scrape_in(log: LogFile, text: bytes) -> Source:
-    """Give the loader the scrapes that were saved in one file."""
+    """Yield the scrapes that were saved in one file, each as a file of its own."""
     if len(text) >= MAX_SCRAPE_BYTES:
         limit = f"is over the limit of {MAX_SCRAPE_BYTES >> 20} MiB for metrics"
         yield Notice(Trouble.FAILED, log.path, limit)

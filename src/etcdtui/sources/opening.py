@@ -80,6 +80,7 @@ def open_demo(reading: Reading) -> Opened:
 
 
 def _open_pipe(spec: str) -> int | None:
+    """Return a descriptor if the path is a pipe or a device, and None for a file or a folder."""
     if spec == "-":
         if os.isatty(0):
             raise UserError("standard input is the terminal; pipe a log in, or name a file")
@@ -107,7 +108,7 @@ def _local_files(path: str, origin: Origin, reading: Reading, followed: Followed
 
 
 def _connect(path: str, origin: Origin, reading: Reading) -> Source:
-    """ssh may prompt, so it connects now. All the rest waits for the source's thread."""
+    """Connect now, since ssh may prompt. Return a source that does the rest in its own thread."""
     try:
         return _remote(SshDisk(origin.host, reading.sudo), path, origin, reading)
     except UserError as error:

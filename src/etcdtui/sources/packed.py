@@ -10,7 +10,10 @@ _MAX_HELD_BYTES = 1 << 20
 
 
 def in_whole_lines(events: Source, log: LogFile) -> Source:
-    """A file that is cut off may yet be completed, and half a line can't be taken back."""
+    """Yield the events with `log`'s text in whole lines, and without its `End`.
+
+    A file that is cut off may yet be completed, and half a line can't be taken back.
+    """
     held, is_cut = b"", False
     for event in events:
         if isinstance(event, Text) and event.log is log:

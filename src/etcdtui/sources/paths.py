@@ -18,17 +18,17 @@ _POD = re.compile(
 
 
 def live_path(path: str) -> str:
-    """The name that a rotated file had while it was written."""
+    """Return the name that a rotated file had while it was written."""
     return _ROTATED.sub("", _COMPRESSED.sub("", path))
 
 
 def unpacked_path(path: str) -> str:
-    """The file that this one was compressed from. The kubelet writes a .tmp first."""
+    """Return the file that this one was compressed from. The kubelet writes a .tmp first."""
     return _COMPRESSED.sub("", path.removesuffix(".tmp"))
 
 
 def series_of(path: str) -> str:
-    """The same for a log's rotated files, and for a container's 0.log and 1.log."""
+    """Return a name shared by a log's rotated files, and by a container's 0.log and 1.log."""
     return re.sub(r"(^|/)\d+\.log$", r"\g<1>0.log", live_path(path))
 
 
@@ -49,7 +49,7 @@ def stem_of(path: str) -> str:
 
 
 def oldest_first(path: str) -> tuple[list[str], int, int, str]:
-    """Sort key: 2.log before 10.log, and a.log.2, a.log.1, a.log in that order."""
+    """Return a sort key: 2.log before 10.log, and a.log.2, a.log.1, a.log in that order."""
     live = live_path(path)
     number = re.search(r"\.(\d{1,4})$", _COMPRESSED.sub("", path))
     natural = [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", live)]

@@ -27,7 +27,7 @@ def _is_readable(descriptor: int, within_s: float | None) -> bool:
 
 
 def read_pipe(descriptor: int, log: LogFile, reading: Reading) -> Source:
-    """Pause whenever the writer is slower than a file would be: it may be `kubectl logs -f`."""
+    """Yield a pipe's text, with a pause whenever it is slow: it may be `kubectl logs -f`."""
     read = partial(os.read, descriptor, READ_BYTES)
     if not _is_readable(descriptor, _PATIENCE_S / 2):
         yield Pause()

@@ -19,7 +19,7 @@ from etcdtui.errors import UserError
 from etcdtui.sources.disk import FileInfo, FoundFiles, Gone, Run
 
 HOST = re.compile(r"(?:\w[\w.@-]*@)?(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])")
-# Not the idle class: on a saturated disk, that would never be served.
+# Not ionice's idle class: on a saturated disk, our reads would never be served.
 _GENTLE_SHELL = (
     "sh -c 'ionice -c 2 -n 7 -p $$ >/dev/null 2>&1; "
     "nice -n 15 true 2>/dev/null && exec nice -n 15 sh; exec sh'"
@@ -33,12 +33,12 @@ _TRIES = 5  # of a command that a rotation got in the way of
 
 
 def _glob(pattern: str) -> str:
-    """Quoted for a shell, but for * and ?."""
+    """Quote a pattern for a shell, except for its * and ?."""
     return "".join(p if p in "*?" else shlex.quote(p) for p in re.split(r"([*?])", pattern))
 
 
 def _patience(target: str, may_prompt: bool) -> list[str]:
-    """ssh waits minutes for a host that is off, and for ever for one that goes off later."""
+    """Return ssh's timeout options. Without them it waits minutes, or for ever, for a dead host."""
     command = ["ssh", "-G", "--", target]
     settings = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
     options = []

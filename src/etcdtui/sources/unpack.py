@@ -40,7 +40,7 @@ class _Bomb(Exception):
 
 
 def is_plain(head: bytes) -> bool:
-    """Whether a stream that starts so is text as it stands, and so can be followed."""
+    """Return whether a stream with this start is plain text, and so can be followed."""
     packed = re.match(rb"(?s).?[\x8b\xb5\x9d\xfd-\xff]|BZh|.{0,64}[\0-\x08]", head.lstrip(b"\0"))
     return not packed and not _is_tar(head)
 
@@ -58,7 +58,7 @@ class Unpacker:
         self._stored_bytes = self._expanded_bytes = 0
 
     def read(self, log: LogFile, chunks: Chunks, picking: bool) -> Source:
-        """With `picking`, pass over a file that isn't etcd's instead of reading it."""
+        """Yield the logs in a file. With `picking`, pass over a file that isn't etcd's."""
         try:
             yield from self._count_text(self._unpack(log, self._count_stored(chunks), picking, 0))
         except _Bomb:
@@ -70,7 +70,7 @@ class Unpacker:
             )
 
     def _count_stored(self, chunks: Chunks) -> Chunks:
-        """Packed bytes go in slices, so that only those already expanded count."""
+        """Count the bytes as stored. Packed ones go in slices, so only those expanded count."""
         head, chunks = peek(chunks, 512)
         step = sys.maxsize if is_plain(head) else _SLICE_BYTES
         for chunk in chunks:

@@ -38,7 +38,7 @@ _TELLING = re.compile(
 
 
 def _line_starts(text: bytes) -> list[int]:
-    """Of the lines that name etcd. `find` passes over the rest at a gigabyte a second."""
+    """Return where the lines that name etcd start. `find` skips the rest at a gigabyte a second."""
     starts = set()
     for name in _NAMES:
         at = text.find(name)
@@ -73,7 +73,7 @@ def lines_about_etcd(log: LogFile, chunks: Iterator[bytes]) -> Source:
 
 
 def journal_witnesses(disk: Disk, origin: Origin, since_s: float | None) -> Source:
-    """systemd's own lines come with etcd's unit. These are thinned on the host, to send little."""
+    """Yield the kubelet's and the kernel's lines about etcd. systemd's come with etcd's unit."""
     for name, match in _JOURNALS.items():
         options = [
             match,
@@ -83,6 +83,7 @@ def journal_witnesses(disk: Disk, origin: Origin, since_s: float | None) -> Sour
         log = LogFile(f"{disk.host}:{name}-journal".removeprefix(":"), origin, time.time())
         for form in (TEXT_FORMAT, JSON_FORMAT):
             journalctl = shlex.join(["journalctl", "--no-pager", "--all", "-o", form, *options])
+            # grep runs on the host, so that little is sent.
             run = disk.run(("sh", "-c", f"{journalctl} | grep -F -e etcd -e k3s"))
             yield from (e for e in lines_about_etcd(log, run.output) if not isinstance(e, Notice))
             if not refuses_format(run):

@@ -39,7 +39,7 @@ class Cursor:
     is_copied: bool = False  # all that was read is also in a file of another name
     successor: "Cursor | None" = None  # goes on in the file that took this one's place
     lost_s: float = 0
-    gap: Notice | None = None  # to be said unless the rest turns up
+    gap: Notice | None = None  # shown unless the rest of the file turns up
 
     def advance(self, data: bytes) -> Text:
         self.fingerprint, self.grew_s = self.fingerprint.plus(data), time.time()
@@ -56,7 +56,7 @@ class Cursor:
 
 
 class Followed:
-    """What is followed on one disk. Two paths may come to mean one file, as they rotate."""
+    """Tracks the followed files of one disk, since rotation can make two paths mean one file."""
 
     def __init__(self, disk: Disk) -> None:
         self.disk = disk
@@ -75,7 +75,7 @@ class Followed:
         yield from self.catch_up(cursor, cursor.entry)
 
     def look(self, cursor: Cursor, now: FileInfo | None) -> Source:
-        """`now` is the file in the latest listing."""
+        """Yield what was added to a file. `now` is its entry in the latest listing, if any."""
         if now and now == cursor.entry and cursor.is_settled and cursor.is_listed:
             cursor.seen_s = time.time()
             return
@@ -104,6 +104,7 @@ class Followed:
         cursor.seen_s = began_s
 
     def lose(self, cursor: Cursor, how: str) -> None:
+        """Stop reading a file, and prepare the notice to give unless its rest turns up."""
         is_short = cursor.entry.size > cursor.fingerprint.size
         is_long = time.time() - cursor.seen_s > AWAY_S
         text = (
@@ -121,7 +122,7 @@ class Followed:
         return None if self._is_superseded(cursor) else Notice(trouble, cursor.log.path, at(text))
 
     def _is_superseded(self, cursor: Cursor) -> bool:
-        """Whether its writer has moved on to another file."""
+        """Return whether the file's writer has moved on to another file."""
         path = cursor.entry.path
         if path != live_path(path):
             return True
@@ -162,6 +163,7 @@ class Followed:
 
 
 def _is_whole(cursor: Cursor) -> bool:
+    """Return whether the rest of a lost file is safe in a copy or a successor."""
     # If the successor stands still, the writer may not have left the old file.
     successor = cursor.successor
     return cursor.is_copied or bool(

@@ -41,7 +41,7 @@ class Fingerprint:
         )
 
     def whole_lines(self, recent_bytes: int = _RECENT_BYTES) -> "Fingerprint":
-        """Up to the last line that ends in this much of `recent`."""
+        """Return this cut back to the last line that ends in `recent[:recent_bytes]`."""
         kept = self.recent.rfind(b"\n", 0, recent_bytes) + 1
         if not kept and self.size > len(self.recent):  # the line began before what we remember
             return self
@@ -56,7 +56,7 @@ class Fingerprint:
         return size > 0 and head[:size] == self.head[:size]
 
     def overlap(self, head: bytes, text_from: TextFrom) -> "Overlap | None":
-        """How much of a file is this text, at the same offsets."""
+        """Return how much of a file matches this text at the same offsets, if any does."""
         start = self.size - len(self.recent)
         window = first_bytes(text_from(start), len(self.recent) + 1)
         if window.startswith(self.recent):
@@ -71,7 +71,7 @@ class Fingerprint:
         return Overlap(shared, has_more=True) if is_fork else None
 
     def found_in(self, chunks: Iterable[bytes]) -> "Fingerprint | None":
-        """A file up to where this text ends in it, though what comes before was edited."""
+        """Find this text's tail in a file that was edited, and fingerprint the file up to there."""
         passed = Fingerprint()
         for chunk in chunks if _TIME.search(self.tail) else ():
             before = passed.tail

@@ -15,7 +15,7 @@ _SECOND_LOOK_S = 0.05
 
 class Part(Protocol):
     def poll(self) -> Source:
-        """Whatever is new. After a `ConnectionError`, the next call goes on where this stopped."""
+        """Yield whatever is new. After a `ConnectionError`, the next call resumes from there."""
 
 
 def follow(first: Iterable[Event], parts: Sequence[Part], disk: Disk) -> Source:

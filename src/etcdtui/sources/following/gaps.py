@@ -10,5 +10,5 @@ def clock(time_s: float) -> str:
 
 
 def at(text: str) -> str:
-    """With the time, since a notice that reads like an earlier one is not shown again."""
+    """Put the time before a notice's text, since one that repeats an earlier one is not shown."""
     return f"at {clock(time.time())} {text}"

@@ -29,12 +29,12 @@ _BANNER_BYTES = 1 << 10  # members that start in the same second may begin alike
 
 @dataclass
 class Unfollowed:
-    """A file as it was when we last looked into it."""
+    """Remembers a file that is not followed, as it was when we last looked into it."""
 
     entry: FileInfo
     is_foreign: bool = False  # not etcd's log
     original: Cursor | None = None  # if that is lost, its rest may be here
-    doubts: list[Notice] = field(default_factory=list)  # untrue if it is still being written
+    doubts: list[Notice] = field(default_factory=list)  # held back while it may still be written
 
 
 @dataclass
@@ -47,6 +47,7 @@ class NewFile:
     def adopt(
         self, is_wanted: Callable[[FileInfo], bool], picking: bool, memory_bytes: int
     ) -> Generator[Event, None, Unfollowed | None]:
+        """Yield the file's unread text. Return what to remember of it, unless it is followed."""
         disk = self.followed.disk
         head = disk.read(self.entry, 0, HEAD_BYTES)
         if not is_plain(head[:TAIL_BYTES]):
@@ -78,7 +79,7 @@ class NewFile:
         return None
 
     def _replaced(self) -> list[Cursor]:
-        """The last file of this name, unless it was merely renamed."""
+        """Return the last file of this name in a list, unless it was merely renamed."""
         gone = (c for c in self.followed.remembered() if c.lost_s or not c.is_listed)
         here = [cursor for cursor in gone if cursor.entry.path == self.entry.path]
         return sorted(here, key=lambda cursor: (cursor.grew_s, not cursor.successor))[-1:]
@@ -106,7 +107,7 @@ class NewFile:
         return Unfollowed(self.entry, original=old if self.followed.is_live(old) else None)
 
     def _take_over(self, old: Cursor, shared: Fingerprint) -> Source:
-        """The old file stays followed if it can be: its writer may not have left it."""
+        """Go on in this file where `old` ended. `old` stays followed: it may still be written."""
         is_open = old in self.followed.lost or self.followed.is_live(old)
         if is_open and shared.lines == old.fingerprint.lines:  # half a line may wait in its log
             successor = Cursor(self.pattern, self.entry, old.log, shared, old.begun)

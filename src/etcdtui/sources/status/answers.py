@@ -126,6 +126,7 @@ def _hash(answer: Answer) -> dict[str, Any]:
 
 
 def _said_in(answer: Answer) -> dict[str, Any]:
+    """Return an answer's `MemberStatus` fields. Its columns tell which command gave it."""
     cells = answer.cells
     if "RAFT INDEX" in cells:
         return _endpoint_status(answer)
@@ -146,7 +147,7 @@ def _said_in(answer: Answer) -> dict[str, Any]:
 def statuses_of(answers: list[Answer], time_us: int) -> Iterator[tuple[int, MemberStatus]]:
     """Yield the status in each of one file's answers, with its line."""
     said = [(answer, fields) for answer in answers if (fields := _said_in(answer))]
-    # With the wrong certificates no endpoint answers. So silence counts only beside an answer.
+    # With the wrong certificates no endpoint answers. So silence counts only if another did.
     answering = {fields["source"] for _, fields in said if fields.get("is_running")}
     raised = tuple(sorted({alarm for _, fields in said for alarm in fields.get("alarms") or ()}))
     for answer, fields in said:

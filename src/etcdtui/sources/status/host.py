@@ -54,7 +54,7 @@ def _paths(disk: Disk, pattern: str) -> list[str]:
 
 
 class Manifest:
-    """kubeadm's manifest for etcd, where it belongs or where our step put it."""
+    """Reads kubeadm's manifest for etcd, from where it belongs or where our step put it."""
 
     def __init__(self, disk: Disk) -> None:
         self.path = text = ""

@@ -10,7 +10,7 @@ from etcdtui.sources.status.member import MemberStatus, line_of
 
 
 class LiveFile:
-    """One for each thing that is asked again and again: the index has room for only so many."""
+    """Collects repeated scrapes and statuses in one file each: the index holds only so many."""
 
     def __init__(self, path: str, origin: Origin) -> None:
         log = LogFile(path, origin, time.time(), is_witness=True)

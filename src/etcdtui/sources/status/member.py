@@ -18,7 +18,7 @@ _HexId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{0,16}\Z")]
 
 
 class From(StrEnum):
-    """Where a status came from, as users are told."""
+    """Names where a status came from, as users are told."""
 
     LOG = "log"
     HOST = "host"
@@ -31,12 +31,12 @@ class From(StrEnum):
 
     @property
     def is_saved_output(self) -> bool:
-        """Whether it is a command's, whose time is only that of its file."""
+        """Whether it is a command's saved output, whose only time is that of its file."""
         return self not in (From.LOG, From.HOST, From.METRICS)
 
 
 class Host(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What was found on a member's host."""
+    """Holds what was found on a member's host."""
 
     folders: tuple[str, ...] = ()  # those there that give its platform away
     flags: dict[str, str] = {}  # from its manifest
@@ -49,7 +49,7 @@ class Host(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class MemberStatus(msgspec.Struct, frozen=True, omit_defaults=True):
-    """None or "" means that the source doesn't say."""
+    """Holds what one source said of a member. None or "" means that the source doesn't say."""
 
     source: From
     time_us: _TimeUs
@@ -97,7 +97,7 @@ def status_in(line: str) -> MemberStatus | None:
 
 
 def status_file(log: LogFile, statuses: Iterable[tuple[int, MemberStatus]]) -> Source:
-    """Give statuses to the loader. Each comes with the number of the line that it was read from."""
+    """Yield statuses as a file. Each comes with the number of the line that it was read from."""
     numbered = list(statuses)
     jumps = [(position, number) for position, (number, _) in enumerate(numbered, 1)]
     log = replace(log, is_witness=True, is_status=True, line_jumps=jumps)

@@ -97,7 +97,7 @@ def _in_document(document: Any, is_alarm_list: bool) -> Iterator[dict[str, str]]
 
 
 def answers_in_json(text: str, is_alarm_list: bool) -> Iterator[Answer]:
-    """Yield the answers of each JSON document. Only its name tells an empty list of alarms."""
+    """Yield the answers of each JSON document. Only a file's name marks an empty alarm list."""
     if is_alarm_list and text.strip() == "{}":
         yield Answer(1, {"ALARM": ""})
     read_to = 0

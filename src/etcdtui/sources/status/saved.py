@@ -36,7 +36,7 @@ def has_log_records(data: bytes) -> bool:
 
 
 def saved_statuses(log: LogFile, data: bytes) -> Source:
-    """Give the loader the statuses in a whole file, if there are any."""
+    """Yield the statuses in a whole file, if there are any."""
     if len(data) > MAX_STATUS_BYTES or not (_MARKS.search(data) or _NAMED_SO.search(log.path)):
         return
     text = _COLOURS.sub("", data.decode("utf-8-sig", errors="replace"))

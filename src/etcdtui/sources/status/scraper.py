@@ -38,7 +38,7 @@ class _Answer:
 
 @dataclass(frozen=True)
 class Target:
-    """A port to scrape, and the log or manifest that named it."""
+    """Names a port to scrape, and the log or manifest that gave it."""
 
     port: int
     log_path: str
@@ -157,7 +157,7 @@ def one_for_each_port(disk: Disk, targets: list[Target | None]) -> tuple[list[Ta
 
 
 class Again:
-    """Something to ask again every so often, while following."""
+    """Repeats a request every so often, while following."""
 
     def __init__(self, ask: Callable[[], Source], every_s: float) -> None:
         self._ask, self._every_s = ask, every_s

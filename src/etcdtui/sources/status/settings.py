@@ -31,7 +31,7 @@ def _settings_in(text: bytes) -> dict[str, str]:
 
 
 class LoggedSettings:
-    """Each log's settings at its latest start, with the logs in the order read."""
+    """Collects each log's settings at its latest start, with the logs in the order read."""
 
     def __init__(self) -> None:
         self.by_log: dict[LogFile, dict[str, str]] = {}
