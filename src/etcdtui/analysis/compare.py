@@ -40,12 +40,12 @@ class Contrast:
 
     @property
     def needs_rates(self) -> bool:
-        """Counts of logs of unlike lengths can't be compared."""
+        """Whether the logs differ too much in length for their counts to be compared."""
         return max(self.covered_us, default=0) > 1.5 * min(self.covered_us, default=0)
 
 
 def _written_at_starts(records: Records) -> set[str]:
-    """The kinds that first appear within seconds of a start, and are no sign of work or trouble."""
+    """Return the kinds that first appear just after a start, and show no work or trouble."""
     starts_us = np.array([s.first_us for s in records.streams if s.started], np.int64)
     firsts_us = records.time_us[records.example_of_kind].tolist()
     return {
@@ -58,7 +58,10 @@ def _written_at_starts(records: Records) -> set[str]:
 
 
 def _ranked(selection: Selection, counts: Column, expected: Column) -> list[Comparison]:
-    """`counts` are kinds by columns; `expected` is the most of a share that isn't odd in each."""
+    """Compare each kind's counts across the columns, and return the most lopsided first.
+
+    `counts` are kinds by columns. `expected` is the largest share that is normal for each column.
+    """
     records = selection.records
     sums: dict[str, Column] = {}
     levels: dict[str, Level] = {}
@@ -107,7 +110,7 @@ def by_node(selection: Selection) -> Contrast:
 
 
 def by_time(selection: Selection) -> Contrast:
-    """The query's time range against the rest: what is new in it comes first."""
+    """Compare the query's time range with the rest. What is new in the range comes first."""
     wanted = wanted_nodes(selection.query, selection.records)
     inside = selection.counts[:, wanted].sum(axis=1)
     counts = np.stack([inside, selection.counts_any_time[:, wanted].sum(axis=1) - inside], axis=1)
@@ -125,7 +128,7 @@ def by_time(selection: Selection) -> Contrast:
 def requests_compared(
     requests: Requests, query: Query, contrast: Contrast, matcher: Matcher
 ) -> list[Group | None]:
-    """The slow requests of each column."""
+    """Return the slow requests of each column, or None where it has none."""
     matched = requests_matching(requests, query, matcher)
     column, wanted = requests.table["node"], contrast.nodes or []
     if contrast.nodes is None:

@@ -66,7 +66,7 @@ class Histogram:
         return min((ms for ms in self.at_most_ms if ms >= limit_ms), default=inf)
 
     def count_over(self, limit_ms: float) -> float:
-        """Those that surely took longer."""
+        """Return how many samples surely took longer than the limit."""
         return self.count - self.at_most_ms.get(self.bound_above(limit_ms), self.count)
 
     def share_over(self, limit_ms: float) -> float:
@@ -74,7 +74,7 @@ class Histogram:
 
     @property
     def p99_range_ms(self) -> tuple[float, float]:
-        """The bucket that holds it. Buckets double, so a figure inside one would be made up."""
+        """The bounds of the 99th percentile's bucket. A figure inside it would be made up."""
         high = min((ms for ms, n in self.at_most_ms.items() if n >= 0.99 * self.count), default=inf)
         return max((ms for ms in self.at_most_ms if ms < high), default=0), high
 

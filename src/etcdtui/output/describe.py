@@ -95,7 +95,7 @@ def way_out_label(finding: Finding) -> str:
 def column_title(
     column: ConfigColumn, columns: Sequence[ConfigColumn], records: Records, naming: DisplayNames
 ) -> str:
-    """A node's name, and the time too if it has several columns."""
+    """Return a node's name, with the start's time if the node has several columns."""
     name = records.nodes[column.node].name
     several = sum(other.node == column.node for other in columns) > 1
     return f"{name} {naming.clock(column.start.time_us)}" if several and column.start else name
@@ -107,7 +107,7 @@ def confidence_text(finding: Finding) -> str:
 
 
 def is_file_time(records: Records, row: int, start_us: int, end_us: int) -> bool:
-    """A saved scrape has no time either, but a finding that cites it may have the log's."""
+    """Return whether this time comes from the row's file, since the row itself states none."""
     return (
         records.has_file_time(row)
         and start_us - SECOND_US <= int(records.time_us[row]) <= end_us + SECOND_US
@@ -124,7 +124,7 @@ def when_text(finding: Finding, records: Records, naming: DisplayNames) -> str:
 
 
 def occurrence_texts(finding: Finding, naming: DisplayNames) -> list[str]:
-    """A heading, then the latest occurrences, each with its own figures."""
+    """Return a heading and a line for each of the latest occurrences, if there are several."""
     occurrences = finding.occurrences
     if len(occurrences) == 1 or finding.is_condition:
         return []
@@ -200,7 +200,7 @@ def _slowest_link(period: Period, member_names: Mapping[str, str]) -> str:
 
 
 def metric_rows(report: Report, naming: DisplayNames) -> list[list[str]]:
-    """Each member's 99th percentiles, beside etcd's limits."""
+    """Return a table of each member's 99th percentiles, with etcd's limits in its headings."""
     rows = []
     for facts in report.clusters_in_scope:
         for member, metrics in facts.metrics.items():

@@ -39,7 +39,7 @@ def _rows_by_file(records: Records) -> Iterator[tuple[FileSummary, Column]]:
 
 
 def _write_lines(records: Records, rows: Column, member: IO[bytes]) -> list[tuple[int, int]]:
-    """Returns where lines were left out, as `LogFile.line_jumps`."""
+    """Write these records, and return where lines were left out, as `LogFile.line_jumps`."""
     jumps, stored_line, real_line = [], 1, 1
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = rows[start : start + _ROWS_AT_ONCE]

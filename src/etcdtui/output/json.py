@@ -144,7 +144,7 @@ def _metric_objects(report: Report) -> list[Object]:
 
 
 def _terms(report: Report) -> list[RaftTerm]:
-    """Those in force at some time in the scope."""
+    """Return the raft terms that were in force at some time in the scope."""
     window, terms = report.scope.window, []
     for facts in report.clusters_in_scope:
         terms += facts.leadership.terms_between(0, window.since_us - 1)[-1:]

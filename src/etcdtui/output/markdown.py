@@ -23,7 +23,7 @@ def escaped(plain: str) -> str:
 
 
 def code(lines: Iterable[str]) -> Iterator[str]:
-    """No line can close the fence: one that starts like a fence is indented past it."""
+    """Yield a code block. A line that starts like a fence is indented, so it can't close it."""
     yield "```text"
     yield from (f"    {line}" if line.lstrip().startswith(("`", "~")) else line for line in lines)
     yield from ("```", "")

@@ -40,7 +40,7 @@ class Mark:
 
 
 def mark_key(kind: str, row: int, title: str = "") -> tuple[object, ...]:
-    """One record can be the first of several events, or of several findings."""
+    """Return what identifies a mark. Events and findings can share a row, so their title counts."""
     return kind, row, title if kind in ("event", "finding") else ""
 
 

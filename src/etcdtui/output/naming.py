@@ -13,7 +13,7 @@ _HEX_ID = re.compile(r"\b[0-9a-f]{12,16}\b")
 
 @dataclass
 class DisplayNames:
-    """How times and members are named."""
+    """Formats times in one zone, and replaces member ids with names."""
 
     zone: tzinfo | None = UTC  # None: this host's
     member_names: Mapping[str, str] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class DisplayNames:
         return shown if start == end else f"{shown} to {end[11:]}"
 
     def range_text(self, range_us: tuple[int, int]) -> str:
-        """What `since` and `until` were taken to mean."""
+        """Return in words what `since` and `until` were taken to mean."""
         since_us, until_us = range_us
         if since_us and until_us < FOREVER_US:
             return self.window(since_us, until_us)

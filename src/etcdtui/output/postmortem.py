@@ -44,7 +44,7 @@ def _impact(report: Report, naming: DisplayNames) -> Iterator[str]:
 
 
 def _timeline(report: Report, marks: Sequence[Mark], naming: DisplayNames) -> Iterator[str]:
-    """The history's latest events, and every mark."""
+    """Yield a table of the history's latest events and every mark."""
     records, history = report.records, in_short(events(report), with_faults=True)
     marked = {(mark.row, mark.title) for mark in marks}
     entries = [
@@ -92,7 +92,7 @@ def mark_lines(mark: Mark, records: Records, naming: DisplayNames) -> Iterator[s
 def postmortem(
     report: Report, marks: Sequence[Mark], findings: Sequence[AdvisedFinding], naming: DisplayNames
 ) -> Iterator[str]:
-    """The evidence is that of the marks, and of those `findings` that aren't among them."""
+    """Yield a postmortem, whose evidence is the marks and then the unmarked `findings`."""
     yield from ("## Summary", "", *_summary(report))
     yield from ("## Impact", "", *_impact(report, naming))
     yield from ("## Timeline", "", *_timeline(report, marks, naming))

@@ -37,7 +37,7 @@ def _format_requests(requests: Requests, to_lines: RequestFormat) -> str:
 def records_text(
     records: Records, rows: Rows, to_lines: RecordFormat, workers: Workers
 ) -> Iterator[str]:
-    """Each item is many lines. `to_lines` must be something that can be pickled."""
+    """Yield the records as text, many lines to an item. `to_lines` must be picklable."""
     jobs = ((part, to_lines) for part in excerpts(records, rows))
     return workers.map(_format_records, jobs, in_process=len(rows) < _WORTH_A_WORKER)
 

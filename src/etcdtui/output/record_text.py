@@ -46,13 +46,13 @@ def value_text(value: Any) -> str:
 
 @lru_cache(maxsize=64)
 def _shown_fields(names: tuple[str, ...]) -> list[str]:
-    """A size in bytes also comes in words, which are shown."""
+    """Return the fields to show, in order. etcd repeats each `-bytes` field in words."""
     in_order = dict.fromkeys([*(name for name in _FIRST_FIELDS if name in names), *names])
     return [name for name in in_order if name not in _NOISE and not name.endswith("-bytes")]
 
 
 def summarize(record: Record, naming: DisplayNames) -> tuple[str, str]:
-    """The message, and the fields that matter most."""
+    """Return a record's message, and the fields that matter most."""
     msg, fields = record.msg[:_MAX_CHARS].partition("\n")[0], record.fields
     if is_of_a_request(fields):
         if number := _TRACE_NUMBER.match(msg):
@@ -86,7 +86,7 @@ def lines(records: Records, rows: Rows, naming: DisplayNames) -> list[str]:
 
 
 def raw_lines(records: Records, rows: Iterable[int], placed: bool) -> Iterator[str]:
-    """If `placed`, each line has its file and number first, as grep writes them."""
+    """Yield the records' own lines. If `placed`, each starts with its file and line, as in grep."""
     for row in rows:
         file, first = records.place(row)
         for number, line in enumerate(records.raw(row).split("\n"), first):

@@ -13,7 +13,7 @@ from etcdtui.parsing.steps import NOT_LISTED, step_info
 
 
 def breakdown(request: Request) -> list[tuple[Step, float]]:
-    """Each step with its share, then the time that no step has."""
+    """Return each step with its share of the time, and last the time that no step has."""
     steps = [*request.steps, Step(NOT_LISTED, request.unaccounted_ms)] if request.traced else []
     return [(step, min(1.0, step.duration_ms / (request.duration_ms or 1))) for step in steps]
 

@@ -19,14 +19,14 @@ def _escape(control: re.Match[str]) -> str:
 
 
 def visible(text: str) -> str:
-    """One line, with every control code spelt out."""
+    """Return the text as one line, with every control code spelt out."""
     if text.isprintable():
         return text
     return _ANY.sub(lambda control: _SHORT.get(control[0]) or _escape(control), text)
 
 
 def inert(text: str) -> str:
-    """The same, keeping newlines and tabs. JSON stays the same JSON."""
+    """Return the text with control codes spelt out, except newlines and tabs. JSON stays valid."""
     return text if text.isprintable() else _BUT_LAYOUT.sub(_escape, text)
 
 

@@ -23,7 +23,7 @@ def as_text(lines: Iterable[str]) -> Writer:
 
 
 def save(path: Path, write: Writer, overwrite: bool) -> None:
-    """All or nothing, and readable only by its owner, as etcd's logs are.
+    """Write a file whole or not at all, readable only by its owner, as etcd's logs are.
 
     Raises FileExistsError if the name is taken and `overwrite` is false.
     """

@@ -109,7 +109,7 @@ class Report:
 
     @cached_property
     def member_names(self) -> dict[str, str]:
-        """Hex ids to names. An id that two clusters both use names neither."""
+        """The members' names by hex id. An id that has two names is left out."""
         names = defaultdict(set)
         for member in (member for facts in self.clusters for member in facts.roster.members):
             for identifier in member.ids:

@@ -40,7 +40,7 @@ class Axis:
         return len(self.edges_us) - 1
 
     def cell_of(self, time_us: Times) -> Column:
-        """-1 before the first, and `cells` after the last."""
+        """Return each time's cell: -1 before the first, and `cells` after the last."""
         return np.searchsorted(self.edges_us, time_us, "right") - 1
 
     @property
@@ -53,7 +53,7 @@ class Axis:
         return edges_us
 
     def ticks(self, zone: tzinfo | None) -> Iterator[tuple[int, str]]:
-        """Cells with their labels, far enough apart to be written."""
+        """Yield cells with their labels, far enough apart to be written."""
         if self.enlarged:
             yield from self._ticks_of_parts(zone)
             return
@@ -119,7 +119,7 @@ def _even_edges(span: Span, cells: int) -> list[int]:
 
 
 def _stretches(spans: Sequence[Span], most: int) -> list[Span]:
-    """A gap is cut out if it is over an hour, and longer than all that the logs cover."""
+    """Return the stretches left by cutting out gaps longer than an hour and than all the logs."""
     joined: list[Span] = []
     for first_us, last_us in sorted(spans):
         if joined and first_us <= joined[-1][1]:

@@ -106,7 +106,7 @@ def _storage(facts: Facts) -> Iterator[HistoryEvent]:
 
 
 def _witnesses(facts: Facts) -> Iterator[HistoryEvent]:
-    """Of the lines that a witness writes at one moment, the most telling."""
+    """Yield an event for each burst of a witness's lines, from its most telling line."""
     for node, own in facts.dated(facts.witnessed(*SAYINGS)).split_by("node").items():
         for burst in own.bursts(2 * SECOND_US):
             topic = next(topic for topic in SAYINGS if burst.of(topic))
@@ -142,7 +142,7 @@ def _faults(finding: Finding) -> Iterator[HistoryEvent]:
 
 
 def events(report: Report) -> list[HistoryEvent]:
-    """Oldest first, in the report's scope. Elections concern every node."""
+    """Return the scope's events, oldest first. Elections and alarms concern every node."""
     scope, found = report.scope, []
     for facts in report.clusters_in_scope:
         for source in (_starts_and_ends, _elections_and_members, _links, _storage, _witnesses):

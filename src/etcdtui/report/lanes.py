@@ -17,7 +17,7 @@ _PROMINENCE = ("link", "defrag", "start", "stop", "election", "alarm", "crash")
 
 @dataclass(frozen=True)
 class Lane:
-    """One value for each stretch of time."""
+    """One node's row of the timeline, with a value for each cell of the axis."""
 
     node: int
     running: Column

@@ -26,7 +26,7 @@ class LatencyGrid:
 
 
 def _floors_ms(least_ms: float, most_ms: float, rows: int) -> list[float]:
-    """The finest round steps that reach the longest request in so many rows."""
+    """Return the finest round steps that reach the longest request in this many rows."""
     powers = range(floor(log10(least_ms)), ceil(log10(most_ms)) + rows)
     for multiples in _MULTIPLES:
         steps = [multiple * 10.0**power for power in powers for multiple in multiples]

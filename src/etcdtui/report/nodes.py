@@ -16,7 +16,7 @@ from etcdtui.parsing.record import Level
 
 @dataclass(frozen=True)
 class NodeSummary:
-    """Counts are of the scope's time, and states are at its end."""
+    """One node's figures. Counts are of the scope's time, and states are at its end."""
 
     node: int
     name: str
@@ -39,7 +39,7 @@ class NodeSummary:
 
 
 class _Counts:
-    """By node."""
+    """Counts each node's records, warnings and slow requests in the scope's time."""
 
     def __init__(self, requests: Requests, scope: Scope) -> None:
         records, table, window = requests.records, requests.table, scope.window

@@ -66,7 +66,7 @@ def _quorum(facts: Facts, is_lost_said: bool) -> Iterator[str]:
 
 
 def _ending_early(facts: Facts, members: list[Member]) -> Iterator[str]:
-    """A healthy member can be silent for hours, but so is a log that was copied earlier."""
+    """Yield a caveat if a member's log ends early: it may be quiet, or copied too soon."""
     said = {member: facts.states[member].last_word_on("is_running") for member in members}
     last_us = {m: s.status.time_us for m, s in said.items() if s and m.node is not None}
     if early := [member for member, at_us in last_us.items() if at_us < facts.end_us - _EARLY_US]:
@@ -141,7 +141,7 @@ def _slowness(report: Report) -> str:
 
 
 def _is_it_calm(report: Report) -> Iterator[str]:
-    """“No incident” is a claim, made only when nothing is unread, hidden or unexplained."""
+    """Yield the verdict without alarms. It is “no incident” only if nothing is left in doubt."""
     window, clusters = report.scope.window, report.clusters_in_scope
     statuses = [each.status for facts in clusters for each in facts.statuses]
     has_logs = any(window.touches(n.first_us, n.last_us + MINUTE_US) for n in report.nodes)

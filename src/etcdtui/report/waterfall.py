@@ -110,7 +110,7 @@ def _releases(table: Column, positions: Rows, ends_us: Times, chosen: int) -> li
 
 
 def waterfall(report: Report, chosen: int) -> Waterfall:
-    """Only within the request's own cluster."""
+    """Return all that overlapped the chosen request in its own cluster."""
     requests, table = report.requests, report.requests.table
     node, starts_us = int(table["node"][chosen]), table["start_us"]
     ends_us = starts_us + (table["took_ms"] * 1000.0).astype(np.int64)

@@ -32,11 +32,11 @@ class Coverage:
         return self.spans_us[-1][1]
 
     def covers(self, start_us: int, end_us: int) -> bool:
-        """Whether it has records before and after that time, with no file missing between."""
+        """Return whether the log has records on both sides, with no file missing between."""
         return any(first <= start_us and end_us <= last for first, last in self.spans_us)
 
     def may_cover(self, time_us: int) -> bool:
-        """A healthy etcd can be silent for hours, so a log may speak for the time after its end."""
+        """Return whether the log covers this time or ends before it: etcd is often quiet."""
         return time_us >= self.last_us or self.covers(time_us, time_us)
 
     def rows_between(self, since_us: int, until_us: int) -> tuple[Rows, Times]:
@@ -45,7 +45,7 @@ class Coverage:
         return rows, self._times_us[rows]
 
     def last_row_before(self, time_us: int) -> tuple[int, int] | None:
-        """With its time."""
+        """Return the last row before this time, and that row's time."""
         at = bisect_left(self.rows, time_us, key=self._times_us.item) - 1
         return (int(self.rows[at]), int(self._times_us[self.rows[at]])) if at >= 0 else None
 
@@ -55,7 +55,7 @@ class Coverage:
 
 
 def ordered_times_us(records: Records) -> Times:
-    """Raft's text lines have whole seconds, and so seem older than the line before them."""
+    """Return all rows' times, with raft's whole seconds raised to follow the line before."""
     is_raft = np.array([kind.caller == "raft" for kind in records.kinds], bool)
     if not is_raft.any():
         return records.time_us
@@ -72,7 +72,7 @@ def ordered_times_us(records: Records) -> Times:
 
 
 def members_rows(records: Records, window: Window) -> Mask:
-    """The rows that a member wrote, and that are needed to judge this window."""
+    """Return which rows a member wrote and are needed to judge this window."""
     is_servers = (records.level_of_kind != Level.OTHER) & (records.topic_of_kind != Topic.CLIENT)
     is_member = np.array([not stream.is_throwaway for stream in records.streams], bool)
     wanted: Mask = is_servers[records.kind] & is_member[records.stream]
@@ -93,7 +93,7 @@ def _spans_us(node: Node) -> list[tuple[int, int]]:
 
 
 def find_coverage(records: Records, wanted: Mask, times_us: Times) -> dict[int, Coverage]:
-    """By node, for those that have a member's records."""
+    """Return the coverage of each node that has a member's records."""
     rows = records.order[wanted[records.order]]
     if times_us is not records.time_us:
         rows = rows[np.lexsort((rows, times_us[rows]))]

@@ -78,7 +78,7 @@ def problem_in(text: str) -> Problem:
 
 
 def own_words(records: Records, row: int) -> str:
-    """A record's message with its error, verbatim, and the fields that say where or for whom."""
+    """Return a record's message and error verbatim, with the fields that say where or for whom."""
     record = records.record(row)
     words, fields = record.msg[:_MAX_CHARS].partition("\n")[0].strip(), record.fields
     if record.level == Level.OTHER:
@@ -99,5 +99,5 @@ def own_words(records: Records, row: int) -> str:
 
 
 def first_frames(records: Records, row: int) -> str:
-    """Where a Go panic came from."""
+    """Return the top of a Go panic's stack."""
     return text_of(records.record(row).fields, "stack")[:_MAX_CHARS]

@@ -187,11 +187,11 @@ class Facts:
         return next((s for s in begun if not s.is_restored or self.end_us < s.end_us), None)
 
     def dated(self, found: Observations) -> Observations:
-        """Without the lines that state no time, as those of dmesg don't."""
+        """Return these observations without the lines that state no time, such as dmesg's."""
         return found.where(self.records.flags[found["row"]] & FILE_TIME == 0) if found else found
 
     def has_leader_at_end(self, member: Member) -> bool | None:
-        """By the latest word on it. None if there is none."""
+        """Return whether a member last had a leader, or None if nothing says."""
         return self.states[member].has_leader
 
     def is_in_another_cluster(self, member: Member, time_us: int) -> bool:
@@ -201,7 +201,7 @@ class Facts:
         )
 
     def may_have_logged(self, member: Member, time_us: int) -> bool:
-        """Whether its silence at that time could mean anything."""
+        """Return whether we have a log in which the member could have written at that time."""
         return member.node is not None and self.coverage[member.node].may_cover(time_us)
 
     def writers(self, found: Observations | SlowRequests) -> list[Member]:
@@ -223,7 +223,7 @@ def find_clusters(
     statuses: Sequence[StatusAt],
     scope: Scope,
 ) -> list[Facts]:
-    """`tables` are those that observe.py reads."""
+    """Return the facts of each cluster. `tables` come from `read_observations`."""
     records, window = slow.requests.records, scope.window
     wanted, times_us = members_rows(records, window), ordered_times_us(records)
     is_placed = np.array([stream.is_placed for stream in records.streams], bool)

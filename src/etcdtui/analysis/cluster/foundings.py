@@ -44,7 +44,7 @@ def _earlier_sign(member: Member, start: Start, runs: list[Run], seen: Seen) -> 
 
 
 def find_foundings(roster: Roster, runs: Mapping[Member, list[Run]], seen: Seen) -> list[Founding]:
-    """Return those that went on to serve, and mark the starts that are apart from the cluster.
+    """Return the foundings that went on to serve, and set `is_apart` on their starts.
 
     Such a member has its old ids again, since etcd derives them from its URL. So nothing refuses
     it, and it answers every client with no keys.

@@ -112,7 +112,7 @@ def _ties(view: _View, records: Records) -> Iterator[Hashable]:
 
 
 def _pairs(views: Sequence[_View], records: Records) -> Iterator[tuple[_View, _View]]:
-    """Logs that show that they are of one cluster."""
+    """Yield pairs of logs that show that they are of one cluster."""
     firsts: dict[Hashable, _View] = {}
     knowing: dict[int, list[_View]] = defaultdict(list)
     at_url: dict[str, list[_View]] = defaultdict(list)
@@ -144,7 +144,7 @@ def _overlap(a: Sequence[_View], b: Sequence[_View], slack_us: int = 0) -> bool:
 
 
 def _could_be_one(a: list[_View], b: list[_View]) -> bool:
-    """Quiet logs name no one. Given together and covering the same time, they are one cluster."""
+    """Return whether two groups overlap in time, and nothing shows that they are two clusters."""
     ids = [set().union(*(view.ids for view in side)) for side in (a, b)]
     listed = [any(view.lists_members for view in side) for side in (a, b)]
     no_room = any(
@@ -194,7 +194,7 @@ def _groups(views: Sequence[_View], records: Records) -> list[list[_View]]:
 
 
 def _cluster_id(views: list[_View]) -> str:
-    """Where members disagree: the id that most have, unless they founded it beside an older one."""
+    """Return the id that most members have, unless they founded it beside an older cluster."""
     holders = Counter(cluster_id for view in views for cluster_id in view.cluster_ids)
     if len(holders) < 2:
         return "".join(holders)

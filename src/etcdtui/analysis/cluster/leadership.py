@@ -32,7 +32,7 @@ class RaftTerm:
 
 
 class Leadership:
-    """Every member logs its own view, so a term counts once, from its first mention."""
+    """Lists a cluster's terms. Every member logs each, so only its first mention counts."""
 
     def __init__(self, roster: Roster, membership: Membership, seen: Seen) -> None:
         self._roster, self._membership, self._seen = roster, membership, seen
@@ -68,7 +68,7 @@ class Leadership:
         return self.terms[first : bisect_right(self.terms, end_us, key=lambda t: t.since_us)]
 
     def _leader_before_any_election(self) -> Member | None:
-        """The one that is later lost, or that sends heartbeats."""
+        """Return the first leader: the one that is later lost, or that sends heartbeats."""
         first = self._own[0] if self._own else None
         until_us = first.since_us if first else FOREVER_US
         if lost := self._seen(Topic.LOST_LEADER).between(0, until_us):
@@ -80,6 +80,7 @@ class Leadership:
     def _how(
         self, previous: RaftTerm | None, leader: Member, time_us: int, number: int
     ) -> tuple[Member | None, How, int]:
+        """Return the old leader, how the new one took over, and the microseconds with neither."""
         after_us = previous.since_us + 1 if previous else 0
         # Raft's text lines have whole seconds, so what preceded this one can seem to follow it.
         until_us = time_us + SECOND_US if time_us % SECOND_US == 0 else time_us

@@ -32,7 +32,7 @@ class LinkOutage:
 
 
 def without_stale_probes(complaints: Observations, ups_us: Times) -> Observations:
-    """A refusal that is reported after the link is up again, with no new break, is old news."""
+    """Return the complaints without the refusals that probes report after the link is back up."""
 
     def latest_us(times_us: Times) -> Times:
         return np.insert(times_us, 0, 0)[np.searchsorted(times_us, complaints["time_us"], "right")]

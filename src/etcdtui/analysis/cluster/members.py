@@ -32,7 +32,7 @@ class Member:
         return self.starts[at - 1] if at else None
 
     def setting(self, name: str) -> object:
-        """At its latest start that logged it. A start that fails early logs few."""
+        """Return a setting from the latest start that logged it. A failed start logs few."""
         latest = [*self.starts[: -_STARTS_SEARCHED - 1 : -1], *self.starts[:1]]
         logged = (start.settings[name] for start in latest if name in start.settings)
         return next(logged, self.mentioned.get(name) or None)
@@ -44,7 +44,7 @@ class Member:
 
     @property
     def described(self) -> str:
-        """What a sentence calls it: its name or, if we only know an id, that with its address."""
+        """The name to use in a sentence. If we know only an id, its address is added."""
         if self.is_nameless:
             return _THIS_MEMBER
         address = self.peer_url or self.dialled_at or self.client_url.rpartition("//")[2]
@@ -86,6 +86,6 @@ class Roster:
         return next(member for member in self.members if member.node == node)
 
     def in_order(self, members: Iterable[Member | None]) -> list[Member]:
-        """Each once, as the roster has them."""
+        """Return these members once each, in the roster's order."""
         wanted = set(members)
         return [member for member in self.members if member in wanted]

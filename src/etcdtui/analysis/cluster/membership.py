@@ -46,7 +46,7 @@ class Membership:
         return bool(own) and all(seat.removed_us <= time_us for seat in own)
 
     def was_seen_removed(self, member: Member, time_us: int) -> bool:
-        """Whether a log shows its removal as it happened, just before this time."""
+        """Return whether a log shows the member being removed at about this time."""
         own = (
             seat for seat in self.seats if seat.member is member and seat.removed_row is not None
         )
@@ -71,7 +71,7 @@ def _founding_in(changes: Observations, member: Member, seen: Seen) -> Observati
 
 
 def _is_replayed(changes: Observations, roster: Roster, seen: Seen) -> Mask:
-    """A start goes through all earlier changes again, and then says that it is ready."""
+    """Return which changes are old ones, which a start logs again before it is ready."""
     replayed = np.zeros(len(changes), bool)
     for member in roster.logged:
         began_us = np.array([-FOREVER_US, *(start.time_us for start in member.starts)])

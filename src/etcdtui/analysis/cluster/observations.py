@@ -17,7 +17,7 @@ from etcdtui.units import SECOND_US
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Oldest first. Each question returns the observations that answer it.
+    """Holds observations, oldest first. Each filter returns the ones that pass it.
 
     All have `time_us`, `node`, `topic`, and the `COMMON_COLUMNS` of observe.py. Those of one topic
     also have the numbers that its catalogue entries name, such as `term` or `db_bytes`.
@@ -34,7 +34,7 @@ class Observations:
 
     @staticmethod
     def joined(parts: Iterable["Observations"]) -> "Observations":
-        """With only the columns that all of them have."""
+        """Merge the parts in time order, keeping only the columns that all of them have."""
         first, *rest = [part for part in parts if part] or [_none_of(Topic.NONE)]
         if not rest:
             return first
@@ -89,7 +89,7 @@ class Observations:
         return self.where(slice(*self["time_us"].searchsorted([start_us, end_us + 1])))
 
     def within(self, scope: Scope) -> "Observations":
-        """By time only: what other nodes say of a node is evidence about it."""
+        """Return those in the scope's time, from any node: peers give evidence about a node."""
         return self.between(scope.window.since_us, scope.window.until_us)
 
     def bursts(self, gap_us: int) -> list["Observations"]:
@@ -118,7 +118,7 @@ class Observations:
         return (self.last_us - self.first_us) / SECOND_US if len(self) else 0
 
     def sample(self, size: int = 4) -> list[int]:
-        """Rows to show as evidence: each node's first, then a spread of the rest."""
+        """Return rows to show as evidence: each node's first, then a spread of the rest."""
         if not len(self):
             return []
         firsts = self["row"][np.sort(np.unique(self["node"], return_index=True)[1])].tolist()
@@ -146,7 +146,7 @@ class Seen:
         return self._joined[topics]
 
     def saying(self, *problems: Problem) -> Observations:
-        """Under any topic."""
+        """Return the observations of any topic that report one of these problems."""
         return Observations.joined(each.saying(*problems) for each in self.by_topic.values())
 
     def split(self, group_of_node: Column) -> dict[int, "Seen"]:

@@ -35,7 +35,7 @@ _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|[1-9][\d.]*")
 
 
 def is_observed(records: Records) -> Mask:
-    """Of each kind of message."""
+    """Return which kinds of message are read as observations."""
     topics = records.topic_of_kind
     levels = records.level_of_kind
     # A fragment was only kept for words that we know, and may have lost its level.
@@ -57,7 +57,7 @@ def columns_of(topic: Topic) -> np.dtype[np.void]:
 
 
 def host_code(address: str) -> int:
-    """The same number for `https://10.0.0.1:2380` and `10.0.0.1:51234`."""
+    """Return a number for the host: one for both `https://10.0.0.1:2380` and `10.0.0.1:51234`."""
     return crc32(address.rpartition("//")[2].rpartition(":")[0].encode(errors="replace"))
 
 
@@ -68,7 +68,7 @@ def _number(value: object) -> float:
 
 
 def _members(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...]]:
-    """Each member that a record is about, or 0 for none. Of voters, also whether it only learns."""
+    """Return the id of each member that a record names, or 0. A list of voters adds is_learner."""
     if topic == Topic.VOTERS:
         roles = re.findall(r"(voters|learners)=\(([\d ]{0,500})\)", msg)
         return [(int(x) % 2**64, role == "learners") for role, ids in roles for x in ids.split()]
@@ -87,7 +87,7 @@ def _wording(text: str) -> int:
 
 
 def _said(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...]]:
-    """The common columns after `row`."""
+    """Return the `COMMON_COLUMNS` after `row`, once for each member that the record names."""
     error = error_in(values)
     wording = _wording(f"{msg[:500]} {error}")
     problem, address = problem_in(error or msg[:500]), host_code(text_of(values, "remote-addr"))
@@ -105,7 +105,7 @@ _fields_at_any_time = lru_cache(maxsize=256)(read_fields)
 
 
 def _observe(topic: Topic, rows: list[int], entries: list[bytes]) -> Iterator[tuple[float, ...]]:
-    """A flood repeats its words with other numbers, so the words are read once."""
+    """Yield the table's rows for these records. Words that a flood repeats are read once."""
     number_fields = [] if topic == Topic.VOTERS else list(_number_fields(topic).values())
     messages: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {}
     known: dict[tuple[object, ...], list[tuple[int, ...]]] = {}

@@ -47,7 +47,7 @@ class Outage:
 
     @property
     def is_start_known(self) -> bool:
-        """A log that just breaks off says only that it was running until then."""
+        """Whether we know when it began. A log that just breaks off doesn't say."""
         return self.ending != Ending.VANISHED or bool(self.complaints)
 
     @property
@@ -56,7 +56,7 @@ class Outage:
 
 
 def _is_during(times_us: Times, spans_us: Sequence[tuple[int, int]]) -> Mask:
-    """`spans_us` are sorted by their starts."""
+    """Return which times are inside a span. The spans must be sorted by their starts."""
     starts_us, ends_us = np.array([(-FOREVER_US, -FOREVER_US), *spans_us]).T
     latest = np.searchsorted(starts_us, times_us, "right") - 1
     during: Mask = times_us <= np.maximum.accumulate(ends_us)[latest]
@@ -64,7 +64,7 @@ def _is_during(times_us: Times, spans_us: Sequence[tuple[int, int]]) -> Mask:
 
 
 def _ending_seen_by_peers(complaints: Observations) -> Ending:
-    """A process that dies closes its sockets in mid-message; one that stops says goodbye."""
+    """Return how a process ended: a kill breaks its connections, and a stop closes them."""
     first = complaints.between(0, complaints.first_us + _NOTICE_US).of(Topic.LINK_DOWN)
     if closed := first.saying(Problem.CLOSED, Problem.BROKEN):
         return Ending.STOPPED if closed["problem"][0] == Problem.CLOSED else Ending.VANISHED
@@ -81,7 +81,7 @@ class OutageFinder:
     end_us: int
 
     def find(self) -> tuple[list[Outage], list[LinkOutage]]:
-        """Outages of members, and those of links to members that were running."""
+        """Return the outages of members, and those of links to members that were running."""
         outages: list[Outage] = []
         links: list[LinkOutage] = []
         complaints = self._complaints_of_running_members()
@@ -114,7 +114,7 @@ class OutageFinder:
         return outages, sorted(links, key=lambda link: link.start_us)
 
     def _complaints_of_running_members(self) -> Observations:
-        """A member that is stopping loses every link."""
+        """Return the complaints, except those of a stopping member, which loses every link."""
         complaints = self.seen(*COMPLAINTS)
         stopping = np.zeros(len(complaints), bool)
         for member, runs in self.runs.items() if complaints else ():
@@ -153,7 +153,7 @@ class OutageFinder:
         return outages
 
     def _is_one_outage(self, seen: Outage, own: Outage, ups_us: Times) -> bool:
-        """Its log often has only the latest failed start, and its peers' the whole outage."""
+        """Return whether the peers saw the beginning of the outage that its own log starts in."""
         begins_failing = own.runs[0] is self.runs[own.member][0] and own.runs[0].failed_to_start
         # A start that fails can connect for a moment first.
         breaks = self.seen(Topic.LINK_DOWN).about(*own.member.ids)
@@ -162,7 +162,7 @@ class OutageFinder:
         return begins_failing and seen.start_us < own.start_us and not came_back
 
     def _noticed_us(self, outage: Outage, since_us: int) -> int:
-        """A quiet member's last record can be hours before its death. Its peers know better."""
+        """Return when its peers first missed a member. Its last record can be hours earlier."""
         missed = self.seen(Topic.LOST_LEADER).between(since_us - SECOND_US, outage.end_us)
         missed, complaints = missed.about(*outage.member.ids), outage.complaints
         noticed_us = [each.first_us for each in (missed, complaints) if each]
@@ -200,7 +200,7 @@ class OutageFinder:
         outages.append(outage)
 
     def _is_expected(self, link: LinkOutage) -> bool:
-        """A removed member is gone, and the members of a new cluster come up one by one."""
+        """Return whether the member was unreachable only for being removed, new or booting."""
         if self.membership.is_removed(link.member, link.start_us + _NOTICE_US):
             return True
         firsts = (member.starts[0] for member in self.roster.logged if member.starts)
@@ -225,7 +225,7 @@ class OutageFinder:
         return (is_forming or is_joining) and came_soon and not has_died
 
     def _others_kept_it(self, link: LinkOutage) -> bool:
-        """When a process ends, every peer says so at once. If one doesn't, only a link failed."""
+        """Return whether a running peer kept its link, which shows that the process didn't end."""
         complaints, time_us = link.complaints, link.start_us
         if _ending_seen_by_peers(complaints) not in (Ending.STOPPED, Ending.VANISHED):
             return False
@@ -250,7 +250,7 @@ class OutageFinder:
 
 
 def _outside(complaints: Observations, outages: list[Outage]) -> Observations:
-    """The complaints that these outages don't account for."""
+    """Return the complaints that these outages don't account for."""
     times_us = complaints["time_us"]
 
     def during(lag_us: int) -> Mask:

@@ -58,7 +58,7 @@ class QuorumFinder:
         return ups.first_us if ups else next(starts_us, FOREVER_US)
 
     def _changes(self, outages: Sequence[Outage]) -> list[tuple[int, bool, Outage | Seat | None]]:
-        """Each moment at which the count may change: who goes missing, or who is back."""
+        """Return each moment at which the count may change, as (time, goes missing, who)."""
         changes: list[tuple[int, bool, Outage | Seat | None]] = []
         for outage in outages:
             back_us = max(outage.end_us, outage.start_us + 1) if outage.has_returned else FOREVER_US
@@ -102,7 +102,7 @@ class QuorumFinder:
         return QuorumLoss(start_us, end_us, is_restored, size, outages, newcomers, campaigns)
 
     def _is_borne_out(self, loss: QuorumLoss) -> bool:
-        """Our count of members can be wrong, so the survivors must agree, or have no say."""
+        """Return whether the survivors' logs agree with a loss. We may have miscounted voters."""
         if loss.is_restored and loss.end_us - loss.start_us < _SHORTEST_US:
             return False
         if not loss.newcomers and all(o.ending == Ending.SILENT for o in loss.outages):

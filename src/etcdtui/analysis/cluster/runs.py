@@ -52,7 +52,7 @@ class Run:
 
     @property
     def failed_to_start(self) -> bool:
-        """One that ran for a while and gave no error was running, though it may not have served."""
+        """Whether it ended soon, without serving. A longer run counts as having run."""
         is_brief = self.end_us - self.start_us < (
             MINUTE_US if self.ending == Ending.CRASHED else _LAST_GASP_US
         )
@@ -60,7 +60,7 @@ class Run:
 
     @property
     def silent_from_us(self) -> int:
-        """Any later record is from a new process."""
+        """The time after which any record must be from a new process."""
         is_over = self.is_closed or self.ending == Ending.CRASHED
         return self.last_word_us + (_LAST_GASP_US if is_over else _SHUTDOWN_US)
 
@@ -83,7 +83,7 @@ class _RunReader:
             self.runs.append(Run(member, None, first_us))
 
     def go_on_to(self, time_us: int) -> None:
-        """Records after an ending show that etcd runs again, though its start is missing."""
+        """Add a run whose start is missing, if records follow the last ending before this time."""
         if self.runs and self.runs[-1].ending != Ending.NONE:
             resumed_us = self._coverage.first_time_after(self.runs[-1].silent_from_us)
             if resumed_us is not None and resumed_us < time_us - _LAST_GASP_US:
@@ -127,7 +127,7 @@ class _RunReader:
 def find_runs(
     records: Records, member: Member, coverage: Coverage, seen: Seen, deaths: Observations
 ) -> list[Run]:
-    """`deaths` are what witnesses saw. At the end of a log, nothing else shows a kill."""
+    """Return a member's runs. `deaths` come from witnesses, and show a kill at the log's end."""
     topics = (Topic.CRASH,) if member.is_unattributed else (*_ENDING_OF, Topic.READY)
     words = seen(*topics).on(member.node)
     events: list[tuple[int, int, Start | Topic]] = [

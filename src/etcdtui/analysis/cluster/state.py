@@ -21,7 +21,7 @@ _TOGETHER_US = 2 * SECOND_US
 
 @dataclass(frozen=True)
 class MemberState:
-    """None means that nothing says."""
+    """A member's last known state. A field is None if no source gives it."""
 
     statuses: Sequence[StatusAt]  # oldest first, with those that the logs amount to
     is_running: bool | None

@@ -60,7 +60,7 @@ class ConfigDiff:
 
 
 def columns_for(starts: Sequence[Start], nodes: Sequence[int], every: bool) -> list[ConfigColumn]:
-    """Each node's latest start, or every one."""
+    """Return a column for each node's latest start, or for every start."""
     columns = []
     for node in nodes:
         own: list[Start | None] = [start for start in starts if start.node == node]
@@ -78,7 +78,7 @@ def _masked(name: str, value: Value | None) -> Value | None:
 
 
 def _bootstraps_clash(starts: Sequence[Start]) -> bool:
-    """New members that list each other, but not alike. One that joins later lists more."""
+    """Return whether new members' lists overlap but disagree. A late joiner's only adds names."""
     new = [
         s for s in starts if s.settings.get("initial-cluster-state") == "new" and not s.is_restart
     ]
@@ -136,7 +136,7 @@ def compare_starts(columns: list[ConfigColumn]) -> ConfigDiff:
 
 
 def differing_parts(texts: Sequence[str], width: int = 28) -> list[str]:
-    """Long values without what they all share: first at their ends, and then in between."""
+    """Shorten long values by cutting what they all share: their ends first, then the middle."""
     words = [re.findall(r"[^\W_]+|[\W_]", text) for text in texts]
     if len(set(texts)) < 2:
         return list(texts)

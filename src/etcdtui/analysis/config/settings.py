@@ -79,7 +79,7 @@ def canonical(name: str) -> str:
 
 
 def comparable(name: str, value: object) -> Value:
-    """One spelling for each value: 1000, "1000ms" and "1s" are the same election timeout."""
+    """Return a value in one spelling: 1000, "1000ms" and "1s" are the same election timeout."""
     if isinstance(value, list):
         return tuple(sorted(map(str, value)))
     text = str(value)

@@ -69,7 +69,7 @@ class Start:
 
     @cached_property
     def stated(self) -> dict[str, Value]:
-        """What etcd itself says is in effect."""
+        """The settings that etcd itself says are in effect."""
         found: dict[str, Any] = {}
         for values in self._values(Topic.BANNER, Topic.SETTING, Topic.SETTINGS):
             msg = values.pop("msg")
@@ -117,7 +117,7 @@ def _tls(info: str) -> dict[str, str]:
 
 
 def _flags(arguments: object) -> dict[str, str]:
-    """Go's syntax: --a=b, --a b, -a, and a bare flag for true."""
+    """Parse flags in Go's syntax: --a=b, --a b, -a, and a bare flag for true."""
     flags: dict[str, str] = {}
     bare = ""
     for argument in map(str, arguments[1:] if isinstance(arguments, list) else ()):
@@ -130,7 +130,7 @@ def _flags(arguments: object) -> dict[str, str]:
 
 
 def _begins_anew(start: Start, topic: Topic, row: int) -> bool:
-    """Whether this record is from a later process than the one that `start` has gathered."""
+    """Return whether this record is from a later process than `start`."""
     records = start.records
     if topic not in OPENING:
         return topic == Topic.IDENTITY and topic in start.rows
@@ -142,7 +142,7 @@ def _begins_anew(start: Start, topic: Topic, row: int) -> bool:
 
 
 def find_starts(records: Records) -> list[Start]:
-    """Oldest first."""
+    """Return every node's starts, oldest first."""
     wanted = np.isin(records.topic_of_kind, (*_TOPICS, Topic.CRASH))[records.kind]
     rows = records.new_rows(0, wanted)
     is_member = np.array([not (s.is_throwaway or s.is_unattributed) for s in records.streams], bool)

@@ -7,7 +7,7 @@ from etcdtui.index.storage.records import Records
 
 
 def with_context(records: Records, rows: Rows, around: int) -> Rows:
-    """With so many of the same node's records before and after each, oldest first."""
+    """Return the rows and `around` records of the same node on each side, oldest first."""
     is_chosen = np.zeros(records.size, bool)
     is_chosen[rows] = True
     nodes, keep = records.node_of(records.order), np.zeros(len(records.order), bool)

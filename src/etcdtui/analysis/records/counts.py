@@ -13,7 +13,7 @@ from etcdtui.index.storage.records import Records
 
 
 def count_by(records: Records, rows: Rows, by: str, zone: tzinfo | None) -> list[tuple[str, int]]:
-    """Times come oldest first, and the rest most frequent first."""
+    """Return each group's name and count: times oldest first, and the rest most frequent first."""
     if by in PERIODS:
         starts = period_starts_us(records.time_us[rows], by, zone)
         starts_us, counts = (each.tolist() for each in np.unique(starts, return_counts=True))

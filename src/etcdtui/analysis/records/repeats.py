@@ -26,13 +26,13 @@ class Repeats:
         return self._members[start : start + int(self.counts[position])]
 
     def holding(self, is_wanted: Mask) -> Mask:
-        """Which runs have one of these records."""
+        """Return which runs have one of these records."""
         before = np.insert(np.cumsum(is_wanted[self._members]), 0, 0)
         found: Mask = before[self._starts + self.counts] > before[self._starts]
         return found
 
     def position_of(self, row: int) -> int | None:
-        """The run that a record is in."""
+        """Return the position of the run that a record is in, or None."""
         at = np.flatnonzero(self._members == row)[:1]
         runs = (
             np.flatnonzero((self._starts <= at) & (at < self._starts + self.counts))
@@ -43,7 +43,7 @@ class Repeats:
 
 
 def _alike_kinds(records: Records) -> Column:
-    """In a text log, one routine message is as many kinds as it has names in it."""
+    """Number the kinds so that routine messages which differ only in a name share a number."""
     firsts: dict[object, int] = {}
     keys = (
         (kind.level, lookup(kind.template) or kind) if kind.is_routine else kind
@@ -53,7 +53,7 @@ def _alike_kinds(records: Records) -> Column:
 
 
 def fold_repeats(records: Records, rows: Rows) -> Repeats:
-    """A run is one kind from one node, whatever comes between, until it pauses for a minute."""
+    """Fold the rows into runs: one kind from one node, until it pauses for a minute."""
     nodes = len(records.nodes)
     keys_of_kind = _alike_kinds(records).astype(np.uint32) * np.uint32(nodes)
     keys_of_kind = keys_of_kind.astype(np.min_scalar_type(len(records.kinds) * nodes))

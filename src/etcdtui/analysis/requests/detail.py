@@ -71,7 +71,7 @@ def _size(value: Any) -> int | None:
 
 
 def _request(requests: Requests, request: dict[str, Any], found: dict[str, Record]) -> Request:
-    """`found` has the records that it has, of `_BEST_FIRST`."""
+    """Build a request from its row in the table and its records, in `_BEST_FIRST` order."""
     labels, flags, rows = requests.labels, request["flags"], [request[name] for name in found]
     trace, warning, stats = [found[name].fields if name in found else {} for name in SOURCES]
     target = (stats and target_of(stats)) or (warning and target_of(warning)) or target_of(trace)

@@ -34,7 +34,7 @@ class Group:
 
 
 class Groups(Sequence[Group]):
-    """Largest first. A week can hold 100,000 stalls, so each is made when it is shown."""
+    """Lists groups in order. A week can hold 100,000 stalls, so each is made when it is shown."""
 
     def __init__(
         self,
@@ -164,7 +164,7 @@ def group_requests(
 
 
 def _by_step(requests: Requests, chosen: Rows, order_by: str) -> Groups:
-    """Each step's own time; with what etcd didn't list, the totals add up to the requests'."""
+    """Group time by step. Unlisted time has groups too, so the totals add up to the requests'."""
     table, steps, labels = (
         requests.table,
         requests.steps,

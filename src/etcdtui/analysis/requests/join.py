@@ -34,7 +34,7 @@ def _end_us(parts: Table) -> Times:
 
 
 class _Side:
-    """The columns that pairing reads, each in one piece."""
+    """Holds contiguous copies of the columns that pairing reads."""
 
     def __init__(self, parts: Table, time_us: Times) -> None:
         self.time_us, self.took_ms = time_us.copy(), parts["took_ms"].copy()
@@ -43,9 +43,9 @@ class _Side:
 
 
 def _candidates(a: _Side, b: _Side, fits: Fits, max_cost: float) -> Iterator[tuple[Column, ...]]:
-    """Positions in `a` and `b` that could be one request, with how badly they match.
+    """Yield positions in `a` and `b` that could be one request, with how badly they match.
 
-    A few of `a` at a time: in a burst, each has a hundred near enough to look at.
+    It takes `a` in batches to bound memory: in a burst, each has a hundred candidates.
     """
     by_time = b.free[np.argsort(b.time_us[b.free], kind="stable")]
     sorted_us = b.time_us[by_time]
@@ -71,7 +71,7 @@ def _candidates(a: _Side, b: _Side, fits: Fits, max_cost: float) -> Iterator[tup
 
 
 def _pair(a: Table, a_us: Times, b: Table, b_us: Times, fits: Fits) -> Column:
-    """For each of `a`, the one of `b` nearest in time that fits it, or -1. Best pairs go first."""
+    """Return for each of `a` the nearest one of `b` that fits, or -1. Best pairs are made first."""
     partner, taken = np.full(len(a), -1), np.zeros(len(b), bool)
     mine, theirs = _Side(a, a_us), _Side(b, b_us)
     for max_cost in _PASSES:
@@ -92,7 +92,7 @@ def _pair(a: Table, a_us: Times, b: Table, b_us: Times, fits: Fits) -> Column:
 
 
 def join(parts: Table, topics: Column) -> Table:
-    """One node's parts to requests."""
+    """Join one node's traces, warnings and stats into a table of requests."""
     traces, warnings, stats = (
         parts[topics == topic] for topic in (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS)
     )

@@ -91,7 +91,7 @@ def _starts_us(values: Sequence[Any]) -> Column:
 
 @lru_cache(maxsize=2048)
 def _subject(operation: str, field: str, text: str) -> Subject:
-    """What a request is about, from its text or from its trace's detail."""
+    """Return what a request is about, from its text or from its trace's detail."""
     target = target_in(text) if field == "request" else target_of({field: text})
     resource, namespace = place_of(target) if target else ("", "")
     flags = (
@@ -183,7 +183,7 @@ def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
 
 @lru_cache(maxsize=1024)
 def response_of(text: str) -> tuple[int, int, bool]:
-    """Keys, bytes, and whether it failed: zap then leaves the response empty."""
+    """Return a response's keys and bytes, and whether it failed, which leaves it empty."""
     sizes = _RESPONSE.search(text[-80:])
     return (
         (int(sizes[1] or 0), int(sizes[2]), False) if sizes else (0, 0, text[:6] in ("", "error:"))
@@ -214,7 +214,7 @@ _READERS: dict[Topic, Callable[[Table, Lines, Names], Table | None]] = {
 
 
 def read_parts(batch: RowBatch, topics: Column, text: bytes) -> RequestRecords:
-    """A start of 0 is unknown; the caller has each record's time and duration."""
+    """Read a batch's request records. An unknown start is 0, for the caller to work out."""
     names, tables, steps = Names(), [np.empty(0, PART)], [np.empty(0, STEP)]
     for topic, read in _READERS.items():
         if len(mine := np.flatnonzero(topics == topic)):

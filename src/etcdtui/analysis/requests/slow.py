@@ -57,11 +57,11 @@ class SlowRequests:
         return self.where(np.isin(self["node"], [node for node in nodes if node is not None]))
 
     def between(self, start_us: int, end_us: int) -> "SlowRequests":
-        """Those that started then."""
+        """Return the requests that started in this time."""
         return self.where(slice(*self.start_us.searchsorted([start_us, end_us + 1])))
 
     def within(self, scope: Scope) -> "SlowRequests":
-        """As in Traces, a request belongs to a time if it was in progress then."""
+        """Return the requests on the scope's nodes that were in progress during its time."""
         own = self if scope.nodes is None else self.on(*scope.nodes)
         if scope.window.is_everything:
             return own
@@ -73,7 +73,7 @@ class SlowRequests:
         return flagged
 
     def led_by(self, wait: Wait) -> Mask:
-        """Whether a step that waits for this took most of each request's time."""
+        """Return which requests spent most of their time in a step that waits for this."""
         steps, labels = self["step"], self.requests.labels
         waiting = [n for n in np.unique(steps).tolist() if step_info(labels[n]).waits_for == wait]
         return np.isin(steps, waiting)
@@ -105,18 +105,18 @@ class SlowRequests:
 
     @property
     def bursts(self) -> int:
-        """How many separate times requests were held up."""
+        """The number of separate times that requests were held up."""
         return int(stall_numbers(self.start_us, self["took_ms"])[-1]) + 1 if len(self) else 0
 
     @property
     def waited_s(self) -> float:
-        """For how long at least one of them was waiting."""
+        """The time during which at least one of them was waiting."""
         end_us = np.maximum.accumulate(self.end_us)
         from_us = np.maximum(self.start_us, np.insert(end_us[:-1], 0, 0)[: len(self)])
         return float((end_us - from_us).sum()) / 1e6
 
     def sample(self, size: int = 4) -> list[int]:
-        """Rows of the slowest, as evidence."""
+        """Return the rows of the slowest, as evidence."""
         took_ms = self["took_ms"]
         top = np.argpartition(-took_ms, size)[:size] if len(self) > size else np.arange(len(self))
         worst = self.requests.table[self.positions[top[np.argsort(-took_ms[top])]]]

@@ -28,7 +28,7 @@ def build_requests(records: Records, workers: Workers, rows: Rows) -> Requests:
 def slowest(
     records: Records, workers: Workers, query: Query, matcher: Matcher, limit: int | None
 ) -> tuple[Requests, Rows]:
-    """The matching requests, slowest first. For a few, join only what is around the longest."""
+    """Return the requests, and the positions of those that match, slowest first."""
     rows = request_rows(records)
     took_ms = records.took_ms[rows]
     sample = len(rows) if limit is None else 4 * limit + 1
@@ -49,7 +49,7 @@ def slowest(
 
 
 def _around(records: Records, rows: Rows) -> Mask:
-    """Which rows were written near one of these."""
+    """Return which rows were written near enough to one of these to be of the same request."""
     near = np.zeros(records.size, bool)
     for time_us, took_ms in zip(
         records.time_us[rows].tolist(), records.took_ms[rows].tolist(), strict=True

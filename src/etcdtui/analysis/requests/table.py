@@ -40,14 +40,14 @@ class Requests:
         return self.labels.index(text) if text in self.labels else -1
 
     def values_of(self, name: str) -> list[str]:
-        """What a query's term of this name could match."""
+        """Return the values that a query's term of this name could match."""
         if name not in LABELS:
             return []
         used = np.bincount((self.steps if name == "step" else self.table)[name])
         return sorted(self.labels[number] for number in np.flatnonzero(used).tolist() if number)
 
     def position_of(self, row: int) -> int | None:
-        """The request that a record is part of."""
+        """Return the position of the request that a record is part of, or None."""
         own = np.flatnonzero(np.logical_or.reduce([self.table[name] == row for name in SOURCES]))
         return int(own[0]) if len(own) else None
 
@@ -91,7 +91,7 @@ class RequestBuilder:
             self._join(records)
 
     def _can_settle(self, records: Records) -> bool:
-        """In one great burst all stay open, and joining them early would be work done twice."""
+        """Return whether the batch spans enough time to join. A short one would be joined twice."""
         edges = [parts["row"][at] for parts in self._batch if len(parts) for at in (0, -1)]
         return int(np.ptp(records.time_us[edges])) > 3 * OPEN_US
 

@@ -23,7 +23,7 @@ def _longest_steps(requests: Requests) -> Column:
 
 
 def _labelled(requests: Requests, column: Column, values: tuple[str, ...]) -> Mask:
-    """Steps have long names, so a part will do. But `range` is not `delete_range`."""
+    """Return which labels match a value: whole if any does, or else by a prefix or a part."""
     used = {
         n: requests.labels[n].lower() for n in np.flatnonzero(np.bincount(column)).tolist() if n
     }
@@ -51,7 +51,7 @@ def _own_matching(requests: Requests, term: Term) -> Mask:
 
 
 def rows_in_requests(requests: Requests | None, term: Term, records: Records) -> Mask:
-    """The records of the requests that the term matches. The table may be behind or ahead."""
+    """Return which records are of requests that match. The table may be older or newer."""
     found = np.zeros(records.size, bool)
     if requests is not None:
         matched = requests.table[_own_matching(requests, term)]
@@ -75,7 +75,7 @@ def _with_title_word(requests: Requests, word: str) -> Mask:
 
 
 def _titled(requests: Requests, term: Term) -> Mask:
-    """By the words that a request's row shows, which etcd doesn't write."""
+    """Return which requests have the term's words in their titles, which etcd doesn't log."""
     found = np.zeros(len(requests), bool)
     for words in filter(None, (phrase.lower().split() for phrase in term.values)):
         found |= np.logical_and.reduce([_with_title_word(requests, word) for word in words])
@@ -102,7 +102,7 @@ def _matching(requests: Requests, term: Term, matcher: Matcher) -> Mask:
 
 
 def requests_matching(requests: Requests, query: Query, matcher: Matcher) -> Mask:
-    """A request matches a term if any of its records does; time and length are its own."""
+    """Return which requests match: by their own time and duration, or by any of their records."""
     keep = np.ones(len(requests), bool)
     if query.only(*TIME_TERMS).terms:
         keep &= _in_time(requests, matcher.time_range_us(query, requests.records))

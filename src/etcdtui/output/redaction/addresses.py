@@ -40,20 +40,20 @@ def is_public(domain: str) -> bool:
 
 
 def _is_go(name: str) -> bool:
-    """`etcdserverpb.KV` and `codes.Internal` end as domains do."""
+    """Return whether a name that looks like a domain is Go's, such as `codes.Internal`."""
     package, _, last = name.rpartition(".")
     return not last.islower() and "." not in package and not package.isupper() and bool(package)
 
 
 def may_hold_an_address(text: str) -> bool:
-    """Whatever its numbers are."""
+    """Return whether a text could hold an address, whatever its digits are."""
     return bool(_HINT.search(_QUOTED_CALLER.sub('""', lower(text))))
 
 
 def addresses_in(text: str) -> list[tuple[int, int, str, str]]:
-    """The span of each, its sort, and one spelling for all of its forms.
+    """Return each address as (start, end, sort, canonical spelling).
 
-    Callers come too, since no name may be replaced in those.
+    Callers such as `util.go:170` are returned too, so that no name is replaced inside them.
     """
     lowered, addresses = lower(text), []
     for found in _ADDRESS.finditer(lowered) if _HINT.search(lowered) else ():

@@ -178,7 +178,7 @@ def _phrases(text: str, lowered: str) -> Iterator[Name]:
 
 
 def _plain(name: Name) -> Iterator[Name]:
-    """Without its port or password, and with the parts that are names too."""
+    """Yield a name without its port or password, and any part of it that is a name too."""
     text = name.text.strip().removesuffix(f":{MASK}")
     if name.sort != HOST:
         yield Name(name.sort, text)
@@ -197,7 +197,7 @@ def names_in(text: str) -> Iterator[Name]:
 
 
 def names_among(texts: Iterable[str]) -> list[Name]:
-    """Each once. A text that differs from an earlier one only in numbers seldom names more."""
+    """Return the names in these texts, once each."""
     found: dict[Name, None] = {}
     exhausted: set[bytes] = set()
     for text in texts:

@@ -9,12 +9,12 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def folded(text: str) -> str:
-    """`cp-1.lab` is `CP_1_LAB` in the name of a variable."""
+    """Return one spelling for a name: `cp-1.lab` is written `CP_1_LAB` in a variable's name."""
     return lower(text).replace("_", "-").replace(".", "-")
 
 
 def trimmed(name: str) -> str:
-    """From its first word to its last."""
+    """Return a name without whatever is before its first word and after its last."""
     words = list(_WORD.finditer(name))
     return name[words[0].start() : words[-1].end()] if words else ""
 
@@ -31,7 +31,7 @@ class KnownNames:
         self._first_words: set[str] = set()  # without their digits
 
     def add(self, name: str, stand_in: str) -> None:
-        """The first stand-in that a name is given stays."""
+        """Add a name. If it already has a stand-in, it keeps that one."""
         self._as_spelled.setdefault(name, stand_in)
         self._folded.setdefault(name := folded(name), stand_in)
         self._beginnings.update(name[: word.end()] for word in _WORD.finditer(name))
@@ -39,14 +39,14 @@ class KnownNames:
         self._first_words.update(_without_digits(word) for word in _WORD.findall(name)[:1])
 
     def may_be_in(self, text: str) -> bool:
-        """Whatever its numbers are."""
+        """Return whether a text could hold a known name, whatever its digits are."""
         return not self._first_words.isdisjoint(map(_without_digits, _WORD.findall(folded(text))))
 
     def get(self, name: str) -> str | None:
         return self._as_spelled.get(name) or self._folded.get(folded(name))
 
     def find(self, text: str) -> list[tuple[int, int]]:
-        """The longest name that starts at each word."""
+        """Return the span of the longest known name that starts at each word."""
         plain = folded(text)
         if self._beginnings.isdisjoint(_WORD.findall(plain)):
             return []

@@ -118,7 +118,7 @@ def _redact_part(part: Records, stand_ins: StandIns) -> list[str]:
 
 class Redactor:
     def __init__(self, records: Records, workers: Workers, progress: Origin, work: Work) -> None:
-        """Every record is read twice: to learn the names, and to replace them."""
+        """Read every record to learn the names. `read` goes through them again to replace those."""
         self._records, self._workers, self._progress = records, workers, progress
         progress.total_bytes = 2 * int(records.length[records.new_rows(0)].sum())
         self._nodes = [f"node-{number + 1}" for number in range(len(records.nodes))]
@@ -140,11 +140,11 @@ class Redactor:
         return replace(notice, text=self._stand_ins.text(notice.text))
 
     def query(self, query: Query) -> str:
-        """The user knows things by their real names."""
+        """Return a query with stand-ins, since the user types the real names."""
         return " ".join(map(self._term, query.terms))
 
     def answers(self, answers: Answers) -> Answers:
-        """A name that no record holds has no stand-in yet, and a path may hold any name."""
+        """Return the answers with stand-ins. Unknown names and any path get generic ones."""
         gone = []
         for number, name in enumerate(answers.gone, 1):
             stand_in = self._stand_ins.filled_in(self._stand_ins.text(name))
@@ -167,7 +167,7 @@ class Redactor:
         return term_text(term.name, values or term.values, term.negated)
 
     def _copies(self) -> dict[tuple[FileSummary, int], LogFile]:
-        """A file for each real one and node."""
+        """Return a redacted file for each real file and node."""
         records, logs = self._records, {}
         files: Counter[int] = Counter()
         for stream in records.streams:
@@ -219,7 +219,7 @@ class Redactor:
         return line_of(structs.replace(redacted, log_path=next((c.path for c in copies), "")))
 
     def read(self) -> Source:
-        """Each record keeps its line's number."""
+        """Yield the redacted logs, in which each record keeps its line number."""
         records, rows = self._records, self._records.new_rows(0)
         jobs = ((part, self._stand_ins) for part in excerpts(records, rows))
         texts = chain.from_iterable(
@@ -273,7 +273,7 @@ class RedactedLogs:
         yield from redactor.read()
 
     def in_stand_ins(self) -> tuple[Query, Work]:
-        """Once the logs have been read."""
+        """Return the query and the saved work with stand-ins. The logs must have been read."""
         assert self._redactor
         work = Work(marks=self._marks, answers=self._redactor.answers(self._work.answers))
         return parse_query(self._redactor.query(self._query)), work

@@ -69,7 +69,7 @@ _FIELD_NAME = re.compile(r'("(?:(?<=[{,]")|(?<=, "))[a-z][a-z _-]{0,40}+":)')
 
 class StandIns:
     def __init__(self, chosen: dict[str, str], names: Iterable[Name]) -> None:
-        """`chosen` already have their stand-ins. All are replaced wherever they appear."""
+        """Give each name a stand-in. `chosen` maps names to stand-ins that are already decided."""
         self._numbers: dict[str, dict[str, int]] | None = defaultdict(dict)
         self._names = KnownNames()
         hosts = []
@@ -90,7 +90,7 @@ class StandIns:
         self._start_remembering()
 
     def _start_remembering(self) -> None:
-        """Most of a log is the same few values, again and again."""
+        """Set up the caches. Most of a log is the same few values, again and again."""
         self._known_value = lru_cache(maxsize=1 << 13)(self._value)
         self._known_key = lru_cache(maxsize=1 << 13)(self.key)
         self._known_suspects = lru_cache(maxsize=1 << 12)(self._suspect_parts)
@@ -100,7 +100,7 @@ class StandIns:
         return self._names
 
     def __setstate__(self, names: KnownNames) -> None:
-        """A copy in a worker can't number things. It leaves blanks, for `filled_in`."""
+        """Restore a worker's copy, which can't number things and leaves blanks for `filled_in`."""
         self._names, self._numbers = names, None
         self._start_remembering()
 
@@ -127,7 +127,7 @@ class StandIns:
         return real if is_public(real) else self._numbered(DOMAIN, real) + ".test"
 
     def key(self, real: str, is_end: bool = False) -> str:
-        """Keeps what says the resource, and whether it is one object or a range."""
+        """Return a key's stand-in, which still shows the resource, and whether it is a range."""
         # A trace and a warning escape odd bytes differently, and must still agree.
         key = re.split(r"\\|[^ -~]", real, maxsplit=1)[0]
         if _OWN_KEY.fullmatch(key):
@@ -160,7 +160,7 @@ class StandIns:
         return self._domain(real)
 
     def _suspect_parts(self, shape: bytes) -> list[int]:
-        """Of a text that is split at its fields' names, the values that could hold a name."""
+        """Return the positions of the values that could hold a name, once split at field names."""
         parts = _FIELD_NAME.split(shape.decode())
         return [2 * at for at, value in enumerate(parts[::2]) if self._known_suspect(value)]
 
@@ -192,7 +192,7 @@ class StandIns:
         return "".join(parts)
 
     def text(self, text: str) -> str:
-        """Each part is rewritten once, so that no stand-in is replaced again."""
+        """Return a text with stand-ins. Each part is rewritten once, so none is replaced twice."""
         if not any(map(text.__contains__, _KEY_HINTS)):
             return self._without_keys(text)
         parts, done = [], 0
