@@ -13,7 +13,7 @@ from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis.candidate import Basis, Candidate
 from etcdtui.diagnosis.causes import CAUSES, Cause, Reach
 from etcdtui.diagnosis.finding import Confidence
-from etcdtui.diagnosis.reach import edges, effects_before_us, may_lead, merged
+from etcdtui.diagnosis.reach import edges, effects_before_us, effects_span, may_lead, merged
 from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, EFFECTS_BEFORE_US, REJOIN_US
 from etcdtui.parsing.formats import PARTLY_READ
 
@@ -33,14 +33,10 @@ class Fault:
         return [self.root, *self.consequences]
 
 
-def _standing(candidate: Candidate) -> tuple[object, ...]:
+def _support_key(candidate: Candidate) -> tuple[object, ...]:
     """Sorts the best supported first, and ties the same way each time."""
-    support = (
-        candidate.is_inferred,
-        -candidate.basis,
-        _RANK[candidate.cause],
-        candidate.is_from_warnings,
-    )
+    rank = _RANK[candidate.cause]
+    support = (candidate.is_inferred, -candidate.basis, rank, candidate.is_from_warnings)
     who = sorted(member.name for member in candidate.members)
     return *support, -len(who), candidate.start_us, -candidate.end_us, who, candidate.title
 
@@ -86,7 +82,7 @@ def _accounts_for(facts: Facts, cause: Candidate, effect: Candidate, is_stronger
     reach = info.explains.get(effect.cause) or (is_weak and info.mimics.get(effect.cause))
     if not reach and not (is_repeat and is_stronger):
         return Reach.NO_ONE
-    whole = (cause.start_us - effects_before_us(cause), cause.end_us + EFFECTS_AFTER_US)
+    whole = effects_span(cause)
     fits = _fits_in(effect, *whole)
     is_everywhere = {
         Reach.CLUSTER: fits,
@@ -138,7 +134,7 @@ def _root_of(candidate: Candidate, cause_of: dict[Candidate, Candidate]) -> Cand
     while candidate in cause_of:
         candidate = cause_of[candidate]
         if candidate in chain:  # they account for each other
-            return min(list(chain)[list(chain).index(candidate) :], key=_standing)
+            return min(list(chain)[list(chain).index(candidate) :], key=_support_key)
         chain[candidate] = None
     cause_of.update((link, candidate) for link in chain if link is not candidate)
     return candidate
@@ -152,7 +148,7 @@ def _rests_on_fragments(facts: Facts, root: Candidate) -> bool:
     return all(facts.records.record(row).form == PARTLY_READ for row in strongest.rows)
 
 
-def _weigh_rivals(facts: Facts, faults: dict[Candidate, Fault]) -> None:
+def _set_confidence(facts: Facts, faults: dict[Candidate, Fault]) -> None:
     """High confidence takes direct evidence, no rival, and all of the blamed member's own log."""
     for root, fault in faults.items():
         fault.alternatives = [cause for cause in root.could_be if cause != root.cause]
@@ -162,13 +158,13 @@ def _weigh_rivals(facts: Facts, faults: dict[Candidate, Fault]) -> None:
         is_known = rival.cause in faults[root].alternatives
         if looks_alike and at_once and not is_known and set(rival.members) & set(root.members):
             faults[root].alternatives.append(rival.cause)
-    is_etcd_s = not facts.records.may_be_foreign
+    is_surely_etcd = not facts.records.may_be_foreign
     for root, fault in faults.items():
-        is_heard = all(
+        has_whole_logs = all(
             m.node is not None and not (m.is_unattributed or m.may_lack_lines) for m in root.members
         )
         is_stated = root.basis == Basis.DIRECT and not _rests_on_fragments(facts, root)
-        if is_stated and is_etcd_s and is_heard and not fault.alternatives:
+        if is_stated and is_surely_etcd and has_whole_logs and not fault.alternatives:
             fault.confidence = Confidence.HIGH
         elif root.basis > Basis.GUESS:
             fault.confidence = Confidence.MEDIUM
@@ -182,11 +178,7 @@ def _assign_elections(facts: Facts, faults: Sequence[Fault]) -> None:
             info = CAUSES[candidate.cause]
             if candidate.is_condition or info.moves_leader == Reach.NO_ONE:
                 continue
-            whole = (
-                candidate.start_us - effects_before_us(candidate),
-                candidate.end_us + EFFECTS_AFTER_US,
-            )
-            for term in facts.leadership.terms_between(*whole):
+            for term in facts.leadership.terms_between(*effects_span(candidate)):
                 was_its = term.previous_leader in (None, *candidate.members)
                 at_edge = any(a <= term.since_us <= b for a, b in edges(candidate))
                 is_within_reach = info.moves_leader == Reach.CLUSTER or candidate.is_inferred
@@ -200,13 +192,13 @@ def _assign_elections(facts: Facts, faults: Sequence[Fault]) -> None:
 
 
 def attribute(facts: Facts, candidates: Sequence[Candidate]) -> list[Fault]:
-    ordered = sorted(candidates, key=_standing)
+    ordered = sorted(candidates, key=_support_key)
     cause_of = _causes_of(facts, ordered)
     roots = {candidate: _root_of(candidate, cause_of) for candidate in ordered}
     faults = {root: Fault(root) for root in ordered if roots[root] is root}
     for candidate, root in roots.items():
         if candidate is not root:
             faults[root].consequences.append(candidate)
-    _weigh_rivals(facts, faults)
+    _set_confidence(facts, faults)
     _assign_elections(facts, list(faults.values()))
     return list(faults.values())

@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.causes import Cause
+from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Evidence, Severity
 
 Found = TypeVar("Found", Observations, SlowRequests)
@@ -53,6 +53,10 @@ def stated(text: str, rows: Sequence[int]) -> Clue:
     return lambda scope: Evidence(text, list(rows))
 
 
+def span_of(found: Observations | SlowRequests) -> Span:
+    return found.first_us, found.last_us
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     cause: Cause
@@ -79,3 +83,8 @@ class Candidate:
     is_condition: bool = False  # a state: what happens meanwhile is not its doing
     is_from_warnings: bool = False  # from warnings, which say less than an error that ends a run
     is_inferred: bool = False  # from slowness that nothing else explained
+
+    @property
+    def least_severity(self) -> Severity:
+        """The severity before its harm is weighed."""
+        return CAUSES[self.cause].severity if self.severity is None else self.severity

@@ -83,12 +83,8 @@ class CauseInfo:
     moves_leader: Reach = Reach.NO_ONE  # which elections it accounts for
     explains: Mapping[Cause, Reach] = field(default_factory=dict)  # these follow from it
     mimics: Mapping[Cause, Reach] = field(default_factory=dict)  # and it can look like these
-    effects_before_us: int = (
-        EFFECTS_BEFORE_US  # how long before its first sign its effects can begin
-    )
-    repeat_gap_us: int = (
-        EFFECTS_BEFORE_US + EFFECTS_AFTER_US
-    )  # closer than this, two stretches of it are one occurrence
+    effects_before_us: int = EFFECTS_BEFORE_US  # its effects can begin this long before its signs
+    repeat_gap_us: int = EFFECTS_BEFORE_US + EFFECTS_AFTER_US  # closer repeats are one occurrence
     ends: Ends = Ends.ONLY_IN_THE_LOGS
     keeps_down: bool = False  # it accounts for a member that doesn't answer
     says_it_is_down: bool = False  # so the verdict needn't say that again

@@ -66,12 +66,10 @@ def _together(same: list[Finding]) -> Finding:
     joined = replace(first, members=members, occurrences=occurrences)
     if _info(first).is_same_for_any_cluster:
         return joined
-    everyone = names(members)
+    who = names(members) if len(members) < 4 else f"{len(members)} nodes"
     return replace(
         joined,
-        title=first.title_pattern.replace(
-            "{members}", everyone if len(members) < 4 else f"{len(members)} nodes"
-        ),
+        title=first.title_pattern.replace("{members}", who),
         # Each cluster keeps its own figures: the strongest first, and then the rest.
         evidence=[
             e for part in (slice(1), slice(1, 2)) for each in same for e in each.evidence[part]

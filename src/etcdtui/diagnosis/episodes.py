@@ -80,8 +80,7 @@ class Episode:
     def without(self, effects: Effects) -> "Episode":
         symptoms = (self.late_heartbeats, self.waiting_reads, self.failovers)
         return Episode.gathered(
-            self.slow.where(~effects.cover_requests(self.slow)),
-            *(s.where(~effects.cover(s["time_us"], s["node"])) for s in symptoms),
+            self.slow.where(~effects.cover_requests(self.slow)), *map(effects.unexplained, symptoms)
         )
 
     def spells(self) -> list[Span]:
@@ -103,10 +102,8 @@ def is_a_tail(spell: Span, explained: list[Span]) -> bool:
 def unexplained(facts: Facts, faults: Sequence[Fault]) -> tuple[Episode, Effects]:
     """Every symptom that is left, and what accounted for the others."""
     effects = Effects.of(facts, (each for fault in faults for each in fault.candidates))
-    late, waiting = (
-        facts.seen(Topic.LATE_HEARTBEAT),
-        facts.seen(Topic.READ_WAITING, Topic.READ_TIMEOUT),
-    )
+    late = facts.seen(Topic.LATE_HEARTBEAT)
+    waiting = facts.seen(Topic.READ_WAITING, Topic.READ_TIMEOUT)
     elected = facts.seen(Topic.LEADER)
     left = Episode.gathered(facts.slow, late, waiting, elected.where(slice(0))).without(effects)
     explained = {term for fault in faults for term in fault.elections}

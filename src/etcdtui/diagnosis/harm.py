@@ -117,22 +117,24 @@ class Unclaimed:
 
 def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm:
     """Return what one occurrence cost, within the scope."""
-    scope, candidates = facts.scope, [each for fault in faults for each in fault.candidates]
+    scope, window = facts.scope, facts.scope.window
+    candidates = [each for fault in faults for each in fault.candidates]
     effects = Effects.of(facts, candidates)
     extent = effects.extent or [(0, -1)]
-    slow = facts.slow.between(extent[0][0], extent[-1][1])
+    start_us, end_us = extent[0][0], extent[-1][1]
+    slow = facts.slow.between(start_us, end_us)
     slow = unclaimed.take_requests(slow.where(effects.cover_requests(slow)).within(scope))
     failed = slow.has(RequestFlag.FAILED)
     refused = 0
     if any(CAUSES[fault.root.cause].refuses_writes for fault in faults):
         # Each member logs the same refusal as it applies the write.
-        refusals = facts.seen(Topic.APPLY_FAILED).between(extent[0][0], extent[-1][1]).within(scope)
-        refused = max(
-            refusals.saying(Problem.QUOTA, Problem.CORRUPT).per_node().values(), default=0
-        )
-    api = facts.witnessed(Topic.API_ERROR).between(extent[0][0], extent[-1][1] + _API_LAG_US)
+        refusals = facts.seen(Topic.APPLY_FAILED).between(start_us, end_us).within(scope)
+        per_node = refusals.saying(Problem.QUOTA, Problem.CORRUPT).per_node()
+        refused = max(per_node.values(), default=0)
+    api = facts.witnessed(Topic.API_ERROR).between(start_us, end_us + _API_LAG_US)
     api = api.where(effects.prolonged(_API_LAG_US).cover(api["time_us"], api["node"]))
-    window = scope.window
+    stalls_ms = [c.stalled_ms for c in candidates if window.touches(c.start_us, c.end_us)]
+    elections = [t for f in faults for t in f.elections if window.touches(t.since_us, t.since_us)]
     losses = [c for f in faults for c in f.consequences if CAUSES[c.cause].is_a_lost_quorum]
     return Harm(
         slow=len(slow),
@@ -141,17 +143,10 @@ def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm
         refused=refused,
         api_errors=len(unclaimed.take_records(api.within(scope))),
         worst_ms=slow.worst_ms,
-        stalled_ms=max(
-            (c.stalled_ms for c in candidates if window.touches(c.start_us, c.end_us)), default=0
-        ),
+        stalled_ms=max(stalls_ms, default=0),
         without_quorum_us=sum(
             max(0, min(loss.end_us, window.until_us) - max(loss.start_us, window.since_us))
             for loss in losses
         ),
-        elections=tuple(
-            sorted(
-                (t for f in faults for t in f.elections if window.touches(t.since_us, t.since_us)),
-                key=lambda term: term.since_us,
-            )
-        ),
+        elections=tuple(sorted(elections, key=lambda term: term.since_us)),
     )

@@ -34,10 +34,6 @@ class _Weighed:
     occurrence: Occurrence
 
 
-def _least_severity(candidate: Candidate) -> Severity:
-    return CAUSES[candidate.cause].severity if candidate.severity is None else candidate.severity
-
-
 def _title_pattern(root: Candidate, is_over: bool | None) -> str:
     title = root.title or CAUSES[root.cause].title
     return in_the_past(title) if is_over else title
@@ -61,9 +57,8 @@ def _is_in_time(facts: Facts, fault: Fault) -> bool:
     if fault.root.is_condition and start_us == end_us:  # a setting holds from its start on
         return start_us <= window.until_us
     start_us -= effects_before_us(fault.root) if fault.root.is_noticed_late else 0
-    return window.touches(start_us, end_us) or (
-        fault.root.is_over is False and start_us <= window.until_us
-    )
+    goes_on_into_it = fault.root.is_over is False and start_us <= window.until_us
+    return window.touches(start_us, end_us) or goes_on_into_it
 
 
 def _evidence(candidate: Candidate, scope: Scope) -> list[Evidence]:
@@ -71,7 +66,8 @@ def _evidence(candidate: Candidate, scope: Scope) -> list[Evidence]:
 
 
 def _own_evidence(fault: Fault, scope: Scope) -> list[Evidence]:
-    root, found = fault.root, _evidence(fault.root, scope)
+    root = fault.root
+    found = _evidence(root, scope)
     if scope.is_everything:
         return found
     strongest = next(clue for clue in root.clues if clue(Scope()))
@@ -96,25 +92,20 @@ def _is_over(facts: Facts, faults: list[Fault], start_us: int, end_us: int) -> b
     return has_recovered or facts.end_us - end_us > quiet_us or None
 
 
+def _clearest_first(fault: Fault) -> tuple[int, ...]:
+    root = fault.root
+    return root.is_from_warnings, -fault.confidence, -root.basis, root.start_us - root.end_us
+
+
 def _weighed(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> _Weighed:
     spans = list(map(_span, faults))
     start_us, end_us = min(span[0] for span in spans), max(span[1] for span in spans)
     is_over = _is_over(facts, faults, start_us, end_us)
-    if not is_over and all(
-        is_over_by_now(facts, fault.root) or fault.root.is_over for fault in faults
-    ):
+    if not is_over and all(is_over_by_now(facts, f.root) or f.root.is_over for f in faults):
         is_over = True
-    faults = sorted(
-        faults,
-        key=lambda f: (
-            f.root.is_from_warnings,
-            -f.confidence,
-            -f.root.basis,
-            f.root.start_us - f.root.end_us,
-        ),
-    )
+    faults = sorted(faults, key=_clearest_first)
     harm = harm_of(facts, faults, unclaimed)
-    severity = harm.raised(max(_least_severity(fault.root) for fault in faults))
+    severity = harm.raised(max(fault.root.least_severity for fault in faults))
     members = facts.roster.in_order(member for fault in faults for member in fault.root.members)
     evidence = _own_evidence(faults[0], facts.scope)[0]
     occurrence = Occurrence(members, start_us, end_us, is_over, severity, evidence, harm.phrases)
@@ -139,7 +130,7 @@ def _repeats(faults: Sequence[Fault]) -> list[list[Fault]]:
     by_members: dict[tuple[Cause, str, bool], dict[frozenset[Member], list[Fault]]] = {}
     for fault in faults:
         root = fault.root
-        kind = (root.cause, root.repeat_key, _least_severity(root) == Severity.INFO)
+        kind = (root.cause, root.repeat_key, root.least_severity == Severity.INFO)
         by_members.setdefault(kind, defaultdict(list))[frozenset(root.members)].append(fault)
     groups = []
     for (cause, _, is_note), same in by_members.items():
@@ -171,12 +162,13 @@ def _has_a_figure(clue: Clue) -> bool:
 
 def _cited(facts: Facts, clearest: _Weighed, faults: Sequence[Fault]) -> list[Evidence]:
     fault, *repeats = clearest.faults
-    figures, root = _figures(faults), fault.root
+    root = fault.root
     plain = list(takewhile(lambda clue: not _has_a_figure(clue), root.clues))
     rest = [clue for clue in root.clues[len(plain) :] if not _has_a_figure(clue)]
-    whole = replace(root, clues=[*plain, *figures.values(), *rest])
+    whole = replace(root, clues=[*plain, *_figures(faults).values(), *rest])
     evidence = _own_evidence(replace(fault, root=whole), facts.scope)
-    cited, said = {row for each in evidence for row in each.rows[:1]}, {e.text for e in evidence}
+    cited = {row for each in evidence for row in each.rows[:1]}
+    said = {each.text for each in evidence}
     further = [*(each.root for each in repeats), *fault.consequences]
     uncounted = (c for c in further if c.cause != root.cause or not _has_a_figure(c.clues[0]))
     for candidate in islice(uncounted, _CONSEQUENCES_CITED):
@@ -208,7 +200,8 @@ def _clarity(weighed: _Weighed) -> tuple[float, ...]:
 def _finding(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> Finding:
     weighed = list(_occurrences(facts, faults, unclaimed))
     clearest = max(weighed, key=_clarity)
-    fault, harm = clearest.faults[0], Harm.total([each.harm for each in weighed])
+    fault = clearest.faults[0]
+    harm = Harm.total([each.harm for each in weighed])
     root = fault.root
     latest = weighed[-1].faults[0].root  # what is to be done goes by how it fails now
     members = facts.roster.in_order(m for each in weighed for m in each.occurrence.members)
@@ -232,11 +225,11 @@ def _finding(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> Finding
         occurrences=[each.occurrence for each in weighed],
         is_condition=root.is_condition,
         impact=Impact(harm.slow, harm.failed, lasted_us),
-        weight=_impact(facts, root, harm),
+        weight=_weight(facts, root, harm),
     )
 
 
-def _impact(facts: Facts, root: Candidate, harm: Harm) -> float:
+def _weight(facts: Facts, root: Candidate, harm: Harm) -> float:
     if not root.is_condition:
         return harm.impact
     if root.is_inferred:  # a note on slowness: it leads to nothing, being made of those requests
@@ -247,18 +240,15 @@ def _impact(facts: Facts, root: Candidate, harm: Harm) -> float:
 
 def going_on(facts: Facts, faults: Sequence[Fault]) -> list[Candidate]:
     """Return the candidates of the alarms that are not over."""
-    alarms = (fault for fault in faults if _least_severity(fault.root) > Severity.INFO)
-    still = (
-        f
-        for f in alarms
-        if not _is_over(facts, [f], *_span(f)) and not is_over_by_now(facts, f.root)
-    )
+    alarms = (fault for fault in faults if fault.root.least_severity > Severity.INFO)
+    unended = (fault for fault in alarms if not _is_over(facts, [fault], *_span(fault)))
+    still = (fault for fault in unended if not is_over_by_now(facts, fault.root))
     return [candidate for fault in still for candidate in fault.candidates]
 
 
 def incidents_at_other_times(facts: Facts, faults: Sequence[Fault]) -> list[str]:
     """The titles of those near enough to the scope's time to have been diagnosed."""
-    alarms = [fault for fault in faults if _least_severity(fault.root) > Severity.INFO]
+    alarms = [fault for fault in faults if fault.root.least_severity > Severity.INFO]
     hidden = (same for same in _repeats(alarms) if not any(_is_in_time(facts, f) for f in same))
     latest = (max(same, key=_span) for same in hidden)
     return [_title(f.root, f.root.members, _is_over(facts, [f], *_span(f))) for f in latest]
@@ -267,7 +257,7 @@ def incidents_at_other_times(facts: Facts, faults: Sequence[Fault]) -> list[str]
 def _claim(faults: list[Fault]) -> tuple[object, ...]:
     """Return a key that sorts first the finding with the best claim to a request."""
     roots = [fault.root for fault in faults]
-    is_note = all(_least_severity(root) == Severity.INFO for root in roots)
+    is_note = all(root.least_severity == Severity.INFO for root in roots)
     lasted_us = sum(root.end_us - root.start_us for root in roots)
     return is_note, -max(root.basis for root in roots), lasted_us, roots[0].start_us, roots[0].cause
 

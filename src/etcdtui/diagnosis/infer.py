@@ -16,6 +16,7 @@ import numpy as np
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
+from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
@@ -87,11 +88,8 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         is_too_little = symptoms < _SYMPTOMS_FOR_A_GUESS
         unknown = _candidate(facts, rest, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
         candidate = unknown if is_too_little else _judge(facts, rest)
-        yield (
-            replace(candidate, is_condition=True)
-            if incidents > _JUDGED_SINGLY
-            else _as_hiccups(candidate, rest)
-        )
+        has_incidents = incidents > _JUDGED_SINGLY
+        yield replace(candidate, is_condition=True) if has_incidents else _as_note(candidate, rest)
 
 
 def _is_negligible(facts: Facts, rest: Episode) -> bool:
@@ -126,7 +124,7 @@ def _election_storms(facts: Facts, left: Episode) -> Iterator[Candidate]:
             yield replace(_disk(facts, episode) or guess, start_us=episode.start_us)
 
 
-def _as_hiccups(candidate: Candidate, rest: Episode) -> Candidate:
+def _as_note(candidate: Candidate, rest: Episode) -> Candidate:
     on_whom = " on {members}" if candidate.members else ""
     what = "late heartbeats" if rest.late_heartbeats and not rest.slow else "slow requests"
     return replace(
@@ -154,24 +152,19 @@ def _candidate(
     could_be: Sequence[Cause],
     *first_clues: Clue,
 ) -> Candidate:
+    def voted_out(shown: Observations) -> str:
+        return f"The leader was voted out {wording.times(len(shown))}"
+
+    def waited(shown: Observations) -> str:
+        return f"Reads waited for the leader {wording.where(facts, shown)}"
+
     clues = [
         *first_clues,
         Counted(episode.slow, partial(wording.slow_requests, facts), figure="slow requests"),
-        Counted(
-            episode.failovers,
-            lambda s: f"The leader was voted out {wording.times(len(s))}",
-            figure="failovers",
-        ),
+        Counted(episode.failovers, voted_out, figure="failovers"),
     ]
     if not episode.slow:
-        waiting = episode.waiting_reads
-        clues.append(
-            Counted(
-                waiting,
-                lambda s: f"Reads waited for the leader {wording.where(facts, s)}",
-                figure="waiting reads",
-            )
-        )
+        clues.append(Counted(episode.waiting_reads, waited, figure="waiting reads"))
         if not first_clues:
             clues.append(_late_heartbeats(facts, episode))
     seen_on = facts.roster.in_order(
@@ -193,18 +186,14 @@ def _candidate(
 
 
 def _late_heartbeats(facts: Facts, episode: Episode) -> Clue:
-    return Counted(
-        episode.late_heartbeats,
-        lambda late: (
-            "Heartbeats were up to "
-            f"{units.duration(late['late_ms'].max())} late "
-            f"{wording.where(facts, late)}"
-        ),
-        figure="late heartbeats",
-    )
+    def say(late: Observations) -> str:
+        worst = units.duration(late["late_ms"].max())
+        return f"Heartbeats were up to {worst} late {wording.where(facts, late)}"
+
+    return Counted(episode.late_heartbeats, say, figure="late heartbeats")
 
 
-def _main(facts: Facts, counts: Counter[int], least: int = 1) -> list[Member]:
+def _most_affected(facts: Facts, counts: Counter[int], least: int = 1) -> list[Member]:
     """The members with a real share of these."""
     enough = max(least, max(counts.values(), default=0) * _REAL_SHARE)
     return [facts.roster.on_node(node) for node in facts.roster.nodes if counts[node] >= enough]
@@ -215,7 +204,7 @@ def _disk(facts: Facts, episode: Episode) -> Candidate | None:
     is_small = slow.led_by(Wait.BACKEND) & ~slow.has(RequestFlag.WIDE)
     locked = slow.where(slow.has(RequestFlag.SLOW_WRITE_APPLY) | is_small)
     bursts = Counter({node: locked.on(node).bursts for node in locked.per_node()})
-    members = _main(facts, bursts, least=_LOCK_WAITS)
+    members = _most_affected(facts, bursts, least=_LOCK_WAITS)
     if not members or bursts.total() < slow.bursts * _LOCK_WAITS_SHARE:
         return None
     waits = Counted(
@@ -240,7 +229,8 @@ def _stalled_leader(facts: Facts, episode: Episode) -> Candidate | None:
     stalled_ms = (np.maximum.reduceat(late["late_ms"], rounds) + _LATE_AFTER_MS).sum()
     if stalled_ms < episode.slow.waited_s * 1000 * _STALLED_SHARE:
         return None
-    members, clue = _main(facts, late.per_node()), _late_heartbeats(facts, episode)
+    members = _most_affected(facts, late.per_node())
+    clue = _late_heartbeats(facts, episode)
     could_be = [Cause.SLOW_DISK]  # syncs under a second aren't logged
     return _candidate(facts, episode, Cause.PROCESS_STALL, members, Basis.INDIRECT, could_be, clue)
 
@@ -248,7 +238,7 @@ def _stalled_leader(facts: Facts, episode: Episode) -> Candidate | None:
 def _waiting(facts: Facts, episode: Episode) -> Candidate:
     """Only waiting for raft is left: who waited, and whether the leader did, must tell."""
     slow, roster = episode.slow, facts.roster
-    waiters = _main(facts, slow.per_node() + episode.waiting_reads.per_node())
+    waiters = _most_affected(facts, slow.per_node() + episode.waiting_reads.per_node())
     leader = facts.leadership.leader_at(episode.onset_us - _ELECTION_TIMEOUT_US)
     heard = [member for member in roster.logged if facts.may_have_logged(member, episode.start_us)]
     quiet = [member for member in heard if member not in waiters]
@@ -275,11 +265,8 @@ def _waiting(facts: Facts, episode: Episode) -> Candidate:
         is_the_link = is_steady or len(slow) >= _TOO_MANY_FOR_A_PAUSE
         cause = Cause.SLOW_NETWORK if is_the_link else Cause.PROCESS_STALL
         candidate = guess(cause, waiters, [Cause.PROCESS_STALL, Cause.SLOW_NETWORK])
-        return (
-            replace(candidate, basis=Basis.INDIRECT)
-            if is_steady and not facts.unlogged
-            else candidate
-        )
+        is_shown = is_steady and not facts.unlogged
+        return replace(candidate, basis=Basis.INDIRECT) if is_shown else candidate
     if leader and len(waiters) > 1:  # all that they share is the leader
         return guess(Cause.SLOW_NETWORK if leader in waiters else Cause.PROCESS_STALL, [leader])
     unheard = facts.unlogged or [member for member in roster.logged if member not in heard]

@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.attribute import Fault
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, span_of
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.detectors.failures import in_warnings, known_warnings
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -65,46 +65,40 @@ def _accounted_for(facts: Facts, faults: Sequence[Fault]) -> tuple[Effects, Effe
         if (ready := serving.between(at_us, at_us + 4 * RETRY_GAP_US))
     ]
     alarms = [c for c in events if (c.severity or CAUSES[c.cause].severity) > Severity.INFO]
-    return Effects({None: merged(spans)}), Effects.of(
-        facts, [*alarms, *(c for c in events if CAUSES[c.cause].excuses_errors)]
-    )
-
-
-def _outside(effects: Effects, found: Observations) -> Observations:
-    return found.where(~effects.cover(found["time_us"], found["node"]))
+    excusing = [each for each in events if CAUSES[each.cause].excuses_errors]
+    return Effects({None: merged(spans)}), Effects.of(facts, [*alarms, *excusing])
 
 
 def _unexplained(
-    facts: Facts, left: Observations, is_error: bool, is_alarm: bool, is_a_part: bool = False
+    found: Observations, clue: Clue, title: str, is_alarm: bool, action: Action, repeat_key: str
 ) -> Candidate:
-    def quote(shown: Observations) -> str:
-        how_often = f", {wording.times(len(shown))}" if len(shown) > 1 else ""
-        besides = ", not counting those during other findings" if is_a_part else ""
-        return (
-            f"Logged {wording.where(facts, shown)}{how_often}{besides}: "
-            f"{wording.quoted(facts, shown.first_row)}"
-        )
-
-    what = "An error" if is_error else "A warning"
-    words = facts.records.record(left.first_row).msg.partition("\n")[0]
-    if len(words) > _TITLE_CHARS:
-        words = (words[:_TITLE_CHARS].rpartition(" ")[0] or words[:_TITLE_CHARS]) + "…"
     return Candidate(
         Cause.UNEXPLAINED,
         [],
-        left.first_us,
-        left.last_us,
+        *span_of(found),
         Basis.GUESS,
-        [Counted(left, quote)],
-        title=f"{what} that nothing explains: {words}",
+        [clue],
+        title=title,
         severity=Severity.WARNING if is_alarm else Severity.INFO,
-        action=Action.READ_THE_ERROR,
-        repeat_key=str(left["wording"][0]),
+        action=action,
+        repeat_key=repeat_key,
         is_condition=True,
     )
 
 
-def _is_sustained(facts: Facts, left: Observations) -> bool:
+def _unknown_message(
+    facts: Facts, left: Observations, is_error: bool, is_alarm: bool, is_a_part: bool
+) -> Candidate:
+    aside = ", not counting those during other findings" if is_a_part else ""
+    clue = Counted(left, lambda shown: wording.logged(facts, shown, aside))
+    words = facts.records.record(left.first_row).msg.partition("\n")[0]
+    if len(words) > _TITLE_CHARS:
+        words = (words[:_TITLE_CHARS].rpartition(" ")[0] or words[:_TITLE_CHARS]) + "…"
+    title = f"{'An error' if is_error else 'A warning'} that nothing explains: {words}"
+    return _unexplained(left, clue, title, is_alarm, Action.READ_THE_ERROR, str(left["wording"][0]))
+
+
+def _is_sustained(left: Observations) -> bool:
     longest = max(left.bursts(ALARM_GAP_US // 5), key=len)
     return len(longest) >= _SUSTAINED
 
@@ -120,7 +114,7 @@ def _of_etcd(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         level = facts.records.kind_at(same.first_row).level
         # Text logs write every broken link as an error.
         is_error = level >= Level.ERROR and same["topic"][0] not in COMPLAINTS
-        if not (left := _outside(for_errors if is_error else for_warnings, same)):
+        if not (left := (for_errors if is_error else for_warnings).unexplained(same)):
             continue
         if failure and failure.when == When.OTHERWISE_UNEXPLAINED:
             known.setdefault(failure, []).append(left)
@@ -128,16 +122,16 @@ def _of_etcd(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
             unknown.append((is_error, left, len(left) < len(same)))
     for failure, parts in known.items():
         left = Observations.joined(parts)
-        if _is_sustained(facts, left) or is_much_of_the_log(facts, left):
+        if _is_sustained(left) or is_much_of_the_log(facts, left):
             candidate = in_warnings(facts, failure, left, Basis.GUESS)
             yield replace(
                 candidate, severity=Severity.WARNING, repeat_key=failure.sample, is_condition=True
             )
     unknown.sort(key=lambda each: (not each[0], -len(each[1]), each[1].first_row))
     for is_error, left, is_a_part in unknown[:_MOST_WORDINGS]:
-        is_alarm = is_error or _is_sustained(facts, left)
+        is_alarm = is_error or _is_sustained(left)
         if is_alarm or is_much_of_the_log(facts, left):
-            yield _unexplained(facts, left, is_error, is_alarm, is_a_part)
+            yield _unknown_message(facts, left, is_error, is_alarm, is_a_part)
 
 
 def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
@@ -145,9 +139,8 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
         return
     begins_us = min(facts.coverage[node].first_us for node in facts.roster.nodes)
     before = errors.between(0, begins_us - 1)
-    left = _outside(
-        _accounted_for(facts, faults)[0], errors.between(begins_us, facts.end_us + ALARM_GAP_US)
-    )
+    during = errors.between(begins_us, facts.end_us + ALARM_GAP_US)
+    left = _accounted_for(facts, faults)[0].unexplained(during)
     for found, title in (
         (before, "The API server had etcd errors before etcd's logs begin"),
         (left, "The API server had etcd errors that etcd's logs don't explain"),
@@ -157,49 +150,24 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
                 found,
                 lambda s: f"It logged {len(s):,}, such as: {wording.quoted(facts, s.first_row)}",
             )
-            is_alarm = found is left and _is_sustained(facts, found)
-            yield Candidate(
-                Cause.UNEXPLAINED,
-                [],
-                found.first_us,
-                found.last_us,
-                Basis.GUESS,
-                [clue],
-                title=title,
-                severity=Severity.WARNING if is_alarm else Severity.INFO,
-                action=Action.ADD_LOGS,
-                repeat_key=title,
-                is_condition=True,
-            )
+            is_alarm = found is left and _is_sustained(found)
+            yield _unexplained(found, clue, title, is_alarm, Action.ADD_LOGS, title)
 
 
 def _of_its_starter(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     """Yield the complaints of k3s, Talos or a start script that no fault accounts for."""
     if not (said := facts.witnessed(Topic.STARTER_FAILED)):
         return
-    if left := _outside(_accounted_for(facts, faults)[0], said):
-        clue = Counted(
-            left, lambda s: f"Logged {wording.times(len(s))}: {wording.quoted(facts, s.first_row)}"
-        )
-        yield Candidate(
-            Cause.UNEXPLAINED,
-            [],
-            left.first_us,
-            left.last_us,
-            Basis.GUESS,
-            [clue],
-            title="The program that runs etcd reports trouble that etcd's logs don't explain",
-            severity=Severity.WARNING if _is_sustained(facts, left) else Severity.INFO,
-            action=Action.READ_THE_ERROR,
-            repeat_key="starter",
-            is_condition=True,
-        )
+    if left := _accounted_for(facts, faults)[0].unexplained(said):
+        clue = wording.quoting(facts, left, "Logged {times}")
+        title = "The program that runs etcd reports trouble that etcd's logs don't explain"
+        yield _unexplained(left, clue, title, _is_sustained(left), Action.READ_THE_ERROR, "starter")
 
 
 def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     """A log that ends in an election, too soon for anything more to be said."""
     calls = facts.seen(Topic.CAMPAIGN).between(facts.end_us - RETRY_GAP_US, facts.end_us)
-    if not calls or not (calls := _outside(_accounted_for(facts, faults)[0], calls)):
+    if not calls or not (calls := _accounted_for(facts, faults)[0].unexplained(calls)):
         return
     members = [m for m in facts.writers(calls) if facts.has_leader_at_end(m) is False]
     failed = facts.seen(*COMPLAINTS, Topic.UNHEALTHY).between(
@@ -213,14 +181,8 @@ def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candida
             facts.end_us,
             Basis.GUESS,
             [
-                Counted(
-                    calls,
-                    lambda s: (
-                        f"It called an election {wording.times(len(s))} and got no "
-                        f"leader: {wording.quoted(facts, s.first_row)}"
-                    ),
-                ),
-                Counted(failed, lambda s: f"Meanwhile: {wording.quoted(facts, s.first_row)}"),
+                wording.quoting(facts, calls, "It called an election {times} and got no leader"),
+                wording.quoting(facts, failed, "Meanwhile"),
             ],
             title=_NO_MAJORITY.title,
             severity=Severity.WARNING,

@@ -62,14 +62,14 @@ def _slow_disk(facts: Facts, member: Member, least_share: float) -> _SlowDisk | 
     return max(found, key=lambda each: each.is_proven, default=None)
 
 
-def _since_start(facts: Facts, member: Member, candidate: Candidate) -> Period | None:
+def _period_of(facts: Facts, member: Member, candidate: Candidate) -> Period | None:
     """Only counts that include the time in question can rule anything out."""
     covering = (p for p in _periods(facts, member) if p.from_us <= candidate.start_us <= p.to_us)
     return next(covering, None)
 
 
 def _clean_disk(facts: Facts, member: Member, candidate: Candidate) -> Clue | None:
-    period = _since_start(facts, member, candidate)
+    period = _period_of(facts, member, candidate)
     if not period or period.wal_sync.count < _ENOUGH:
         return None
     # A process that is paused in the middle of a sync makes one look slow.
@@ -99,10 +99,8 @@ def _slow_links(facts: Facts, member: Member) -> Clue | None:
     own = [times for link, each in links.items() if member in link for times in each]
     others = [times.mean_ms for link, each in links.items() if member not in link for times in each]
     least_ms = max(ROUND_TRIP_LIMIT_MS / 2, 5 * max(others)) if others else ROUND_TRIP_LIMIT_MS
-    if (
-        len([link for link in links if member in link]) < 2
-        or min(t.mean_ms for t in own) < least_ms
-    ):
+    link_count = sum(member in link for link in links)
+    if link_count < 2 or min(times.mean_ms for times in own) < least_ms:
         return None
     mean = units.duration(sum(times.mean_ms for times in own) / len(own))
     rest = f", against at most {units.duration(max(others))} between the others" if others else ""
@@ -113,9 +111,9 @@ def _slow_links(facts: Facts, member: Member) -> Clue | None:
 
 
 def _quick_links(facts: Facts, member: Member, candidate: Candidate) -> Clue | None:
-    period = _since_start(facts, member, candidate)
+    period = _period_of(facts, member, candidate)
     own = list(period.round_trips.values()) if period else []
-    is_sampled = candidate.end_us - candidate.start_us >= 60_000_000  # a probe goes every 30 s
+    is_sampled = candidate.end_us - candidate.start_us >= units.MINUTE_US  # a probe goes every 30 s
     if not own or not is_sampled or any(times.count_over(ROUND_TRIP_LIMIT_MS / 2) for times in own):
         return None
     text = (
@@ -125,20 +123,17 @@ def _quick_links(facts: Facts, member: Member, candidate: Candidate) -> Clue | N
     return stated(text, [times.row for times in own])
 
 
-def _late_heartbeats(facts: Facts, member: Member) -> bool:
+def _was_late(facts: Facts, member: Member) -> bool:
     return any(period.late_heartbeats for period in _periods(facts, member))
 
 
-def _as(
+def _with_cause(
     candidate: Candidate, cause: Cause, basis: Basis, clue: Clue, *could_be: Cause
 ) -> Candidate:
     """A note on brief stalls stays a note unless the disk is proven slow."""
     is_note = candidate.severity == Severity.INFO and basis != Basis.DIRECT
-    guess = (
-        "not the disk"
-        if cause == Cause.PROCESS_STALL
-        else f"perhaps the {cause.removeprefix('slow-')}"
-    )
+    is_a_stall = cause == Cause.PROCESS_STALL
+    guess = "not the disk" if is_a_stall else f"perhaps the {cause.removeprefix('slow-')}"
     title = f"Occasional slow requests on {{members}}: {guess}" if is_note else ""
     if not is_note and cause == Cause.SLOW_DISK and basis != Basis.DIRECT:
         title = "The disk of {members} may be slow"
@@ -161,43 +156,38 @@ def _settled(facts: Facts, candidate: Candidate) -> Candidate:
     if slow_disks and len(slow_disks) == len(candidate.members):
         period, clue, is_proven = next(iter(slow_disks.values()))
         if not candidate.is_inferred:
-            return (
-                replace(candidate, clues=[*candidate.clues, clue])
-                if candidate.cause == Cause.SLOW_DISK
-                else candidate
-            )
+            is_the_disk = candidate.cause == Cause.SLOW_DISK
+            return replace(candidate, clues=[*candidate.clues, clue]) if is_the_disk else candidate
         # A disk that is slow now probably was then, but that is no proof.
-        is_sure = is_proven and period.from_us <= candidate.end_us
-        others = () if is_sure else (Cause.PROCESS_STALL,)
-        return _as(
-            candidate, Cause.SLOW_DISK, Basis.DIRECT if is_sure else Basis.INDIRECT, clue, *others
-        )
+        if is_proven and period.from_us <= candidate.end_us:
+            return _with_cause(candidate, Cause.SLOW_DISK, Basis.DIRECT, clue)
+        return _with_cause(candidate, Cause.SLOW_DISK, Basis.INDIRECT, clue, Cause.PROCESS_STALL)
     if not candidate.is_inferred or len(candidate.members) != 1:
         return candidate
     (member,) = candidate.members
-    clean_disk, slow_links = _clean_disk(facts, member, candidate), _slow_links(facts, member)
+    slow_links = _slow_links(facts, member)
     # A process that is short of CPU answers probes late too, but it also sends heartbeats late.
-    if slow_links and not _late_heartbeats(facts, member):
-        return _as(candidate, Cause.SLOW_NETWORK, Basis.INDIRECT, slow_links, Cause.PROCESS_STALL)
+    if slow_links and not _was_late(facts, member):
+        return _with_cause(
+            candidate, Cause.SLOW_NETWORK, Basis.INDIRECT, slow_links, Cause.PROCESS_STALL
+        )
     ruled_out = {
-        Cause.SLOW_DISK: clean_disk,
+        Cause.SLOW_DISK: _clean_disk(facts, member, candidate),
         Cause.SLOW_NETWORK: _quick_links(facts, member, candidate),
     }
     left = [cause for cause in candidate.could_be if not ruled_out.get(cause)]
     if against := ruled_out.get(candidate.cause):
         network = [Cause.SLOW_NETWORK] if slow_links else []
-        return _as(candidate, Cause.PROCESS_STALL, candidate.basis, against, *left, *network)
+        return _with_cause(
+            candidate, Cause.PROCESS_STALL, candidate.basis, against, *left, *network
+        )
     return replace(
         candidate, could_be=left, clues=[*candidate.clues, *filter(None, ruled_out.values())]
     )
 
 
 def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-    alarms = [
-        c
-        for c in candidates
-        if (CAUSES[c.cause].severity if c.severity is None else c.severity) > Severity.INFO
-    ]
+    alarms = [each for each in candidates if each.least_severity > Severity.INFO]
     for member, metrics in facts.metrics.items():
         causes = {candidate.cause for candidate in alarms if member in candidate.members}
         if Cause.SLOW_DISK not in causes and (found := _slow_disk(facts, member, _SLOW_SHARE)):
@@ -214,11 +204,7 @@ def _shown_only_by_metrics(facts: Facts, candidates: Sequence[Candidate]) -> Ite
                 repeat_key="metrics",
                 is_condition=True,
             )
-        elif (
-            not causes
-            and not _late_heartbeats(facts, member)
-            and (links := _slow_links(facts, member))
-        ):
+        elif not causes and not _was_late(facts, member) and (links := _slow_links(facts, member)):
             period = metrics.periods[0]
             yield Candidate(
                 Cause.SLOW_NETWORK,

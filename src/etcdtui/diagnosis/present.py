@@ -19,12 +19,9 @@ def is_over_by_now(facts: Facts, root: Candidate) -> bool:
     ends = CAUSES[root.cause].ends
     if ends == Ends.WITH_A_LEADER:
         return any(_has_a_leader_since(facts, m, root.start_us) for m in facts.roster.members)
-    if (
-        ends != Ends.WHEN_THEY_SERVE
-        or root.is_condition
-        or root.is_from_warnings
-        or not root.members
-    ):
+    if ends != Ends.WHEN_THEY_SERVE or not root.members:
+        return False
+    if root.is_condition or root.is_from_warnings:
         return False
     # Where the logs state that it goes on in a member that runs, serving is no news.
     down = {outage.member for outage in facts.down_at_end}

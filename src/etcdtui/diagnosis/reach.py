@@ -7,6 +7,7 @@ import numpy as np
 
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import PROBE_LAG_US
+from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.candidate import Candidate, Span
 from etcdtui.diagnosis.causes import CAUSES, Reach
@@ -19,6 +20,11 @@ def effects_before_us(candidate: Candidate) -> int:
     return PROBE_LAG_US if candidate.is_noticed_late else CAUSES[candidate.cause].effects_before_us
 
 
+def effects_span(candidate: Candidate) -> Span:
+    """Return the time in which a candidate can have effects."""
+    return candidate.start_us - effects_before_us(candidate), candidate.end_us + EFFECTS_AFTER_US
+
+
 def may_lead(facts: Facts, candidate: Candidate, time_us: int) -> bool:
     """Several slow members can hold up the majority, whoever leads."""
     leader = facts.leadership.leader_at(time_us)
@@ -27,11 +33,9 @@ def may_lead(facts: Facts, candidate: Candidate, time_us: int) -> bool:
 
 def edges(candidate: Candidate) -> list[Span]:
     """While one member is away for a day, the others can have faults of their own."""
-    leaving = (
-        candidate.start_us - effects_before_us(candidate),
-        candidate.start_us + EFFECTS_AFTER_US,
-    )
-    returning = (max(leaving[0], candidate.end_us - REJOIN_US), candidate.end_us + EFFECTS_AFTER_US)
+    first_us, last_us = effects_span(candidate)
+    leaving = (first_us, candidate.start_us + EFFECTS_AFTER_US)
+    returning = (max(first_us, candidate.end_us - REJOIN_US), last_us)
     return [leaving] if candidate.is_over is False else [leaving, returning]
 
 
@@ -74,18 +78,18 @@ class Effects:
             covered |= during if node is None else during & (nodes == node)
         return covered
 
+    def unexplained(self, found: Observations) -> Observations:
+        """Return the observations that these effects don't cover."""
+        return found.where(~self.cover(found["time_us"], found["node"]))
+
     def cover_requests(self, slow: SlowRequests) -> Mask:
         """Return which requests began or ended at a time that is accounted for."""
         return self.cover(slow.start_us, slow["node"]) | self.cover(slow.end_us, slow["node"])
 
     def prolonged(self, by_us: int) -> "Effects":
         """Return these effects with each span ending that much later."""
-        return Effects(
-            {
-                node: merged((start_us, end_us + by_us) for start_us, end_us in spans)
-                for node, spans in self.spans.items()
-            }
-        )
+        later = {node: merged((a, b + by_us) for a, b in own) for node, own in self.spans.items()}
+        return Effects(later)
 
 
 def _spans(facts: Facts, candidate: Candidate) -> tuple[list[Span], list[Span]]:

@@ -105,12 +105,8 @@ def _alarms(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
         return
     causes = {each.cause for each in going_on if not each.is_condition}
     for alarm in said.status.alarms or ():
-        alarmed = partial(
-            _now,
-            members=[],
-            said=[said],
-            texts=[f"The {alarm} alarm is raised, by {said.status.source}"],
-        )
+        text = f"The {alarm} alarm is raised, by {said.status.source}"
+        alarmed = partial(_now, members=[], said=[said], texts=[text])
         if alarm == "NOSPACE" and Cause.QUOTA_EXCEEDED not in causes:
             yield alarmed(Cause.QUOTA_EXCEEDED, title=title_of_alarm(facts))
         elif alarm == "CORRUPT" and Cause.DATA_CORRUPTION not in causes:
@@ -146,9 +142,8 @@ def _certificates(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candi
     for member in facts.roster.members:
         if not (said := _asked(facts, member, "host")) or not said.status.host:
             continue
-        for path, end_us in sorted(
-            said.status.host.certificates_end_us.items(), key=lambda each: each[1]
-        ):
+        ends_us = said.status.host.certificates_end_us
+        for path, end_us in sorted(ends_us.items(), key=lambda each: each[1]):
             if (left_us := end_us - said.status.time_us) < WARN_AHEAD_US:
                 when = f"{to_datetime(end_us):%Y-%m-%d %H:%M} UTC"
                 ends = "expired" if left_us < 0 else "expires"
@@ -174,15 +169,12 @@ def _certificates(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candi
 def _disks(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
     full = {m for each in going_on if each.cause == Cause.DISK_FULL for m in each.members}
     for member, state in facts.states.items():
-        said, free_bytes = _asked(facts, member, "host"), state.host and state.host.free_bytes
+        said = _asked(facts, member, "host")
+        free_bytes = state.host and state.host.free_bytes
         needed_bytes = max(_LEAST_FREE_BYTES, state.db_bytes or 0)  # to defragment, room for a copy
-        if (
-            said
-            and isinstance(free_bytes, int)
-            and free_bytes < needed_bytes
-            and member not in full
-        ):
-            free, needed = units.size(free_bytes), units.size(needed_bytes)
+        is_low = isinstance(free_bytes, int) and free_bytes < needed_bytes
+        if said and is_low and member not in full:
+            free, needed = units.size(free_bytes or 0), units.size(needed_bytes)
             text = f"Its data folder has {free} free, and needs {needed}"
             title = "The disk of {members} is nearly full"
             yield _now(

@@ -8,6 +8,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
+from etcdtui.diagnosis.candidate import Clue, Counted
 from etcdtui.diagnosis.timing import EFFECTS_BEFORE_US
 from etcdtui.parsing.catalogue import Topic
 
@@ -53,6 +54,21 @@ def where(facts: Facts, found: Observations | SlowRequests) -> str:
     ]
     is_mixed = any(member.is_unattributed for member in roster.logged)
     return f"{some}, but not on {names(quiet, 'or')}" if quiet and not is_mixed else some
+
+
+def logged(facts: Facts, found: Observations, aside: str = "") -> str:
+    """Say where and how often these records were logged, and quote the first."""
+    how_often = f", {times(len(found))}" if len(found) > 1 else ""
+    return f"Logged {where(facts, found)}{how_often}{aside}: {quoted(facts, found.first_row)}"
+
+
+def quoting(facts: Facts, found: Observations, text: str) -> Clue:
+    """Make a clue of this text and the first record's words. `{times}` says how many there are."""
+
+    def say(shown: Observations) -> str:
+        return f"{text.replace('{times}', times(len(shown)))}: {quoted(facts, shown.first_row)}"
+
+    return Counted(found, say)
 
 
 def slow_requests(facts: Facts, slow: SlowRequests) -> str:

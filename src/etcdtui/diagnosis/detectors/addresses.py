@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.reach import Effects, merged
@@ -24,25 +24,16 @@ _LASTING_S = 3
 def _while_not_known_down(facts: Facts, member: Member, complaints: Observations) -> Observations:
     """A pod's name goes from DNS while the pod is down, and its port refuses connections."""
     known = (o for o in facts.outages if o.member is member and o.ending != Ending.NEVER_SEEN)
-    down = Effects(
-        {
-            None: merged(
-                (o.start_us - EFFECTS_BEFORE_US, o.end_us + EFFECTS_BEFORE_US) for o in known
-            )
-        }
-    )
-    own = complaints.about(*member.ids)
-    return own.where(~down.cover(own["time_us"], own["node"]))
+    down = merged((o.start_us - EFFECTS_BEFORE_US, o.end_us + EFFECTS_BEFORE_US) for o in known)
+    return Effects({None: down}).unexplained(complaints.about(*member.ids))
 
 
 def _failing(facts: Facts, complaints: Observations) -> Clue:
-    return Counted(
-        complaints,
-        lambda s: (
-            f"{names(facts.writers(s))} could not reach "
-            f"{names(facts.subjects(s))}: {wording.quoted(facts, s.first_row)}"
-        ),
-    )
+    def say(shown: Observations) -> str:
+        writers, peers = names(facts.writers(shown)), names(facts.subjects(shown))
+        return f"{writers} could not reach {peers}: {wording.quoted(facts, shown.first_row)}"
+
+    return Counted(complaints, say)
 
 
 def unresolved_names(facts: Facts) -> Iterator[Candidate]:
@@ -61,8 +52,7 @@ def unresolved_names(facts: Facts) -> Iterator[Candidate]:
             yield Candidate(
                 Cause.PEER_UNREACHABLE,
                 facts.subjects(burst),
-                burst.first_us,
-                burst.last_us,
+                *span_of(burst),
                 Basis.DIRECT,
                 [_failing(facts, burst)],
                 title="The name of {members} doesn't resolve",
@@ -89,8 +79,7 @@ def not_listed(facts: Facts) -> Iterator[Candidate]:
         yield Candidate(
             Cause.ADDRESS_CHANGED if has_moved else Cause.MEMBERSHIP_MISMATCH,
             [member],
-            said.first_us,
-            said.last_us,
+            *span_of(said),
             Basis.DIRECT,
             clues,
             action=None if has_moved else Action.COMPARE_MEMBER_LISTS,
@@ -98,7 +87,7 @@ def not_listed(facts: Facts) -> Iterator[Candidate]:
         )
 
 
-def _port(urls: object) -> set[str]:
+def _ports(urls: object) -> set[str]:
     return set(re.findall(r":(\d+)\b", str(urls)))
 
 
@@ -110,7 +99,7 @@ def wrong_ports(facts: Facts) -> Iterator[Candidate]:
             if not (start := member.start_before(burst.first_us)) or burst.span_s < _LASTING_S:
                 continue
             listens = start.settings.get("listen-peer-urls")
-            if listens and member.peer_url and not _port(listens) & _port(member.peer_url):
+            if listens and member.peer_url and not _ports(listens) & _ports(member.peer_url):
                 urls = ", ".join(listens) if isinstance(listens, tuple) else listens
                 text = (
                     f"{member.described} listens for peers on {urls}, but they "

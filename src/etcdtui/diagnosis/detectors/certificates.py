@@ -16,7 +16,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.observe import host_code
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, span_of
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -63,11 +63,8 @@ def _failed_between_peers(facts: Facts) -> Observations:
     # too.
     unsaid = failed.of(Topic.REJECTED)
     # Only the peer port checks a certificate against the address that it came from.
-    misnamed = [
-        s
-        for s in unsaid.split_by("wording").values()
-        if "DNSNames" in wording.quoted(facts, s.first_row)
-    ]
+    wordings = unsaid.split_by("wording").values()
+    misnamed = [same for same in wordings if "DNSNames" in wording.quoted(facts, same.first_row)]
     either = unsaid.where(unsaid["peer"] != 0).excluding(Observations.joined(misnamed))
     trouble = facts.seen(*COMPLAINTS, Topic.CAMPAIGN)
     bursts = either.bursts(RETRY_GAP_US)
@@ -110,11 +107,9 @@ def _are_renewed(facts: Facts, members: list[Member], failed: Observations) -> b
     for member in members or facts.writers(failed):
         said = facts.states[member].last_word_on("host")
         ends_us = said.status.host.certificates_end_us.values() if said and said.status.host else ()
-        if (
-            not said
-            or said.status.time_us < failed.last_us
-            or min(ends_us, default=0) < said.status.time_us
-        ):
+        if not said or said.status.time_us < failed.last_us:
+            return False
+        if min(ends_us, default=0) < said.status.time_us:
             return False
     return True
 
@@ -142,8 +137,7 @@ def between_peers(facts: Facts) -> Iterator[Candidate]:
         yield Candidate(
             Cause.TLS_FAILURE,
             members,
-            burst.first_us,
-            burst.last_us,
+            *span_of(burst),
             Basis.DIRECT if members else Basis.INDIRECT,
             [
                 *_handshakes(facts, refusing, "A peer's certificate was refused"),
@@ -187,16 +181,10 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
     clues = [
         *_handshakes(facts, refusing, f"{whose} was refused"),
         *_handshakes(facts, refused, "A client refused the member's server certificate"),
-        Counted(
-            api_server,
-            lambda s: f"The API server is such a client: {wording.quoted(facts, s.first_row)}",
-        ),
+        wording.quoting(facts, api_server, "The API server is such a client"),
     ]
-    title = (
-        "The API server's certificate is refused"
-        if api_server
-        else "A client's certificate is refused"
-    )
+    client = "The API server" if api_server else "A client"
+    title = f"{client}'s certificate is refused"
     fix = Action.FIX_SERVER_CERTIFICATE if members else Action.FIX_CLIENT_CERTIFICATE
     if is_own:
         title, fix = "{members} refuses its own HTTP gateway", Action.FIX_GATEWAY_CERTIFICATE
@@ -204,20 +192,18 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
         title = "Clients refuse the server certificate of {members}"
     is_ours_to_renew = bool(members or api_server) and _has_expired(facts, failed)
     is_lasting = max(map(len, failed.bursts(MINUTE_US))) >= _CLIENT_RETRIES
+    is_alarm = is_lasting or is_much_of_the_log(facts, failed)
     # Without its start, there is no telling whether etcd was dialling itself.
     has_start = any(member.start_before(failed.first_us) for member in facts.writers(failed))
     is_clearly_a_client = not refused and (has_start or bool(api_server))
     return Candidate(
         Cause.TLS_FAILURE,
         members,
-        failed.first_us,
-        failed.last_us,
+        *span_of(failed),
         Basis.DIRECT if is_own or is_clearly_a_client else Basis.INDIRECT,
         clues,
         title=title,
-        severity=Severity.WARNING
-        if is_lasting or is_much_of_the_log(facts, failed)
-        else Severity.INFO,
+        severity=Severity.WARNING if is_alarm else Severity.INFO,
         action=Action.RENEW_CERTIFICATES if is_ours_to_renew else fix,
         repeat_key="client",
         is_over=True if is_ours_to_renew and _are_renewed(facts, members, failed) else None,

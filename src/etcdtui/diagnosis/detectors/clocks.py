@@ -8,7 +8,7 @@ from etcdtui.analysis.cluster.links import COMPLAINTS
 from etcdtui.analysis.cluster.members import names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members, pairs_in
 from etcdtui.diagnosis.finding import Severity
@@ -43,8 +43,7 @@ def _drift(facts: Facts, drifts: Observations, is_large: bool) -> Candidate:
     return Candidate(
         Cause.CLOCK_DRIFT,
         members,
-        drifts.first_us,
-        drifts.last_us,
+        *span_of(drifts),
         Basis.DIRECT if is_sure and (is_large or drifts.span_s >= 60) else Basis.INDIRECT,
         [Counted(drifts, say)],
         would_decide=wording.add_logs(facts) if facts.unlogged and not is_sure else "",

@@ -13,7 +13,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.config.starts import Start
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.timing import RETRY_GAP_US
@@ -76,21 +76,18 @@ def _mismatch(facts: Facts, burst: Observations) -> Candidate:
     if not founders and len(members) == 2 and len(facts.roster.members) > 2:
         members = facts.subjects(burst)  # the writer gets on with its other peers
     is_sure = bool(strays) and not any(start.is_restart for start in strays.values())
+    is_still_apart = any(facts.is_in_another_cluster(member, FOREVER_US) for member in strays)
+    title = "Members have different cluster ids"
+    if members:
+        title = "The cluster id of {members} differs from that of the others"
     return Candidate(
         Cause.CLUSTER_ID_MISMATCH,
         members,
-        burst.first_us,
-        burst.last_us,
+        *span_of(burst),
         Basis.DIRECT if is_sure else Basis.INDIRECT,
         [*clues, Counted(burst, lambda shown: _refusals(facts, shown))],
-        title=""
-        if is_sure
-        else "The cluster id of {members} differs from that of the others"
-        if members
-        else "Members have different cluster ids",
+        title="" if is_sure else title,
         action=None if is_sure else Action.FIND_REAL_CLUSTER,
-        is_over=not any(facts.is_in_another_cluster(m, FOREVER_US) for m in strays)
-        if strays
-        else None,
+        is_over=not is_still_apart if strays else None,
         would_decide="" if is_sure else wording.add_logs(facts),
     )

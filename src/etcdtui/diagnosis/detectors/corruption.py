@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
 from etcdtui.parsing.catalogue import Topic
@@ -72,20 +72,14 @@ def _accused(facts: Facts, checks: Observations, alarms: Observations) -> list[M
 def _agreement_after(facts: Facts, members: list[Member], time_us: int) -> int | None:
     """Return a row that shows these members' hashes agreeing with the others' after this time."""
     saved = facts.comparable_hashes
-    if (
-        saved
-        and saved[0].status.time_us > time_us
-        and len({s.status.data_hash for s in saved}) == 1
-    ):
+    are_equal = len({each.status.data_hash for each in saved}) == 1
+    if are_equal and saved[0].status.time_us > time_us:
         return saved[0].row if set(members) <= {each.member for each in saved} else None
     later = _comparable_hashes(facts).between(time_us + 1, facts.end_us)
     for same in reversed(later.split_by("revision").values()):
         writers = facts.writers(same)
-        if (
-            len(writers) > 1
-            and set(members) <= set(writers)
-            and len(set(same["hash"].tolist())) == 1
-        ):
+        are_equal = len(set(same["hash"].tolist())) == 1
+        if are_equal and len(writers) > 1 and set(members) <= set(writers):
             return same.first_row if members or not facts.unlogged else None
     return None
 
@@ -98,7 +92,8 @@ def _have_rejoined(facts: Facts, members: list[Member], time_us: int) -> bool:
 
 
 def differing_data(facts: Facts) -> Iterator[Candidate]:
-    disputed, checks = _disputed_hashes(facts), facts.seen(Topic.HASH_MISMATCH)
+    disputed = _disputed_hashes(facts)
+    checks = facts.seen(Topic.HASH_MISMATCH)
     alarms = facts.seen(Topic.ALARM, Topic.APPLY_FAILED, Topic.UNHEALTHY).saying(Problem.CORRUPT)
     if not (signs := disputed + checks + alarms):
         return
@@ -125,16 +120,13 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
     yield Candidate(
         Cause.DATA_CORRUPTION,
         members,
-        signs.first_us,
-        signs.last_us,
+        *span_of(signs),
         Basis.DIRECT if is_sure else Basis.INDIRECT,
         clues,
         title="" if members else "The members' data differs",
         action=None if is_sure and is_over is False and not is_fixed else Action.COMPARE_HASHES,
         would_decide=wording.add_logs(facts) if facts.unlogged and not is_sure else "",
-        stall_spans=[
-            (b.first_us, b.last_us) for b in (alarms or signs.where(slice(1))).bursts(QUIET_US)
-        ],
+        stall_spans=[span_of(each) for each in (alarms or signs.where(slice(1))).bursts(QUIET_US)],
         is_over=is_over,
         needs_proof=True,
     )

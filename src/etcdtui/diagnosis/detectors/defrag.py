@@ -53,12 +53,8 @@ def _stall(
     def say(shown: Observations) -> str:
         spans = _blocked(facts, starts, shown)
         longest = units.duration(int(np.diff(spans).max()) / 1000)
-        how_long = (
-            f"for {longest}"
-            if len(spans) == 1
-            else f"{wording.times(len(spans))}, for up to {longest}"
-        )
-        return f"{member.described} defragmented {how_long}"
+        how = "for" if len(spans) == 1 else f"{wording.times(len(spans))}, for up to"
+        return f"{member.described} defragmented {how} {longest}"
 
     return Candidate(
         Cause.DEFRAG_STALL,

@@ -54,10 +54,8 @@ def _took_ms(facts: Facts, syncs: Observations) -> Column:
 
 def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
     def say(shown: Observations) -> str:
-        worst, where = (
-            units.duration(float(_took_ms(facts, shown).max())),
-            wording.where(facts, shown),
-        )
+        worst = units.duration(float(_took_ms(facts, shown).max()))
+        where = wording.where(facts, shown)
         words = wording.quoted(facts, worst_first(shown)[0])
         if np.isnan(facts.records.took_ms[shown["row"]]).all():
             return f"{units.count(len(shown), 'WAL sync')} took over 1 s {where}: {words}"
@@ -68,8 +66,8 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
     def worst_first(shown: Observations) -> list[int]:
         return [int(row) for row in shown["row"][np.argsort(-_took_ms(facts, shown))[:4]]]
 
-    took_ms, members = _took_ms(facts, syncs), facts.writers(syncs)
-    began_us, (first, *others) = _began_us(facts, syncs), syncs.split_by("node").values()
+    began_us = _began_us(facts, syncs)
+    first, *others = syncs.split_by("node").values()
     is_shared = bool(others) and all(
         _are_at_once(facts, own, first) or _are_at_once(facts, first, own) for own in others
     )
@@ -81,7 +79,7 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
     )
     return Candidate(
         Cause.SLOW_DISK,
-        members,
+        facts.writers(syncs),
         int(began_us.min()),
         syncs.last_us,
         Basis.DIRECT,
@@ -91,5 +89,5 @@ def _slow_disk(facts: Facts, syncs: Observations) -> Candidate:
         # One pause of the process in the middle of a sync looks the same.
         could_be=[Cause.PROCESS_STALL] if len(syncs) == 1 else [],
         stall_spans=list(zip(began_us.tolist(), syncs["time_us"].tolist(), strict=True)),
-        stalled_ms=float(took_ms.max()),
+        stalled_ms=float(_took_ms(facts, syncs).max()),
     )

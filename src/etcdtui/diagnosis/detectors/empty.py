@@ -30,21 +30,15 @@ def came_back_empty(facts: Facts) -> Iterator[Candidate]:
         has_left = founding.left_us < FOREVER_US
         # After a later restart it may run on its old data, put back by hand. The log can't say.
         is_unchanged = start is member.starts[-1]
+        now = f"{member.described} started with no data, and served an empty cluster"
+        before = f"{member.described} was a member with data before that"
         yield Candidate(
             Cause.DATA_DAMAGED if is_alone else Cause.MEMBERSHIP_MISMATCH,
             [member],
             start.time_us,
             founding.left_us if has_left else facts.end_us,
             Basis.DIRECT,
-            [
-                stated(
-                    f"{member.described} started with no data, and served an empty cluster",
-                    [start.row],
-                ),
-                stated(
-                    f"{member.described} was a member with data before that", [founding.earlier_row]
-                ),
-            ],
+            [stated(now, [start.row]), stated(before, [founding.earlier_row])],
             title="{members} came back empty: its keys are gone"
             if is_alone
             else "{members} came back empty, and founded a cluster of its own",

@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.requests.detail import request_at
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.slow import SlowRequests
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import RETRY_GAP_US
@@ -47,8 +47,7 @@ def _expensive(facts: Facts, reads: SlowRequests) -> Candidate:
     return Candidate(
         Cause.EXPENSIVE_REQUEST,
         facts.writers(reads),
-        reads.first_us,
-        reads.last_us,
+        *span_of(reads),
         Basis.DIRECT if is_traced else Basis.INDIRECT,
         [Counted(reads, _say)],
         severity=Severity.WARNING if len(reads) >= 3 or reads.worst_ms >= 1000 else Severity.INFO,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from etcdtui.analysis.cluster.errors import Problem, first_frames, own_words
 from etcdtui.analysis.cluster.facts import Facts
@@ -12,7 +13,7 @@ from etcdtui.analysis.cluster.outages import Outage
 from etcdtui.analysis.cluster.runs import Ending, Run, was_reconfigured
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.outages import own_account, peers_account
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
@@ -24,7 +25,8 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.record import Level
 from etcdtui.units import FOREVER_US, MINUTE_US
 
-_REPEATS, _FEW = 10, 3
+_REPEATS = 10
+_REPEATS_IN_A_PASTE = 3
 _RUNS_READ = 50
 _SWAP_US = MINUTE_US // 2
 _FRAGMENTS_READ = 200
@@ -88,42 +90,29 @@ def _crash(
         clues.append(own_account(facts, outage))
     clues.append(peers_account(facts, outage))
     start_us = outage.start_us if is_first else runs[0].end_us
-    members, end_us, is_over = [outage.member], outage.end_us, outage.has_returned
-    if failure:
-        failure = _as_it_fits(facts, failure, runs[0])
-        return Candidate(
-            failure.cause,
-            members,
-            start_us,
-            end_us,
-            Basis.DIRECT,
-            clues,
-            title=failure.title,
-            severity=Severity.CRITICAL,
-            action=failure.action,
-            could_be=failure.could_be,
-            is_over=is_over,
-        )
-    # Go's own panic names no cause; 3.3 dies so when its disk is full.
-    is_bare_panic = "runtime error" in facts.records.kind_at(runs[0].end_row).template
-    cannot_start = runs[-1].start and runs[-1].failed_to_start
-    return Candidate(
+    down = Candidate(
         Cause.MEMBER_DOWN,
-        members,
+        [outage.member],
         start_us,
-        end_us,
+        outage.end_us,
         Basis.DIRECT,
         clues,
-        title="{members} can't start" if cannot_start else "{members} crashed",
         severity=Severity.CRITICAL,
-        action=Action.READ_THE_ERROR,
-        could_be=[Cause.DISK_FULL, Cause.DATA_DAMAGED] if is_bare_panic else [],
-        would_decide="The panic gives no reason, so check for a full disk with df -h"
-        if is_bare_panic
-        else "",
-        repeat_key=repeat_key,
-        is_over=is_over,
+        is_over=outage.has_returned,
     )
+    if failure:
+        row = _as_it_fits(facts, failure, runs[0])
+        return replace(
+            down, cause=row.cause, title=row.title, action=row.action, could_be=row.could_be
+        )
+    cannot_start = runs[-1].start and runs[-1].failed_to_start
+    title = "{members} can't start" if cannot_start else "{members} crashed"
+    down = replace(down, title=title, action=Action.READ_THE_ERROR, repeat_key=repeat_key)
+    # Go's own panic names no cause; 3.3 dies so when its disk is full.
+    if "runtime error" in facts.records.kind_at(runs[0].end_row).template:
+        decide = "The panic gives no reason, so check for a full disk with df -h"
+        return replace(down, could_be=[Cause.DISK_FULL, Cause.DATA_DAMAGED], would_decide=decide)
+    return down
 
 
 def _perhaps_fatal(facts: Facts, run: Run) -> Iterator[tuple[int, int]]:
@@ -171,9 +160,8 @@ def _warnings(facts: Facts) -> Observations:
     for topic, found in facts.seen.by_topic.items():
         if not topic.row.never_left_over:
             levels = records.level_of_kind[records.kind[found["row"]]]
-            is_warning = (levels >= Level.WARN) | (
-                (levels == Level.UNKNOWN) & (topic == Topic.NONE)
-            )
+            is_unknown = (levels == Level.UNKNOWN) & (topic == Topic.NONE)
+            is_warning = (levels >= Level.WARN) | is_unknown
             parts.append(found if topic.row.is_trouble else found.where(is_warning))
     return Observations.joined(parts)
 
@@ -191,20 +179,12 @@ def known_warnings(facts: Facts) -> Iterator[tuple[Failure | None, Observations]
 
 
 def in_warnings(facts: Facts, failure: Failure, warnings: Observations, basis: Basis) -> Candidate:
-    def say(shown: Observations) -> str:
-        how_often = f", {wording.times(len(shown))}" if len(shown) > 1 else ""
-        return (
-            f"Logged {wording.where(facts, shown)}{how_often}: "
-            f"{wording.quoted(facts, shown.first_row)}"
-        )
-
     wordings = sorted(warnings.split_by("wording").values(), key=lambda same: same.first_row)
-    first, *more = (Counted(same, say) for same in wordings[:3])
+    first, *more = (Counted(same, partial(wording.logged, facts)) for same in wordings[:3])
     return Candidate(
         failure.cause,
         facts.writers(warnings) if failure.blames_writer else [],
-        warnings.first_us,
-        warnings.last_us,
+        *span_of(warnings),
         basis,
         [first, Counted(warnings, lambda _: failure.meaning), *more],
         title=failure.title,
@@ -230,11 +210,10 @@ def survived(facts: Facts) -> Iterator[Candidate]:
                 found[failure, node if failure.blames_writer else -1].append(own)
     for (failure, _), parts in found.items():
         is_once_enough = failure.when == When.ALWAYS
-        for burst in Observations.joined(parts).bursts(
-            BACK_OFF_US if is_once_enough else MINUTE_US
-        ):
-            is_repeated = len(burst) >= (_FEW if is_much_of_the_log(facts, burst) else _REPEATS)
-            if is_once_enough or is_repeated:
+        gap_us = BACK_OFF_US if is_once_enough else MINUTE_US
+        for burst in Observations.joined(parts).bursts(gap_us):
+            enough = _REPEATS_IN_A_PASTE if is_much_of_the_log(facts, burst) else _REPEATS
+            if is_once_enough or len(burst) >= enough:
                 found_in = in_warnings(facts, failure, burst, Basis.DIRECT)
                 is_a_swap = failure.is_usual_before_a_restart and _ends_in_a_restart(facts, burst)
                 yield replace(found_in, severity=Severity.INFO) if is_a_swap else found_in

@@ -9,7 +9,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pairs import common_members
 from etcdtui.diagnosis.detectors.partition import (
@@ -43,13 +43,8 @@ def lossy(facts: Facts) -> Iterator[Candidate]:
 
 def _losing_the_leader(facts: Facts, member: Member, calls: Observations) -> Candidate:
     earlier = facts.slow.between(calls.first_us - EFFECTS_AFTER_US, calls.first_us).on(member.node)
-    clue = Counted(
-        calls,
-        lambda s: (
-            f"{member.described} called an election {wording.times(len(s))}, "
-            "and each time found the leader again"
-        ),
-    )
+    text = "{} called an election {}, and each time found the leader again"
+    clue = Counted(calls, lambda shown: text.format(member.described, wording.times(len(shown))))
     return Candidate(
         Cause.SLOW_NETWORK,
         [member],
@@ -117,8 +112,7 @@ def all_at_once(facts: Facts) -> Iterator[Candidate]:
             yield Candidate(
                 Cause.NETWORK_PARTITION,
                 writers,
-                burst.first_us,
-                burst.last_us,
+                *span_of(burst),
                 Basis.GUESS,
                 [clue],
                 title="{members} can't reach any peer",

@@ -7,7 +7,7 @@ from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import FOREVER_US, SECOND_US
@@ -40,11 +40,8 @@ def changes(facts: Facts) -> Iterator[Candidate]:
             removed.add(seat.member)
             yield _change(seat.member, seat.removed_us, seat.removed_row, "removed from")
     for outage in facts.outages:  # it can hear of its removal from a peer, without applying it
-        if (
-            outage.ending == Ending.REMOVED
-            and outage.member not in removed
-            and outage.runs[0].has_served
-        ):
+        is_new = outage.ending == Ending.REMOVED and outage.member not in removed
+        if is_new and outage.runs[0].has_served:
             yield _change(outage.member, outage.start_us, outage.first_row, "removed from")
 
 
@@ -63,8 +60,7 @@ def refused_by_some(facts: Facts) -> Iterator[Candidate]:
             yield Candidate(
                 Cause.MEMBERSHIP_MISMATCH,
                 members,
-                refused.first_us,
-                refused.last_us,
+                *span_of(refused),
                 Basis.DIRECT,
                 [stated(text, [refused.first_row, applied.first_row])],
                 title="{members} has a different member list from the rest",
@@ -78,18 +74,16 @@ def refused_by_some(facts: Facts) -> Iterator[Candidate]:
 def removed_but_started(facts: Facts) -> Iterator[Candidate]:
     """A member that is removed properly says so once, after it has served."""
     for outage in facts.outages:
-        member, runs = outage.member, [run for run in outage.runs if run.ending == Ending.REMOVED]
+        member = outage.member
+        runs = [run for run in outage.runs if run.ending == Ending.REMOVED]
         if runs and (
             runs[0].has_served or facts.membership.was_seen_removed(member, runs[0].end_us)
         ):
             runs = runs[1:]
         if not runs:
             continue
-        error = (
-            facts.seen(Topic.NONE)
-            .between(runs[0].end_us - SECOND_US, runs[0].end_us)
-            .on(member.node)
-        )
+        end_us = runs[0].end_us
+        error = facts.seen(Topic.NONE).between(end_us - SECOND_US, end_us).on(member.node)
         said = (row for row in error["row"].tolist() if "removed" in wording.quoted(facts, row))
         row = next(said, runs[0].end_row)
         text = (

@@ -39,11 +39,8 @@ def own_account(facts: Facts, outage: Outage) -> Clue:
     if start:
         how += f". It started again after {wording.length(outage.start_us, outage.end_us)}"
     elif outage.has_returned:
-        how += (
-            ". It ran again within "
-            f"{wording.length(outage.start_us, outage.end_us)}, though that "
-            "start is not in the log"
-        )
+        length = wording.length(outage.start_us, outage.end_us)
+        how += f". It ran again within {length}, though that start is not in the log"
     elif not failed:
         how += ". Its log shows no later start"
     rows = [first.end_row, last.end_row, *([start.row] if start else [])]
@@ -71,11 +68,8 @@ def accounts(facts: Facts, outage: Outage) -> list[Clue]:
 def without_an_error(facts: Facts) -> Iterator[Candidate]:
     for outage in facts.outages:
         was_removed = facts.membership.is_removed(outage.member, outage.end_us - 1)
-        if (
-            outage.crashes
-            or outage.ending == Ending.REMOVED
-            or (was_removed and outage.ending == Ending.STOPPED)
-        ):
+        is_retired = was_removed and outage.ending == Ending.STOPPED
+        if outage.crashes or outage.ending == Ending.REMOVED or is_retired:
             continue
         if candidate := _candidate(facts, outage):
             yield candidate
@@ -90,31 +84,18 @@ def _as_a_witness_saw(facts: Facts, outage: Outage, down: Candidate) -> Candidat
             sure, cause=Cause.OUT_OF_MEMORY, title="The kernel killed {members} for memory"
         )
     if said.of(Topic.UNIT_TIMED_OUT):
-        return replace(
-            sure,
-            title="systemd ended {members}: its start timed out",
-            action=Action.FIND_WHY_NOT_READY,
-            repeat_key="timeout",
-        )
+        title = "systemd ended {members}: its start timed out"
+        return replace(sure, title=title, action=Action.FIND_WHY_NOT_READY, repeat_key="timeout")
     if said.of(Topic.MANIFEST_CHANGED, Topic.UNIT_STOPPING) and outage.has_returned:
         why = "its manifest changed" if said.of(Topic.MANIFEST_CHANGED) else "systemd was told to"
-        return replace(
-            sure,
-            cause=Cause.RESTART,
-            title=f"Restart of {{members}}: {why}",
-            action=Action.ASK_WHO_RESTARTED,
-        )
+        title = f"Restart of {{members}}: {why}"
+        return replace(sure, cause=Cause.RESTART, title=title, action=Action.ASK_WHO_RESTARTED)
     if said.of(Topic.UNIT_STOPPING) and outage.ending != Ending.STOPPED:
         return replace(sure, title="systemd stopped {members}", action=Action.START_MEMBER)
-    if said.of(Topic.PROBE_KILL) and (
-        said.of(Topic.CONTAINER_KILLED) or outage.ending == Ending.STOPPED
-    ):
-        return replace(
-            sure,
-            title="The kubelet stopped {members}: its probe failed",
-            action=Action.FIND_WHY_NOT_READY,
-            repeat_key="probe",
-        )
+    was_stopped = said.of(Topic.CONTAINER_KILLED) or outage.ending == Ending.STOPPED
+    if said.of(Topic.PROBE_KILL) and was_stopped:
+        title = "The kubelet stopped {members}: its probe failed"
+        return replace(sure, title=title, action=Action.FIND_WHY_NOT_READY, repeat_key="probe")
     return None
 
 
@@ -135,12 +116,8 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
     if outage.ending == Ending.STOPPED:
         missed_us = complaints.last_us - outage.start_us if complaints else 0
         if missed_us > (PLANNED_STOP_US if outage.has_returned else MINUTE_US):
-            return replace(
-                down,
-                title="{members} was stopped and stayed down",
-                action=Action.START_MEMBER,
-                repeat_key="stopped",
-            )
+            title = "{members} was stopped and stayed down"
+            return replace(down, title=title, action=Action.START_MEMBER, repeat_key="stopped")
         could_be = [] if outage.runs else [Cause.MEMBER_DOWN]
         title = "" if outage.has_returned else "Clean stop of {members}"
         return replace(down, cause=Cause.RESTART, title=title, could_be=could_be)
@@ -159,12 +136,8 @@ def _candidate(facts: Facts, outage: Outage) -> Candidate | None:
             is_noticed_late=True,
         )
     if outage.ending == Ending.NEVER_SEEN:
-        silent = replace(
-            down,
-            title="{members} did not answer",
-            action=Action.START_MEMBER,
-            repeat_key="never seen",
-        )
+        title = "{members} did not answer"
+        silent = replace(down, title=title, action=Action.START_MEMBER, repeat_key="never seen")
         # A log that has its start would also have the link coming up.
         has_start = any(m.start_before(outage.start_us) for m in facts.writers(complaints))
         if has_start and member.node is None and not facts.seen(Topic.LINK_UP).about(*member.ids):

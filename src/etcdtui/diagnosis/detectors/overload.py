@@ -10,7 +10,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.detail import request_at
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
 from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, RETRY_GAP_US
@@ -30,7 +30,7 @@ def full_buffers(facts: Facts) -> Iterator[Candidate]:
             burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US
         )
         if slow or len(burst) >= _MANY or is_much_of_the_log(facts, burst):
-            yield _drops(facts, burst)
+            yield _drops(facts, burst, slow)
 
 
 def _busiest(slow: SlowRequests) -> str:
@@ -43,7 +43,7 @@ def _busiest(slow: SlowRequests) -> str:
     )
 
 
-def _drops(facts: Facts, burst: Observations) -> Candidate:
+def _drops(facts: Facts, burst: Observations, slow: SlowRequests) -> Candidate:
     clue = Counted(
         burst,
         lambda s: (
@@ -55,8 +55,7 @@ def _drops(facts: Facts, burst: Observations) -> Candidate:
         return Candidate(
             Cause.MEMBER_DOWN,
             facts.subjects(burst),
-            burst.first_us,
-            burst.last_us,
+            *span_of(burst),
             Basis.GUESS,
             [clue],
             title="{members} doesn't accept raft messages",
@@ -65,15 +64,12 @@ def _drops(facts: Facts, burst: Observations) -> Candidate:
             repeat_key="drops",
             is_noticed_late=True,
         )
-    busy = facts.slow.between(burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US)
-    could_be = [Cause.SLOW_NETWORK, Cause.PROCESS_STALL]
     return Candidate(
         Cause.OVERLOAD,
         [],
-        burst.first_us,
-        burst.last_us,
+        *span_of(burst),
         Basis.INDIRECT,
-        [clue, Counted(busy.where(busy["resource"] != 0), _busiest)],
-        could_be=could_be,
+        [clue, Counted(slow.where(slow["resource"] != 0), _busiest)],
+        could_be=[Cause.SLOW_NETWORK, Cause.PROCESS_STALL],
         seen_on=facts.roster.in_order([*facts.writers(burst), *facts.subjects(burst)]),
     )

@@ -31,28 +31,22 @@ class _Campaign:
 def while_there_was_a_quorum(facts: Facts, found: Observations) -> Observations:
     """Without one, campaigns fail whatever the network does."""
     spans = merged((loss.start_us, loss.end_us + EFFECTS_AFTER_US) for loss in facts.quorum_losses)
-    return found.where(~Effects({None: spans}).cover(found["time_us"], found["node"]))
-
-
-def times_followed(facts: Facts, member: Member, calls: Observations) -> Observations:
-    return facts.seen(Topic.LEADER).between(calls.first_us, calls.last_us).on(member.node)
+    return Effects({None: spans}).unexplained(found)
 
 
 def keeps_finding_the_leader(facts: Facts, member: Member, calls: Observations) -> bool:
-    followed_us = times_followed(facts, member, calls)["time_us"]
-    turns = followed_us.searchsorted(calls["time_us"]).tolist()
+    followed = facts.seen(Topic.LEADER).between(calls.first_us, calls.last_us).on(member.node)
+    turns = followed["time_us"].searchsorted(calls["time_us"]).tolist()
     return all(a != b for a, b in zip(turns, turns[CAMPAIGNS - 1 :], strict=False))
 
 
 def _is_waiting_to_form(facts: Facts, member: Member, calls: Observations) -> bool:
     """The first member up campaigns until a second one is."""
-    start, terms = member.start_before(calls.first_us + SECOND_US), facts.leadership.terms
-    has_just_started = bool(start and calls.first_us - start.time_us < REJOIN_US)
-    return (
-        has_just_started
-        and bool(terms)
-        and calls.first_us <= terms[0].since_us < calls.last_us + EFFECTS_AFTER_US
-    )
+    start = member.start_before(calls.first_us + SECOND_US)
+    terms = facts.leadership.terms
+    if not start or not terms or calls.first_us - start.time_us >= REJOIN_US:
+        return False
+    return calls.first_us <= terms[0].since_us < calls.last_us + EFFECTS_AFTER_US
 
 
 def _vain_campaigns(facts: Facts, timing: ElectionTiming) -> Iterator[_Campaign]:
@@ -67,9 +61,8 @@ def _vain_campaigns(facts: Facts, timing: ElectionTiming) -> Iterator[_Campaign]
             if member.node is None:
                 # Votes held up by a cut arrive in a clump. A restart's reach everyone, one by one.
                 clumps = burst.on(int(burst["node"][0])).bursts(SECOND_US // 5)
-                is_lasting = max(map(len, clumps)) > 1 or (
-                    is_lasting and len(burst.per_node()) == 1
-                )
+                is_heard_by_one = len(burst.per_node()) == 1
+                is_lasting = max(map(len, clumps)) > 1 or (is_lasting and is_heard_by_one)
             elif keeps_finding_the_leader(facts, member, burst):
                 continue
             if is_lasting:
@@ -97,16 +90,14 @@ def _in_vain(campaign: _Campaign) -> Clue:
 
 
 def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming) -> Candidate:
-    member, members = campaigns[0].member, facts.roster.in_order(c.member for c in campaigns)
+    member = campaigns[0].member
+    members = facts.roster.in_order(c.member for c in campaigns)
     start_us, end_us = campaigns[0].calls.first_us, max(c.calls.last_us for c in campaigns)
     # It ends when the member follows a leader again, which can be well after packets flow.
     followed = facts.seen(Topic.LEADER).between(end_us, end_us + PROBE_LAG_US).on(member.node)
     end_us = followed.first_us if followed else end_us
-    stepped_down = (
-        facts.seen(Topic.STEPPED_DOWN)
-        .between(start_us - EFFECTS_AFTER_US, start_us)
-        .on(member.node)
-    )
+    step_downs = facts.seen(Topic.STEPPED_DOWN).between(start_us - EFFECTS_AFTER_US, start_us)
+    stepped_down = step_downs.on(member.node)
     start_us = stepped_down.first_us if stepped_down else start_us
     before_us = PROBE_LAG_US + REJOIN_US if member.node is None else EFFECTS_AFTER_US
     timeouts = facts.seen(*COMPLAINTS).between(start_us - before_us, end_us + EFFECTS_AFTER_US)

@@ -21,13 +21,9 @@ _OUTAGES_CITED = 5
 def losses(facts: Facts) -> Iterator[Candidate]:
     for loss in facts.quorum_losses:
         was_planned = all(o.ending == Ending.STOPPED and not o.crashes for o in loss.outages)
-        # Stopping a whole cluster, or restarting one of two members, leaves no one campaigning
-        # long.
-        if (
-            loss.newcomers
-            or not was_planned
-            or (loss.campaigns.span_s >= 5 and len(loss.members) < loss.voters)
-        ):
+        # Stopping a whole cluster, or restarting one of two members, causes no long campaign.
+        was_missed = loss.campaigns.span_s >= 5 and len(loss.members) < loss.voters
+        if loss.newcomers or not was_planned or was_missed:
             yield _loss(facts, loss)
 
 
@@ -59,11 +55,8 @@ def _loss(facts: Facts, loss: QuorumLoss) -> Candidate:
     unheard = [outage.member for outage in loss.outages if outage.ending == Ending.SILENT]
     # Joining a cluster of one always costs the quorum for a moment.
     is_brief = loss.is_restored and loss.end_us - loss.start_us < PLANNED_STOP_US
-    is_routine = (
-        is_brief
-        and not loss.outages
-        and facts.slow.between(loss.start_us, loss.end_us).failures < 3
-    )
+    slow = facts.slow.between(loss.start_us, loss.end_us)
+    is_routine = is_brief and not loss.outages and slow.failures < 3
     is_sure = facts.roster.is_complete and not unheard
     return Candidate(
         Cause.QUORUM_LOSS,

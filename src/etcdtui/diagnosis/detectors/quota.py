@@ -11,7 +11,7 @@ from etcdtui.analysis.cluster.growth import WARN_AT_SHARE, growth_of
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
@@ -57,26 +57,17 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
         is_over = True
     elif (alarms := facts.alarms) and alarms.status.time_us > burst.last_us:
         is_over = "NOSPACE" not in (alarms.status.alarms or ())
+    ended = "Later revisions show that writes were accepted again"
+    if disarmed:
+        ended = "The alarm was disarmed"
     return Candidate(
         Cause.QUOTA_EXCEEDED,
         [],
         burst.first_us,
         end_us,
         Basis.DIRECT,
-        [
-            stated(text, raised.sample()),
-            Counted(disarmed, lambda _: "The alarm was disarmed"),
-            *(
-                []
-                if disarmed
-                else [
-                    Counted(
-                        accepted, lambda _: "Later revisions show that writes were accepted again"
-                    )
-                ]
-            ),
-        ],
-        stall_spans=[(each.first_us, each.last_us) for each in burst.bursts(QUIET_US)],
+        [stated(text, raised.sample()), Counted(disarmed or accepted, lambda _: ended)],
+        stall_spans=[span_of(each) for each in burst.bursts(QUIET_US)],
         title="" if is_over else title_of_alarm(facts),
         is_over=is_over,
         needs_proof=True,

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from etcdtui.analysis.cluster.coverage import Coverage
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.diagnosis.candidate import Basis, Candidate, stated
 from etcdtui.diagnosis.causes import Cause
-from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import SECOND_US
 
@@ -16,10 +14,9 @@ _KEPT = 100  # zap keeps this many equal messages a second, then one in a hundre
 _CITED = 6
 
 
-def _first_of_each_flood(
-    records: Records, own: Coverage, since_us: int, until_us: int
-) -> list[int]:
-    rows, times_us = own.rows_between(since_us, until_us)
+def _first_of_each_flood(facts: Facts, node: int) -> list[int]:
+    records, window = facts.records, facts.scope.window
+    rows, times_us = facts.coverage[node].rows_between(window.since_us, window.until_us)
     if len(rows) < _KEPT:
         return []
     busy = np.flatnonzero(times_us[_KEPT - 1 :] - times_us[: len(rows) - _KEPT + 1] < SECOND_US)
@@ -35,11 +32,10 @@ def _first_of_each_flood(
 
 
 def dropped_records(facts: Facts) -> Iterator[Candidate]:
-    records, window, floods = facts.records, facts.scope.window, {}
+    records = facts.records
+    floods = {}
     for node in facts.roster.nodes:
-        for row in _first_of_each_flood(
-            records, facts.coverage[node], window.since_us, window.until_us
-        ):
+        for row in _first_of_each_flood(facts, node):
             kind = records.kind_at(row)
             # Text logs don't sample, and a trace's id makes each message different.
             if ".go:" in kind.caller and (kind.topic != Topic.TRACE or kind.template == "trace"):

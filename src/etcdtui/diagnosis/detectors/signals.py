@@ -49,16 +49,14 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
 def _had_just_started(facts: Facts, outage: Outage, run: Run) -> bool:
     """And it is the last that we hear of the member."""
     is_young = run.end_us - run.start_us < _JUST_STARTED_US
-    has_begun = (
-        run.start
-        or run.has_served
-        or is_much_of_the_log(facts, facts.seen(Topic.STOP).on(run.member.node))
-    )
+    stops = facts.seen(Topic.STOP).on(run.member.node)
+    has_begun = run.start or run.has_served or is_much_of_the_log(facts, stops)
     return not outage.has_returned and is_young and bool(has_begun) and not outage.complaints
 
 
 def _stopped(facts: Facts, stops: list[tuple[Outage, Run]], is_repeated: bool) -> Candidate:
-    (_, first), (outage, last) = stops[0], stops[-1]
+    _, first = stops[0]
+    outage, last = stops[-1]
     how = f" {wording.length(last.start_us, last.end_us)} after it started" if last.start else ""
     if is_repeated:
         how = f" {len(stops):,} times in {wording.length(first.end_us, last.end_us)}"
