@@ -1,4 +1,4 @@
-"""Candidates to faults: which are roots, which follow from one, and how sure each root is.
+"""Sort candidates into faults and their consequences, and set each fault's confidence.
 
 Only the candidates' own contents decide, never the order in which they were found.
 """
@@ -34,7 +34,7 @@ class Fault:
 
 
 def _support_key(candidate: Candidate) -> tuple[object, ...]:
-    """Sorts the best supported first, and ties the same way each time."""
+    """Return a key that sorts the best supported first, and breaks ties the same way each time."""
     rank = _RANK[candidate.cause]
     support = (candidate.is_inferred, -candidate.basis, rank, candidate.is_from_warnings)
     who = sorted(member.name for member in candidate.members)
@@ -42,7 +42,7 @@ def _support_key(candidate: Candidate) -> tuple[object, ...]:
 
 
 def _overlapping(candidates: Sequence[Candidate]) -> Iterator[tuple[Candidate, Candidate]]:
-    """Each pair that is near in time, both ways round."""
+    """Yield each pair of candidates that are near in time, in both orders."""
     active: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda each: each.start_us - effects_before_us(each)):
         from_us = candidate.start_us - effects_before_us(candidate)
@@ -53,7 +53,7 @@ def _overlapping(candidates: Sequence[Candidate]) -> Iterator[tuple[Candidate, C
 
 
 def _fits_in(effect: Candidate, start_us: int, end_us: int) -> bool:
-    """It begins in that time, and doesn't go on for long after."""
+    """Return whether an effect begins in this time, and doesn't go on for long after it."""
     late_us = REJOIN_US if effect.is_noticed_late else 0
     if not start_us <= effect.start_us <= end_us + late_us:
         return False
@@ -63,10 +63,10 @@ def _fits_in(effect: Candidate, start_us: int, end_us: int) -> bool:
 
 
 def _is_enough_for(cause: Candidate, effect: Candidate) -> bool:
-    """A few short stalls of one member don't account for a long fault of another."""
+    """Return whether a cause stalled long enough: a few short stalls don't explain a long fault."""
     if not cause.stall_spans or effect.cause in CAUSES[cause.cause].explains:
         return True
-    if effect.is_inferred and not cause.is_inferred:  # it is made of what those stalls left over
+    if effect.is_inferred and not cause.is_inferred:  # the stalls left this slowness over
         return not effect.members
     shared = (
         (max(a, effect.start_us), min(b, effect.end_us)) for a, b in merged(cause.stall_spans)
@@ -75,7 +75,10 @@ def _is_enough_for(cause: Candidate, effect: Candidate) -> bool:
 
 
 def _accounts_for(facts: Facts, cause: Candidate, effect: Candidate, is_stronger: bool) -> Reach:
-    """SAME_MEMBER if for its part on the members that they share, CLUSTER if for all of it."""
+    """Return how much of `effect` is explained by `cause`.
+
+    CLUSTER is all of it, SAME_MEMBER the part on the members that they share, and NO_ONE none.
+    """
     info = CAUSES[cause.cause]
     is_repeat = (cause.cause, cause.repeat_key) == (effect.cause, effect.repeat_key)
     is_weak = is_stronger and effect.basis < Basis.DIRECT
@@ -109,7 +112,7 @@ def _accounts_for(facts: Facts, cause: Candidate, effect: Candidate, is_stronger
 
 
 def _causes_of(facts: Facts, candidates: list[Candidate]) -> dict[Candidate, Candidate]:
-    """For each candidate that others wholly account for, the best supported of those."""
+    """Map each candidate that others wholly account for to the best supported of those."""
     place = {candidate: at for at, candidate in enumerate(candidates)}
     explainers: dict[Candidate, list[Candidate]] = {}
     covered: dict[Candidate, set[Member | None]] = {}
@@ -149,7 +152,10 @@ def _rests_on_fragments(facts: Facts, root: Candidate) -> bool:
 
 
 def _set_confidence(facts: Facts, faults: dict[Candidate, Fault]) -> None:
-    """High confidence takes direct evidence, no rival, and all of the blamed member's own log."""
+    """Set each fault's alternative causes and its confidence.
+
+    High confidence takes direct evidence, no alternative, and the blamed members' whole logs.
+    """
     for root, fault in faults.items():
         fault.alternatives = [cause for cause in root.could_be if cause != root.cause]
     for rival, root in _overlapping([root for root in faults if not root.is_condition]):
@@ -171,7 +177,7 @@ def _set_confidence(facts: Facts, faults: dict[Candidate, Fault]) -> None:
 
 
 def _assign_elections(facts: Facts, faults: Sequence[Fault]) -> None:
-    """Each goes to one fault: that of the leader who lost, or else the nearest."""
+    """Give each election to one fault: that of the leader who lost, or else the nearest."""
     best: dict[RaftTerm, tuple[tuple[bool, int], Fault]] = {}
     for fault in faults:
         for candidate in fault.candidates:
@@ -192,6 +198,7 @@ def _assign_elections(facts: Facts, faults: Sequence[Fault]) -> None:
 
 
 def attribute(facts: Facts, candidates: Sequence[Candidate]) -> list[Fault]:
+    """Group candidates into faults, each with its consequences, elections and confidence."""
     ordered = sorted(candidates, key=_support_key)
     cause_of = _causes_of(facts, ordered)
     roots = {candidate: _root_of(candidate, cause_of) for candidate in ordered}

@@ -24,7 +24,7 @@ class Basis(IntEnum):
 
 
 class Clue(Protocol):
-    """Evidence whose figures are those of the scope that it is asked for, if it has any there."""
+    """A clue words its evidence with the figures of a scope, or gives None if it has none there."""
 
     def __call__(self, scope: Scope) -> Evidence | None: ...
 
@@ -49,7 +49,7 @@ class Counted(Generic[Found]):
 
 
 def stated(text: str, rows: Sequence[int]) -> Clue:
-    """For what holds beyond its own moment, such as the error that a member is down with."""
+    """Make a clue that holds in any scope, such as the error that a member is down with."""
     return lambda scope: Evidence(text, list(rows))
 
 

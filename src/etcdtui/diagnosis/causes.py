@@ -17,7 +17,7 @@ from etcdtui.units import MINUTE_US
 
 
 class Cause(StrEnum):
-    """Where two are equally well shown and each could mimic the other, the earlier one stands."""
+    """The causes are in order: of two equally well shown that mimic each other, the first wins."""
 
     DISK_FULL = "disk-full"
     IO_ERROR = "io-error"
@@ -125,7 +125,7 @@ def _stops_a_member(title: str, action: Action, *also: Cause) -> CauseInfo:
 
 
 def _shuts_a_member_out(title: str, action: Action, campaigns: Reach, *also: Cause) -> CauseInfo:
-    """Such a fault begins and ends with a restart, which is part of it."""
+    """Make the row of a fault that keeps a running member out. Its restarts are part of it."""
     return CauseInfo(
         title,
         Severity.CRITICAL,

@@ -48,7 +48,7 @@ def _is_in_scope(facts: Facts, finding: Finding) -> bool:
 
 
 def _shared_key(finding: Finding) -> object:
-    """Equal for notes and states that several clusters share, or logs that may be of one."""
+    """Return a key that is equal for notes and states that several clusters can share."""
     is_state = finding.is_condition and not finding.members
     if _info(finding).is_same_for_any_cluster or is_state:
         return finding.cause, finding.title, finding.severity
@@ -58,6 +58,7 @@ def _shared_key(finding: Finding) -> object:
 
 
 def _together(same: list[Finding]) -> Finding:
+    """Merge the findings that several clusters share into one."""
     first, *others = same
     if not others:
         return first

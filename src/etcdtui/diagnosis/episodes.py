@@ -1,4 +1,4 @@
-"""Spells of slowness that no fault accounts for."""
+"""Find the periods of slowness that no fault accounts for."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -52,13 +52,13 @@ class Episode:
 
     @property
     def onset_us(self) -> int:
-        """When it began in earnest: a stray hiccup a few seconds earlier is not the beginning."""
+        """The time when it really began, leaving out a stray symptom a few seconds earlier."""
         early = self.times_us[: int(len(self.times_us) * _ONSET_SHARE) + 1]
         return int(early[stretches(early, _STRAY_GAP_US)[-1].start])
 
     @property
     def is_incident(self) -> bool:
-        """More than the odd hiccup that every cluster has."""
+        """Whether it is more than the occasional slowness that every cluster has."""
         slow, late = self.slow, self.late_heartbeats
         very_late_us = late["time_us"][late["late_ms"] >= _VERY_LATE_MS]
         return bool(
@@ -84,7 +84,7 @@ class Episode:
         )
 
     def spells(self) -> list[Span]:
-        """Those with an election first, then by how much happened."""
+        """Return its periods of slowness: those with an election first, then the largest."""
         spans = stretches(self.times_us, QUIET_US)
         starts_us = self.times_us[[span.start for span in spans]]
         elected = np.searchsorted(starts_us, self.failovers["time_us"], "right") - 1
@@ -94,13 +94,13 @@ class Episode:
 
 
 def is_a_tail(spell: Span, explained: list[Span]) -> bool:
-    """Short, and running on from a fault."""
+    """Return whether a period of slowness is short, and follows straight on from a fault."""
     at = bisect_left(explained, spell[0] - _TAIL_GAP_US, key=lambda span: span[1])
     return spell[1] - spell[0] < QUIET_US and at < len(explained) and explained[at][0] <= spell[0]
 
 
 def unexplained(facts: Facts, faults: Sequence[Fault]) -> tuple[Episode, Effects]:
-    """Every symptom that is left, and what accounted for the others."""
+    """Return the symptoms that no fault accounts for, and the effects that cover the others."""
     effects = Effects.of(facts, (each for fault in faults for each in fault.candidates))
     late = facts.seen(Topic.LATE_HEARTBEAT)
     waiting = facts.seen(Topic.READ_WAITING, Topic.READ_TIMEOUT)

@@ -60,7 +60,7 @@ class Harm:
         return 1 + self.slow + 10 * (self.failed + self.refused) + 100 * self.failovers
 
     def raised(self, least: Severity) -> Severity:
-        """What was planned or routine becomes a warning; what was a fault becomes critical."""
+        """Raise a severity for this harm: a note to a warning, or a warning to critical."""
         hurt = self.timed_out >= _MANY_FAILURES or self.stalled_ms >= LONG_STALL_MS
         if least == Severity.INFO:
             return Severity.WARNING if self.stalled_ms >= LONG_STALL_MS else least
@@ -98,7 +98,7 @@ def _change(term: RaftTerm) -> str:
 
 
 class Unclaimed:
-    """What no finding has counted yet. A request or an error belongs to one finding at most."""
+    """This tracks the requests and errors not yet counted, so that only one finding counts each."""
 
     def __init__(self, facts: Facts) -> None:
         self._requests = np.zeros(len(facts.slow.requests.table), bool)

@@ -1,4 +1,4 @@
-"""Faults to findings: a fault's stretches make an occurrence, and its occurrences a finding."""
+"""Turn faults into findings: nearby faults make an occurrence, and its repeats a finding."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ def _title(root: Candidate, members: Sequence[Member], is_over: bool | None = No
 
 
 def _span(fault: Fault) -> Span:
-    """Slowness that it accounts for shows how early it began and how long it went on."""
+    """Return a fault's start and end, widened by the slowness that it accounts for."""
     root = fault.root
     same = [c for c in fault.consequences if c.is_inferred or c.cause == root.cause]
     same = [root, *(c for c in same if set(c.members) <= set(root.members))]
@@ -77,6 +77,7 @@ def _own_evidence(fault: Fault, scope: Scope) -> list[Evidence]:
 
 
 def _is_over(facts: Facts, faults: list[Fault], start_us: int, end_us: int) -> bool | None:
+    """Return whether the logs show that these faults have ended, or None if they can't tell."""
     latest_us = max(fault.root.end_us for fault in faults)
     stated = [fault.root.is_over for fault in faults if fault.root.end_us == latest_us]
     if stated and None not in stated:
@@ -126,7 +127,7 @@ def _occurrences(facts: Facts, faults: list[Fault], unclaimed: Unclaimed) -> Ite
 
 
 def _repeats(faults: Sequence[Fault]) -> list[list[Fault]]:
-    """The same cause on the same members. A storm that spreads to more of them is still one."""
+    """Group faults of one cause on the same members, even if it spreads to more of them."""
     by_members: dict[tuple[Cause, str, bool], dict[frozenset[Member], list[Fault]]] = {}
     for fault in faults:
         root = fault.root
@@ -191,7 +192,7 @@ def _would_decide(facts: Facts, root: Candidate, members: list[Member]) -> str:
 
 
 def _clarity(weighed: _Weighed) -> tuple[float, ...]:
-    """The best shown occurrence speaks for all; among equals the worst, and then the latest."""
+    """Return a key that is highest for the best shown occurrence, then the worst and latest."""
     fault, occurrence = weighed.faults[0], weighed.occurrence
     support = fault.confidence, fault.root.basis
     return *support, occurrence.severity, weighed.harm.impact, occurrence.start_us
@@ -247,7 +248,7 @@ def going_on(facts: Facts, faults: Sequence[Fault]) -> list[Candidate]:
 
 
 def incidents_at_other_times(facts: Facts, faults: Sequence[Fault]) -> list[str]:
-    """The titles of those near enough to the scope's time to have been diagnosed."""
+    """Return the titles of the incidents that were diagnosed but lie outside the scope's time."""
     alarms = [fault for fault in faults if fault.root.least_severity > Severity.INFO]
     hidden = (same for same in _repeats(alarms) if not any(_is_in_time(facts, f) for f in same))
     latest = (max(same, key=_span) for same in hidden)
@@ -263,7 +264,7 @@ def _claim(faults: list[Fault]) -> tuple[object, ...]:
 
 
 def findings_of(facts: Facts, faults: Sequence[Fault]) -> list[Finding]:
-    """Those in the scope's time."""
+    """Return a finding for each fault in the scope's time, with its repeats folded in."""
     current = [
         fault
         for fault in faults

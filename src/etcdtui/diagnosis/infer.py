@@ -63,7 +63,7 @@ _GUESSES = {
 
 
 def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
-    """Each incident is judged alone. The hiccups between them are judged together, as a note."""
+    """Yield a candidate for each incident of slowness, and one note for the slowness in between."""
     left, effects = unexplained(facts, faults)
     if not len(left.times_us):
         return
@@ -115,7 +115,7 @@ def _is_warming_up(facts: Facts, episode: Episode) -> bool:
 
 
 def _election_storms(facts: Facts, left: Episode) -> Iterator[Candidate]:
-    """When each leader in turn is voted out, none of them is the cause."""
+    """Yield each run of elections in which several leaders fell, so none of them is the cause."""
     for storm in left.failovers.bursts(ALARM_GAP_US):
         if len(storm) >= _STORM_ELECTIONS and len(facts.subjects(storm)) > 1:
             episode = left.during(storm.first_us - QUIET_US, storm.last_us + QUIET_US)
@@ -194,12 +194,13 @@ def _late_heartbeats(facts: Facts, episode: Episode) -> Clue:
 
 
 def _most_affected(facts: Facts, counts: Counter[int], least: int = 1) -> list[Member]:
-    """The members with a real share of these."""
+    """Return the members whose count is a real share of the highest."""
     enough = max(least, max(counts.values(), default=0) * _REAL_SHARE)
     return [facts.roster.on_node(node) for node in facts.roster.nodes if counts[node] >= enough]
 
 
 def _disk(facts: Facts, episode: Episode) -> Candidate | None:
+    """Blame the disks of the members whose small requests waited for the database's lock."""
     slow = episode.slow
     is_small = slow.led_by(Wait.BACKEND) & ~slow.has(RequestFlag.WIDE)
     locked = slow.where(slow.has(RequestFlag.SLOW_WRITE_APPLY) | is_small)
@@ -222,6 +223,7 @@ def _disk(facts: Facts, episode: Episode) -> Candidate | None:
 
 
 def _stalled_leader(facts: Facts, episode: Episode) -> Candidate | None:
+    """Blame the leaders whose heartbeats were late enough to explain the waiting."""
     if not (late := episode.late_heartbeats):
         return None
     # One heartbeat a little late doesn't explain seconds of waiting.
@@ -236,7 +238,7 @@ def _stalled_leader(facts: Facts, episode: Episode) -> Candidate | None:
 
 
 def _waiting(facts: Facts, episode: Episode) -> Candidate:
-    """Only waiting for raft is left: who waited, and whether the leader did, must tell."""
+    """Guess why requests waited for raft, from who waited and whether the leader did."""
     slow, roster = episode.slow, facts.roster
     waiters = _most_affected(facts, slow.per_node() + episode.waiting_reads.per_node())
     leader = facts.leadership.leader_at(episode.onset_us - _ELECTION_TIMEOUT_US)
@@ -249,7 +251,7 @@ def _waiting(facts: Facts, episode: Episode) -> Candidate:
         return _candidate(facts, episode, cause, members, Basis.GUESS, could_be)
 
     if len(facts.membership.members_at(episode.start_us)) == 1 and roster.logged[0].starts:
-        return guess(Cause.SLOW_DISK, roster.logged[:1], [Cause.PROCESS_STALL])  # no network in it
+        return guess(Cause.SLOW_DISK, roster.logged[:1], [Cause.PROCESS_STALL])  # it has no peers
     if leader and leader not in heard and not quiet:
         return replace(
             guess(Cause.UNEXPLAINED, [leader]),

@@ -52,7 +52,7 @@ def _is_harmless(facts: Facts, same: Observations) -> bool:
 
 
 def _accounted_for(facts: Facts, faults: Sequence[Fault]) -> tuple[Effects, Effects]:
-    """When a fault may make any member warn, and when it may make one log an error."""
+    """Return the times at which faults explain warnings, and those at which they explain errors."""
     events = [each for fault in faults for each in fault.candidates if not each.is_condition]
     spans = [(c.start_us - effects_before_us(c), c.end_us + PROBE_LAG_US) for c in events]
     spans += [(o.start_us - EFFECTS_AFTER_US, o.end_us + PROBE_LAG_US) for o in facts.outages]
@@ -165,7 +165,7 @@ def _of_its_starter(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate
 
 
 def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
-    """A log that ends in an election, too soon for anything more to be said."""
+    """Yield a lost quorum if a log ends in an election, too soon to show more."""
     calls = facts.seen(Topic.CAMPAIGN).between(facts.end_us - RETRY_GAP_US, facts.end_us)
     if not calls or not (calls := _accounted_for(facts, faults)[0].unexplained(calls)):
         return

@@ -63,7 +63,7 @@ def _slow_disk(facts: Facts, member: Member, least_share: float) -> _SlowDisk | 
 
 
 def _period_of(facts: Facts, member: Member, candidate: Candidate) -> Period | None:
-    """Only counts that include the time in question can rule anything out."""
+    """Return the metrics that cover a candidate's start. Only those can rule a cause out."""
     covering = (p for p in _periods(facts, member) if p.from_us <= candidate.start_us <= p.to_us)
     return next(covering, None)
 
@@ -94,7 +94,10 @@ def _round_trips(facts: Facts) -> dict[frozenset[Member], list[Histogram]]:
 
 
 def _slow_links(facts: Facts, member: Member) -> Clue | None:
-    """All of its links, and by far more than the others. Probes overstate, and are few."""
+    """Return a clue if all of a member's links are slow, and far slower than the others.
+
+    The margin is wide because probes are few, and overstate round trips.
+    """
     links = _round_trips(facts)
     own = [times for link, each in links.items() if member in link for times in each]
     others = [times.mean_ms for link, each in links.items() if member not in link for times in each]
@@ -130,7 +133,7 @@ def _was_late(facts: Facts, member: Member) -> bool:
 def _with_cause(
     candidate: Candidate, cause: Cause, basis: Basis, clue: Clue, *could_be: Cause
 ) -> Candidate:
-    """A note on brief stalls stays a note unless the disk is proven slow."""
+    """Give a candidate the metrics' cause. A note stays a note unless the disk is proven slow."""
     is_note = candidate.severity == Severity.INFO and basis != Basis.DIRECT
     is_a_stall = cause == Cause.PROCESS_STALL
     guess = "not the disk" if is_a_stall else f"perhaps the {cause.removeprefix('slow-')}"
@@ -152,6 +155,7 @@ def _with_cause(
 
 
 def _settled(facts: Facts, candidate: Candidate) -> Candidate:
+    """Return a candidate for slowness as the metrics confirm, change or narrow it."""
     slow_disks = {m: found for m in candidate.members if (found := _slow_disk(facts, m, 0.01))}
     if slow_disks and len(slow_disks) == len(candidate.members):
         period, clue, is_proven = next(iter(slow_disks.values()))

@@ -23,7 +23,7 @@ def is_over_by_now(facts: Facts, root: Candidate) -> bool:
         return False
     if root.is_condition or root.is_from_warnings:
         return False
-    # Where the logs state that it goes on in a member that runs, serving is no news.
+    # If the logs say that it goes on in a running member, that member's serving proves nothing.
     down = {outage.member for outage in facts.down_at_end}
     could_end = root.is_over is None or set(root.members) <= down
     return could_end and all(_has_a_leader_since(facts, m, root.start_us) for m in root.members)

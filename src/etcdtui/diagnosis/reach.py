@@ -26,13 +26,16 @@ def effects_span(candidate: Candidate) -> Span:
 
 
 def may_lead(facts: Facts, candidate: Candidate, time_us: int) -> bool:
-    """Several slow members can hold up the majority, whoever leads."""
+    """Return whether a candidate's members may hold up the cluster, by leading or by number."""
     leader = facts.leadership.leader_at(time_us)
     return leader is None or leader in candidate.members or len(candidate.members) != 1
 
 
 def edges(candidate: Candidate) -> list[Span]:
-    """While one member is away for a day, the others can have faults of their own."""
+    """Return the times around a candidate's start and end.
+
+    Only those affect the others: while a member is away for a day, they can have their own faults.
+    """
     first_us, last_us = effects_span(candidate)
     leaving = (first_us, candidate.start_us + EFFECTS_AFTER_US)
     returning = (max(first_us, candidate.end_us - REJOIN_US), last_us)
@@ -93,7 +96,7 @@ class Effects:
 
 
 def _spans(facts: Facts, candidate: Candidate) -> tuple[list[Span], list[Span]]:
-    """On its own members, and on all."""
+    """Return when a candidate slows its own members, and when it slows all members."""
     reach = CAUSES[candidate.cause].slows
     if candidate.is_condition or reach == Reach.NO_ONE:
         return [], []

@@ -183,6 +183,6 @@ def _disks(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
 
 
 def only_in_statuses(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
-    """`going_on` are the faults in the logs that are not over."""
+    """Yield what the statuses show beyond `going_on`, the logs' faults that are not over."""
     for find in (_without_a_quorum, _alarms, _hashes, _certificates, _disks):
         yield from find(facts, going_on)

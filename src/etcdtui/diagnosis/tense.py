@@ -28,9 +28,9 @@ _PAST = {
     "disagree": "disagreed",
     "fit": "fit",
 }
-# After these a verb has no tense of its own.
+# A verb after "n't", "to" or "may" stays as it is.
 _VERB = re.compile(rf"(?<!n't )(?<!to )(?<!may )(?<![\w'-])({'|'.join(_PAST)})(?![\w'-])")
-# What follows these is a record's own words.
+# A record's own words follow this, and must not be changed.
 _QUOTING = re.compile(r"(?<=nothing explains: )")
 
 

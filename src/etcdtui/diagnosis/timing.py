@@ -32,10 +32,10 @@ class ElectionTiming:
 
     @property
     def campaign_gap_us(self) -> int:
-        """Campaigns further apart are not one spell. RKE2's timeout of 5 s fits the least."""
+        """The longest gap within one run of campaigns. The least allows for RKE2's 5 s timeout."""
         return max(12 * SECOND_US, self.timeout_us * 5 // 2)
 
     @property
     def split_vote_us(self) -> int:
-        """An ordinary election can take this long."""
+        """The longest that an ordinary election takes."""
         return 3 * self.timeout_us

@@ -24,20 +24,20 @@ def times(count: int) -> str:
 
 
 def quoted(facts: Facts, row: int) -> str:
-    """A record's own words. Of a long error, the end gives the reason."""
+    """Return a record's own words. A long error keeps its end too, which gives the reason."""
     words, half = own_words(facts.records, row), _QUOTED_CHARS // 2
     return words if len(words) <= _QUOTED_CHARS else f"{words[:half]} … {words[-half:]}"
 
 
 def where(facts: Facts, found: Observations | SlowRequests) -> str:
-    """As in `on cp-2, but not on cp-1`. That is said only of a log that covers that time."""
+    """Say who logged these, as in `on cp-2, but not on cp-1` if cp-1's log covers that time."""
     counts, roster = found.per_node(), facts.roster
     if len(counts) == 1:
         some = f"on {roster.on_node(*counts).described}"
     else:
         each = [f"{roster.on_node(node).described} ({n:,})" for node, n in counts.most_common()]
         some = f"on {units.listed(each)}"
-    # Those of another finding count too.
+    # A member is not quiet if it logged the same then, even as part of another finding.
     near_us = (found.first_us - EFFECTS_BEFORE_US, found.last_us + EFFECTS_BEFORE_US)
     if isinstance(found, SlowRequests):
         alike = facts.slow.between(*near_us).per_node()

@@ -1,4 +1,4 @@
-"""Checking what the user tells the plan."""
+"""Check the user's answers to the plan's questions."""
 
 from etcdtui.errors import UserError
 from etcdtui.recovery.shell import plain_path

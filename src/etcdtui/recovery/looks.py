@@ -15,7 +15,7 @@ class _Row:
 
 
 class Look(Enum):
-    """A platform gives its own command for one where this one wouldn't work there."""
+    """Each is a thing to look at. A platform gives its own command where this one won't work."""
 
     DISK_LOAD = _Row(
         "See how busy the disks are",

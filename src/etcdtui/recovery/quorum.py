@@ -1,4 +1,4 @@
-"""Deciding what to do without a quorum. The last resort waits until the user says who is gone."""
+"""Decide what to do without a quorum. The last resort waits until the user says who is gone."""
 
 from etcdtui.diagnosis.actions import Action
 from etcdtui.recovery.answers import snapshot_of

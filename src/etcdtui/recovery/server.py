@@ -15,7 +15,7 @@ Version = tuple[int, ...]
 
 @dataclass(eq=False)
 class Server:
-    """A value is "" if no source gives it, or if it is not plain enough for a command."""
+    """A member's values, for commands. One is "" if no source gives it, or it is not plain text."""
 
     member: Member
     state: MemberState
@@ -29,7 +29,7 @@ class Server:
 
     @property
     def described(self) -> str:
-        """Its name or, if all that we know is an id, its address."""
+        """The member's name or, if all that we know is an id, its address."""
         return (self.address if self.member.is_only_an_id else "") or self.name
 
     def setting(self, name: str) -> object:
@@ -42,13 +42,13 @@ class Server:
 
     @cached_property
     def etcd_name(self) -> str:
-        """Its --name. A member without a log is named from the others' --initial-cluster."""
+        """The member's --name. One without a log is named from the others' --initial-cluster."""
         is_listed = self.member.node is None and not self.member.is_only_an_id
         return plain_name(self.setting("name") or (self.name if is_listed else ""))
 
     @property
     def label(self) -> str:
-        """Its name as a command can hold it."""
+        """The member's name, in characters that are safe in a command."""
         return plain_name(self.name) or re.sub(r"[^A-Za-z0-9]+", "-", f"node {self.name}")[:60]
 
     @cached_property
@@ -69,7 +69,7 @@ class Server:
 
     @property
     def url_host(self) -> str:
-        """Its address as a URL has it."""
+        """The address as a URL has it, with brackets around IPv6."""
         return f"[{self.address}]" if ":" in self.address else self.address
 
     @property
@@ -84,7 +84,7 @@ class Server:
 
     @cached_property
     def version(self) -> Version:
-        """Such as (3, 5, 16). Empty if unknown."""
+        """The version of etcd, such as (3, 5, 16), or () if it is unknown."""
         found = re.match(r"(\d{1,2})\.(\d{1,2})\.(\d{1,3})", self.state.version or "")
         return tuple(map(int, found.groups())) if found else self.usual_version
 
@@ -102,7 +102,7 @@ class Server:
 
     @property
     def host_test(self) -> str:
-        """A command that succeeds only on its host: one with its address, or else its name."""
+        """The command that succeeds only on its host: one with its address, or else its name."""
         names = dict.fromkeys(filter(None, map(plain_name, (self.name, *self.host_names))))
         tests = [f"uname -n | grep -qE '^({'|'.join(names)})(\\.|$)'"] if names else []
         if address := self.address:

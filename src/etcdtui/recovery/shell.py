@@ -1,4 +1,4 @@
-"""Writing commands: letting only plain values into them, and folding them to fit a screen."""
+"""Write commands: let only plain values into them, and fold them to fit a screen."""
 
 import re
 import shlex
@@ -29,7 +29,7 @@ def plain_url(value: object) -> str:
 
 
 def plain_path(value: object) -> str:
-    """Return a path of ordinary characters, or "". It may hold spaces, so `quoted` is for it."""
+    """Return a path of ordinary characters, or "". It may hold spaces, so it needs `quoted`."""
     path = _if_it_fits(_PATH, value).rstrip("/")
     return path if path.strip("./") and ".." not in path.split("/") else ""
 

@@ -144,7 +144,7 @@ class Situation:
 
     @cached_property
     def voters(self) -> list[Server]:
-        """Where no log lists the members, all that are known."""
+        """The members that vote or, where no log lists them, all that are known and not removed."""
         if not self.facts.roster.is_complete:
             return [each for each in self.servers if not self.is_removed(each)]
         voting = self.facts.membership.voters_at(self.facts.end_us)
@@ -297,7 +297,7 @@ class Situation:
         return any(outage.crashes for outage in down)
 
     def _runs_now(self, server: Server) -> bool:
-        """A log that ends at a power cut says that it runs too, so that is not enough."""
+        """Return whether a status or a finding shows it running. A log may just be cut off."""
         is_asked = bool(server.state.is_running) and server.state.is_asked("is_running")
         return is_asked or server in self.blamed_for(*_DATA_IS_WRONG)
 

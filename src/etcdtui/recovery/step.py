@@ -1,4 +1,4 @@
-"""A plan, its steps and its questions, and the user's answers."""
+"""A plan is made of steps, and of questions for the user."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -21,12 +21,12 @@ class Step:
 
     @property
     def title(self) -> str:
-        """Its text, after the host."""
+        """The step's text, after the name of its host."""
         return f"On {self.on}: {self.text[0].lower()}{self.text[1:]}" if self.on else self.text
 
     @property
     def key(self) -> str:
-        """What a tick is kept under. It holds no name, and changes when the step does."""
+        """The key under which a step is ticked off. It holds no name, and changes with the step."""
         said = f"{self.on}\n{self.text}\n{self.command}"
         return sha256(said.encode(errors="replace")).hexdigest()[:16]
 
@@ -62,7 +62,7 @@ class Question:
 
     @property
     def flag(self) -> str:
-        """What to add to the command line to answer it."""
+        """The arguments that answer it on the command line."""
         if self.asks == Asks.GONE:
             return " ".join(f"--gone {name}" for name in self.names or ["NODE"])
         return self.asks + {Asks.SNAPSHOT: " FILE", Asks.PLATFORM: " NAME"}.get(self.asks, "")

@@ -22,7 +22,10 @@ _LASTING_S = 3
 
 
 def _while_not_known_down(facts: Facts, member: Member, complaints: Observations) -> Observations:
-    """A pod's name goes from DNS while the pod is down, and its port refuses connections."""
+    """Return the complaints about a member, except while it is known to be down.
+
+    A pod's name goes from DNS while the pod is down, and its port refuses connections.
+    """
     known = (o for o in facts.outages if o.member is member and o.ending != Ending.NEVER_SEEN)
     down = merged((o.start_us - EFFECTS_BEFORE_US, o.end_us + EFFECTS_BEFORE_US) for o in known)
     return Effects({None: down}).unexplained(complaints.about(*member.ids))
@@ -37,6 +40,7 @@ def _failing(facts: Facts, complaints: Observations) -> Clue:
 
 
 def unresolved_names(facts: Facts) -> Iterator[Candidate]:
+    """Yield the members whose names their peers can't resolve."""
     if not (failed := facts.seen(*COMPLAINTS).saying(Problem.NO_SUCH_HOST)):
         return
     failed = Observations.joined(
@@ -62,7 +66,7 @@ def unresolved_names(facts: Facts) -> Iterator[Candidate]:
 
 
 def not_listed(facts: Facts) -> Iterator[Candidate]:
-    """Find k3s and RKE2 servers that wait because the cluster lists them at another address."""
+    """Yield k3s and RKE2 servers that wait because the cluster lists them at another address."""
     for node, said in facts.witnessed(Topic.NOT_A_MEMBER).split_by("node").items():
         member, row = facts.roster.on_node(node), int(said["row"][-1])
         words = own_words(facts.records, row)
@@ -92,7 +96,10 @@ def _ports(urls: object) -> set[str]:
 
 
 def wrong_ports(facts: Facts) -> Iterator[Candidate]:
-    """Such a member dials out and follows the leader, so its clients notice nothing."""
+    """Yield the members that listen on another port than their peers dial.
+
+    Such a member dials out and follows the leader, so its clients notice nothing.
+    """
     refused = facts.seen(Topic.UNREACHABLE, Topic.PROBE_FAILED).saying(Problem.REFUSED)
     for member in facts.subjects(refused):
         for burst in _while_not_known_down(facts, member, refused).bursts(RETRY_GAP_US):

@@ -49,7 +49,7 @@ _REASONS = (
 
 
 def _failed_between_peers(facts: Facts) -> Observations:
-    """With the peer named, where its address gives it away."""
+    """Return the failed handshakes between peers, naming the peer where its address tells."""
     failed = facts.seen(*COMPLAINTS, Topic.REJECTED_PEER, Topic.REJECTED).saying(*_CERTS)
     if not failed:
         return failed
@@ -59,8 +59,7 @@ def _failed_between_peers(facts: Facts) -> Observations:
             is_its_host = failed["address"] == host_code(address)
             peers[is_its_host & (failed["node"] != member.node)] = member.ids[0]
     failed = Observations({**failed.columns, "peer": peers})
-    # Where the message doesn't name the port it may be a client, since a peer's host runs those
-    # too.
+    # Where the message doesn't name the port, it may be a client on a peer's host.
     unsaid = failed.of(Topic.REJECTED)
     # Only the peer port checks a certificate against the address that it came from.
     wordings = unsaid.split_by("wording").values()
@@ -84,7 +83,7 @@ def _what_is_wrong(words: str) -> str:
 
 
 def _handshakes(facts: Facts, failed: Observations, what: str) -> list[Clue]:
-    """A clue for each way in which they failed."""
+    """Return a clue for each of the two most frequent ways in which handshakes failed."""
 
     def say(shown: Observations) -> str:
         words = wording.quoted(facts, shown.first_row)
@@ -121,6 +120,7 @@ def _are_linked_again(facts: Facts, members: list[Member], failed: Observations)
 
 
 def between_peers(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period in which peers refused a member's certificate."""
     for burst in _failed_between_peers(facts).bursts(RETRY_GAP_US):
         missed = facts.seen(*COMPLAINTS).between(
             burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US
@@ -153,7 +153,7 @@ def between_peers(facts: Facts) -> Iterator[Candidate]:
 
 
 def _is_dialling_itself(facts: Facts, failed: Observations) -> bool:
-    """etcd's gateway calls its own client port as it starts, with the server's certificate."""
+    """Return whether the client is etcd's own gateway, which calls the client port at a start."""
     for member in facts.writers(failed):
         own, start = failed.on(member.node), member.start_before(failed.first_us)
         client_url = first_url(member.setting("advertise-client-urls"))
@@ -164,6 +164,7 @@ def _is_dialling_itself(facts: Facts, failed: Observations) -> bool:
 
 
 def of_clients(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period in which a client and a member refused each other's certificates."""
     failed = facts.seen(Topic.REJECTED_CLIENT, Topic.REJECTED).saying(*_CERTS)
     failed = failed.excluding(_failed_between_peers(facts))
     api_server = facts.dated(facts.witnessed(Topic.API_REFUSED))

@@ -19,8 +19,9 @@ _BEYOND_ANY_DELAY_MS = 10_000
 
 
 def drift(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period in which the members' clocks differed by more than a round trip."""
     drifts = facts.seen(Topic.CLOCK_DRIFT)
-    # A delayed reply inflates the figure.
+    # A delayed reply inflates the drift, so only a drift above the round trip counts.
     for burst in drifts.where(drifts["drift_ms"] > drifts["round_trip_ms"]).bursts(ALARM_GAP_US):
         is_large = bool((burst["drift_ms"] > _BEYOND_ANY_DELAY_MS).any())
         if is_large or burst.span_s >= 20 or len(burst) > 2:

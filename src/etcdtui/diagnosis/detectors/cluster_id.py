@@ -23,13 +23,14 @@ from etcdtui.units import FOREVER_US, SECOND_US
 
 
 def mismatch(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period in which members refused each other over their cluster ids."""
     refusals = facts.seen(Topic.WRONG_CLUSTER) + facts.seen.saying(Problem.WRONG_CLUSTER)
     for burst in refusals.bursts(RETRY_GAP_US):
         yield _mismatch(facts, burst)
 
 
 def _founding(facts: Facts, member: Member, time_us: int) -> Start | None:
-    """The start at which it took the cluster id that it had then, if that is the wrong one."""
+    """Return the start at which a member took the wrong cluster id, if it had one at this time."""
     start = member.start_before(time_us)
     if not start or not facts.is_in_another_cluster(member, time_us):
         return None
@@ -49,7 +50,7 @@ def _refusals(facts: Facts, refusals: Observations) -> str:
 
 
 def _refused_from_birth(facts: Facts, burst: Observations) -> list[Member]:
-    """The writers, if they had all only just started with no data."""
+    """Return the members that logged these, if they had all only just started with no data."""
     writers = facts.writers(burst)
     starts = [member.start_before(burst.first_us + SECOND_US) for member in writers]
     are_new = all(

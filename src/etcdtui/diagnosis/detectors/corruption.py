@@ -19,7 +19,10 @@ from etcdtui.units import SECOND_US
 
 
 def _comparable_hashes(facts: Facts) -> Observations:
-    """Without the first after a resumed compaction: 3.5.5 to 3.5.9 get it wrong (issue 15919)."""
+    """Return the hashes, except the first after a resumed compaction.
+
+    etcd 3.5.5 to 3.5.9 get that one wrong (issue 15919).
+    """
     hashes = facts.seen(Topic.HASH)
     keep = np.ones(len(hashes), bool)
     for node, resumed in facts.seen(Topic.COMPACTION_RESUMED).split_by("node").items():
@@ -30,7 +33,7 @@ def _comparable_hashes(facts: Facts) -> Observations:
 
 
 def _disputed_hashes(facts: Facts) -> Observations:
-    """Those of the same two revisions that differ, unless the same members agree again later."""
+    """Return the hashes that differ for the same revisions, unless those members agree later."""
     hashes = _comparable_hashes(facts)
     paired = hashes.where(
         np.lexsort((hashes["node"], hashes["compact_revision"], hashes["revision"]))
@@ -92,6 +95,7 @@ def _have_rejoined(facts: Facts, members: list[Member], time_us: int) -> bool:
 
 
 def differing_data(facts: Facts) -> Iterator[Candidate]:
+    """Yield one candidate if hashes, etcd's own check or an alarm show that the data differs."""
     disputed = _disputed_hashes(facts)
     checks = facts.seen(Topic.HASH_MISMATCH)
     alarms = facts.seen(Topic.ALARM, Topic.APPLY_FAILED, Topic.UNHEALTHY).saying(Problem.CORRUPT)

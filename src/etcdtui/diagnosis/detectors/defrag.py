@@ -21,6 +21,7 @@ _ROUTINE_US = SECOND_US  # blocking a member for less, all told, is ordinary upk
 
 
 def stalls(facts: Facts) -> Iterator[Candidate]:
+    """Yield the defragmentations during which requests were slow."""
     for node, ends in facts.seen(Topic.DEFRAG_END).split_by("node").items():
         starts = facts.seen(Topic.DEFRAG_START).on(node)
         for burst in ends.bursts(MINUTE_US):

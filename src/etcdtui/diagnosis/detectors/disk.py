@@ -22,6 +22,7 @@ _TOO_MANY_FOR_CHANCE = 3  # members
 
 
 def slow_syncs(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period of slow WAL syncs, with the members that suffered alike together."""
     for burst in facts.seen(Topic.SLOW_SYNC).bursts(SYNC_GAP_US):
         # Members that suffer alike, or at the same moments, share a cause. Any other has its own.
         by_node = burst.split_by("node")

@@ -23,6 +23,7 @@ def failed_joins(facts: Facts, loss: QuorumLoss) -> list[Founding]:
 
 
 def came_back_empty(facts: Facts) -> Iterator[Candidate]:
+    """Yield the members that had data, and then founded an empty cluster."""
     told = [each for loss in facts.quorum_losses for each in failed_joins(facts, loss)]
     for founding in (each for each in facts.foundings if each not in told):
         member, start = founding.member, founding.start

@@ -20,6 +20,7 @@ _MANY_KEYS, _MANY_KB = 5000, 5000
 
 
 def large_reads(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period in which a member was slow to serve large reads."""
     slow = facts.slow
     if not (large := slow.where((slow["keys"] >= _MANY_KEYS) | (slow["response_kb"] >= _MANY_KB))):
         return

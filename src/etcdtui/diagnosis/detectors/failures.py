@@ -33,6 +33,7 @@ _FRAGMENTS_READ = 200
 
 
 def crashes(facts: Facts) -> Iterator[Candidate]:
+    """Yield a candidate for each cause that a member crashed of in an outage."""
     fatal, records = facts.seen(Topic.CRASH), facts.records
     wording_of = dict(zip(fatal["row"].tolist(), fatal["wording"].tolist(), strict=True))
     known = {
@@ -130,7 +131,10 @@ def _perhaps_fatal(facts: Facts, run: Run) -> Iterator[tuple[int, int]]:
 
 
 def last_words(facts: Facts) -> Iterator[Candidate]:
-    """Where a log keeps only the messages, or is cut short, a fatal error is just its last line."""
+    """Yield the known failures that a run's log ends with, though they aren't marked as fatal.
+
+    That happens where a log keeps only the messages, or is cut short.
+    """
     for member, runs in facts.runs.items():
         for run in runs[-_RUNS_READ:]:
             for row, time_us in _perhaps_fatal(facts, run):
@@ -167,7 +171,7 @@ def _warnings(facts: Facts) -> Observations:
 
 
 def known_warnings(facts: Facts) -> Iterator[tuple[Failure | None, Observations]]:
-    """The warnings of each wording, with the row that knows them."""
+    """Yield the warnings of each wording, with the known failure that they match, if any."""
     for same in _warnings(facts).split_by("wording").values():
         words = own_words(facts.records, same.first_row)
         # Other detectors judge a peer's name, and the lookup that checks a certificate's.
@@ -203,6 +207,7 @@ def _ends_in_a_restart(facts: Facts, burst: Observations) -> bool:
 
 
 def survived(facts: Facts) -> Iterator[Candidate]:
+    """Yield the known failures that members logged as warnings and went on running."""
     found: dict[tuple[Failure, int], list[Observations]] = defaultdict(list)
     for failure, same in known_warnings(facts):
         if failure and failure.when in (When.ALWAYS, When.REPEATED):

@@ -24,7 +24,7 @@ _UNRELIABLE = "Unreliable network to {members}"
 
 
 def lossy(facts: Facts) -> Iterator[Candidate]:
-    """A member that keeps losing the leader and finding it again: packets do get through."""
+    """Yield the members that keep losing the leader and finding it again, so packets do pass."""
     calls = while_there_was_a_quorum(facts, facts.seen(Topic.CAMPAIGN))
     for node, own in calls.split_by("node").items():
         member = facts.roster.on_node(node)
@@ -58,7 +58,7 @@ def _losing_the_leader(facts: Facts, member: Member, calls: Observations) -> Can
 
 
 def broken(facts: Facts) -> Iterator[Candidate]:
-    """Connections to a member fail, though its log shows it running."""
+    """Yield each period in which connections to a member failed, though its log goes on."""
     failing = (
         link.complaints.saying(Problem.TIMEOUT, Problem.REFUSED) for link in facts.link_outages
     )
@@ -72,7 +72,7 @@ def broken(facts: Facts) -> Iterator[Candidate]:
 def _failing_connections(facts: Facts, burst: Observations) -> Candidate:
     slow = facts.slow.between(burst.first_us - PROBE_LAG_US, burst.last_us)
     members = common_members(facts, burst) or facts.subjects(burst)
-    members = [member for member in members if slow.on(member.node)] or members  # who suffered
+    members = [member for member in members if slow.on(member.node)] or members  # the slow end
     own = slow.on(*(member.node for member in members))
     gets_through = len(own) >= 5 and own.failures < len(own) / 2  # behind a cut, requests fail
 
@@ -96,7 +96,7 @@ def _failing_connections(facts: Facts, burst: Observations) -> Candidate:
 
 
 def all_at_once(facts: Facts) -> Iterator[Candidate]:
-    """One member times out on every peer. That they all died together is the less likely."""
+    """Yield a member that times out on every peer. It is likelier cut off than that all died."""
     silent = Observations.joined(o.complaints for o in facts.outages if o.ending == Ending.SILENT)
     for burst in silent.bursts(RETRY_GAP_US):
         writers, peers = facts.writers(burst), facts.subjects(burst)

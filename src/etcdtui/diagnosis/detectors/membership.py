@@ -30,6 +30,7 @@ def _change(member: Member, time_us: int, row: int, what: str, detail: str = "")
 
 
 def changes(facts: Facts) -> Iterator[Candidate]:
+    """Yield a note for each member that was added or removed."""
     removed = set()
     for seat in facts.membership.seats:
         if seat.added_row is not None:
@@ -46,7 +47,7 @@ def changes(facts: Facts) -> Iterator[Candidate]:
 
 
 def refused_by_some(facts: Facts) -> Iterator[Candidate]:
-    """Find changes that some members refused and others applied, so that their lists differ."""
+    """Yield changes that some members refused and others applied, so that their lists differ."""
     for refused in facts.seen(Topic.CHANGE_REFUSED).bursts(_AT_ONCE_US):
         applied = facts.seen(Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED).between(
             refused.first_us - _AT_ONCE_US, refused.last_us + _AT_ONCE_US
@@ -72,7 +73,10 @@ def refused_by_some(facts: Facts) -> Iterator[Candidate]:
 
 
 def removed_but_started(facts: Facts) -> Iterator[Candidate]:
-    """A member that is removed properly says so once, after it has served."""
+    """Yield the members that were started again after their removal.
+
+    A member that is removed properly says so once, after it has served. That run doesn't count.
+    """
     for outage in facts.outages:
         member = outage.member
         runs = [run for run in outage.runs if run.ending == Ending.REMOVED]

@@ -26,7 +26,7 @@ _PEERS_SAW = {
 
 
 def own_account(facts: Facts, outage: Outage) -> Clue:
-    """What its own log says."""
+    """Make a clue of what a member's own log says of its outage."""
     name, first, last = outage.member.described, outage.runs[0], outage.runs[-1]
     how = {
         Ending.STOPPED: f"{name} was stopped cleanly",
@@ -66,6 +66,7 @@ def accounts(facts: Facts, outage: Outage) -> list[Clue]:
 
 
 def without_an_error(facts: Facts) -> Iterator[Candidate]:
+    """Yield the stops, kills and silences of members that neither crashed nor were removed."""
     for outage in facts.outages:
         was_removed = facts.membership.is_removed(outage.member, outage.end_us - 1)
         is_retired = was_removed and outage.ending == Ending.STOPPED

@@ -20,6 +20,7 @@ _MANY = 20
 
 
 def full_buffers(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period of dropped raft messages that no broken link explains."""
     for burst in facts.seen(Topic.BUFFER_FULL).bursts(RETRY_GAP_US):
         near = facts.seen(*COMPLAINTS).between(
             burst.first_us - RETRY_GAP_US, burst.last_us + EFFECTS_AFTER_US

@@ -1,4 +1,4 @@
-"""For faults between two members, where both complain and only one may be to blame."""
+"""Find who is to blame where both ends of a link complain."""
 
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
@@ -15,6 +15,6 @@ def pairs_in(facts: Facts, complaints: Observations) -> set[frozenset[Member]]:
 
 
 def common_members(facts: Facts, complaints: Observations) -> list[Member]:
-    """Whoever is in every failing pair: both members if only one pair fails, or no one."""
+    """Return the members that are in every failing pair: both, if only one pair fails."""
     pairs = pairs_in(facts, complaints)
     return facts.roster.in_order(frozenset.intersection(*pairs)) if pairs else []

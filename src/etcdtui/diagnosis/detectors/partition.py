@@ -29,7 +29,7 @@ class _Campaign:
 
 
 def while_there_was_a_quorum(facts: Facts, found: Observations) -> Observations:
-    """Without one, campaigns fail whatever the network does."""
+    """Leave out what was logged without a quorum, when campaigns fail whatever the network does."""
     spans = merged((loss.start_us, loss.end_us + EFFECTS_AFTER_US) for loss in facts.quorum_losses)
     return Effects({None: spans}).unexplained(found)
 
@@ -41,7 +41,7 @@ def keeps_finding_the_leader(facts: Facts, member: Member, calls: Observations) 
 
 
 def _is_waiting_to_form(facts: Facts, member: Member, calls: Observations) -> bool:
-    """The first member up campaigns until a second one is."""
+    """Return whether this is a new cluster's first member, which campaigns until another is up."""
     start = member.start_before(calls.first_us + SECOND_US)
     terms = facts.leadership.terms
     if not start or not terms or calls.first_us - start.time_us >= REJOIN_US:
@@ -70,6 +70,7 @@ def _vain_campaigns(facts: Facts, timing: ElectionTiming) -> Iterator[_Campaign]
 
 
 def isolated_members(facts: Facts) -> Iterator[Candidate]:
+    """Yield the members that kept calling elections in vain while the cluster had a quorum."""
     if not facts.seen(Topic.CAMPAIGN, Topic.VOTE_IGNORED):
         return
     timing = ElectionTiming.of(facts)
@@ -180,7 +181,7 @@ def _as_a_lost_quorum(facts: Facts, cut: Candidate, ended: list[Member]) -> Cand
 def _as_one_link(
     facts: Facts, cut: Candidate, campaign: _Campaign, leader: Member | None, timeouts: Observations
 ) -> Candidate | None:
-    """A third member that hears the campaign all along is not cut off from it."""
+    """Blame only the link to the leader, if a third member heard the campaign throughout."""
     member = campaign.member
     heard = facts.seen(Topic.VOTE_IGNORED).between(cut.start_us, cut.end_us).about(*member.ids)
     heard = heard.where(heard["node"] != (leader.node if leader else -1))

@@ -5,6 +5,6 @@ from etcdtui.analysis.cluster.observations import Observations
 
 
 def is_much_of_the_log(facts: Facts, found: Observations) -> bool:
-    """One stray error among thousands of records is noise. One among ten is the message."""
+    """Return whether these are a tenth of a node's log, and so too many to be noise."""
     counts = found.per_node()
     return any(10 * count >= len(facts.coverage[node].rows) for node, count in counts.items())

@@ -19,6 +19,7 @@ _OUTAGES_CITED = 5
 
 
 def losses(facts: Facts) -> Iterator[Candidate]:
+    """Yield each loss of quorum, except a planned stop that left no one campaigning."""
     for loss in facts.quorum_losses:
         was_planned = all(o.ending == Ending.STOPPED and not o.crashes for o in loss.outages)
         # Stopping a whole cluster, or restarting one of two members, causes no long campaign.

@@ -35,6 +35,7 @@ def title_of_alarm(facts: Facts) -> str:
 
 
 def exceeded(facts: Facts) -> Iterator[Candidate]:
+    """Yield each period in which the database was over its quota."""
     for burst in _signs_of_full(facts).bursts(ALARM_GAP_US):
         yield _over_quota(facts, burst)
 
@@ -75,7 +76,7 @@ def _over_quota(facts: Facts, burst: Observations) -> Candidate:
 
 
 def _writes_accepted_after(facts: Facts, time_us: int) -> Observations:
-    """Return the compactions that show it, since 3.6 doesn't log that an alarm is disarmed.
+    """Return a later compaction that shows writes going on: 3.6 doesn't log a disarmed alarm.
 
     The first may be the one that made room. A full database takes deletes, so its size counts too.
     """
@@ -87,7 +88,7 @@ def _writes_accepted_after(facts: Facts, time_us: int) -> Observations:
 
 
 def nearing(facts: Facts) -> Iterator[Candidate]:
-    """The quota is tested against the file's size, not against what is in use."""
+    """Yield the database nearest to its quota, if one is near. The file's size is what counts."""
     forecasts = [found for member in facts.roster.members if (found := _forecast(facts, member))]
     is_raised = facts.alarms and "NOSPACE" in (facts.alarms.status.alarms or ())
     if forecasts and not is_raised and all(each.is_over for each in exceeded(facts)):

@@ -32,6 +32,7 @@ def _first_of_each_flood(facts: Facts, node: int) -> list[int]:
 
 
 def dropped_records(facts: Facts) -> Iterator[Candidate]:
+    """Yield a note if a message was logged so often that etcd's logger dropped repeats."""
     records = facts.records
     floods = {}
     for node in facts.roster.nodes:

@@ -43,6 +43,7 @@ def _values_text(setting: Setting, members: list[Member]) -> str:
 
 
 def drift(facts: Facts) -> Iterator[Candidate]:
+    """Yield a note if the members differ in settings that should match."""
     if len(starts := latest_starts(facts)) < 2:
         return
     diff = compare_starts([ConfigColumn(start.node, start) for start in starts.values()])
@@ -70,7 +71,7 @@ def _risks_in(settings: dict[str, Value]) -> Iterator[str]:
 
 
 def forcing(facts: Facts) -> Iterator[Candidate]:
-    """Find members that still have --force-new-cluster, with which each start drops the others."""
+    """Yield members that still have --force-new-cluster, with which each start drops the others."""
     for member, state in facts.states.items():
         start, on_host = member.start_before(facts.end_us), state.last_word_on("host")
         if on_host and state.host and state.host.flags:
@@ -100,6 +101,7 @@ def forcing(facts: Facts) -> Iterator[Candidate]:
 
 
 def risks(facts: Facts) -> Iterator[Candidate]:
+    """Yield a note for each risky setting, with the members that have it."""
     taken: dict[str, dict[Member, Start]] = {}
     for member, start in latest_starts(facts).items():
         for risk in _risks_in(start.settings):

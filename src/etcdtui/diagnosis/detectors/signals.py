@@ -22,6 +22,7 @@ _JUST_STARTED_US = 15 * MINUTE_US
 
 
 def repeated_stops(facts: Facts) -> Iterator[Candidate]:
+    """Yield members that were told to stop repeatedly or just after a start, unlike the rest."""
     signals = facts.seen(Topic.STOP)
     for member in facts.writers(signals):
         stops = [
@@ -47,7 +48,7 @@ def repeated_stops(facts: Facts) -> Iterator[Candidate]:
 
 
 def _had_just_started(facts: Facts, outage: Outage, run: Run) -> bool:
-    """And it is the last that we hear of the member."""
+    """Return whether a run was stopped soon after its start, and nothing more is heard of it."""
     is_young = run.end_us - run.start_us < _JUST_STARTED_US
     stops = facts.seen(Topic.STOP).on(run.member.node)
     has_begun = run.start or run.has_served or is_much_of_the_log(facts, stops)

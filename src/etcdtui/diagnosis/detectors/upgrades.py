@@ -50,7 +50,7 @@ def _of_members(facts: Facts) -> Iterator[Candidate]:
 
 
 def _of_the_cluster(facts: Facts) -> Iterator[Candidate]:
-    """The kubelet deletes the old pod's log, so often only this record of the end is left."""
+    """Yield changes of the cluster's version, which outlast the old pods' deleted logs."""
     said = facts.seen(Topic.CLUSTER_VERSION)
     for row, node, time_us in zip(
         *(said[c].tolist() for c in ("row", "node", "time_us")), strict=True
@@ -66,4 +66,5 @@ def _of_the_cluster(facts: Facts) -> Iterator[Candidate]:
 
 
 def version_changes(facts: Facts) -> Iterator[Candidate]:
+    """Yield each member's upgrades and downgrades or, if no log shows one, the cluster's."""
     yield from list(_of_members(facts)) or _of_the_cluster(facts)

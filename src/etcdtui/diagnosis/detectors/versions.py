@@ -80,6 +80,7 @@ def _lines(minor: int, patch: int) -> Iterator[str]:
 
 
 def advisories(facts: Facts) -> Iterator[Candidate]:
+    """Yield a note for each running version that has known issues."""
     running: dict[str, dict[Member, Start]] = {}
     for member, start in latest_starts(facts).items():
         running.setdefault(str(start.settings.get("etcd-version")), {})[member] = start

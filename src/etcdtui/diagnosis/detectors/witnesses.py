@@ -45,6 +45,7 @@ def witnesses_of(facts: Facts, outage: Outage) -> Observations:
 
 
 def testimony(facts: Facts, outage: Outage) -> list[Clue]:
+    """Return the most telling thing that a witness said of an outage, if any did."""
     said = witnesses_of(facts, outage)
     for topic, saying in SAYINGS.items() if said else ():
         if lines := said.of(topic):
@@ -63,7 +64,7 @@ def unlogged_starts(facts: Facts, run: Run) -> list[Clue]:
 
 
 def undated_kills(facts: Facts, member: Member) -> list[Clue]:
-    """dmesg counts seconds since the boot, so it can't say that this was the time."""
+    """Return a clue for kills for memory that have no date: dmesg counts seconds since the boot."""
     kills = facts.witnessed(Topic.OOM_KILL).on(member.node)
     if not (undated := kills.excluding(facts.dated(kills))):
         return []

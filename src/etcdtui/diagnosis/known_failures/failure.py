@@ -1,4 +1,4 @@
-"""The shape of a row."""
+"""A known failure is one row of these fields."""
 
 from dataclasses import dataclass
 from enum import Enum, auto

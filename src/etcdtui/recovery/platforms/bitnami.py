@@ -103,7 +103,7 @@ class Bitnami(Managed):
         return all_of(*(self._etcdctl(each, "alarm list") for each in self._others(server)))
 
     def restart_plainly(self, server: Server, text: str) -> list[Step]:
-        """Without a majority, a pod that starts may delete its data. So that is checked first."""
+        """Delete a pod if the others have a quorum. Without one, it may delete its data."""
         if not self.situation.can_do_without(server) or not self._pod(server):
             return [change(None, f"Copy the volume of {server.described}. Then delete its pod")]
         delete = f"{self._kubectl} delete pod {self._pod(server)}"
@@ -135,7 +135,7 @@ class Bitnami(Managed):
         return [*steps, disarm] if self.is_corrupt(server) else steps
 
     def remove_member(self, server: Server) -> list[Step]:
-        """Its pod comes back for as long as the chart counts it."""
+        """Replace the member instead: its pod comes back for as long as the chart counts it."""
         return self.replace_member(server)
 
     def regain_quorum(self, survivor: Server, rest: list[Server]) -> list[Step]:

@@ -87,7 +87,7 @@ class K0s(Managed):
         return change(self._healthy(server).name, text, command, "“Successfully deleted”")
 
     def _reset(self, server: Server, *guards: str) -> Step:
-        """`k0s reset` deletes the data and the unit, so it follows a whole copy of them."""
+        """Copy a controller's data and reset it. `k0s reset` deletes the data and the unit."""
         command = once(
             f"{self.saved}/reset",
             [*guards, f"grep ^ExecStart= {self.saved}/unit"],
@@ -110,7 +110,7 @@ class K0s(Managed):
         return change(server.name, "Install it with its old flags, and start it", command, "“ok”")
 
     def _rejoin(self, server: Server) -> list[Step]:
-        """Without data and without a token, a controller would found a new cluster."""
+        """Reset a controller and join it with a token. Without one, it founds a new cluster."""
         token, healthy = f"{self.saved}/token", self._healthy(server)
         create = all_of(
             _IS_READY, f"(umask 077; k0s token create --role=controller --expiry=4h >{token})"
@@ -154,7 +154,7 @@ class K0s(Managed):
         ]
 
     def free_quota(self, servers: list[Server]) -> list[Step]:
-        """Every member has the same client URL, so each is asked on its own host."""
+        """Compact and defragment, each member on its own host: all have the same client URL."""
         first = servers[0].name
         revision = (
             f"revision=$({_ETCDCTL} endpoint status -w fields |\n"

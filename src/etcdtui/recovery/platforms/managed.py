@@ -1,4 +1,4 @@
-"""What the platforms share that manage etcd's members themselves. We could run none of them."""
+"""These platforms manage etcd's members themselves. We could run our steps on none of them."""
 
 from dataclasses import replace
 
@@ -79,11 +79,11 @@ class Managed(Platform):
         return super().restart(server, text, flags) if flags else self.restart_plainly(server, text)
 
     def change_address(self, server: Server, old: str) -> list[Step]:
-        """The platform writes the URLs and the certificates when a member joins."""
+        """Replace the member if it can be spared: joining writes its URLs and certificates anew."""
         if self.situation.can_do_without(server):
             return self.replace_member(server)
         return [change(server.name, f"Give the host its address back, {old}")]
 
     def take_out_forcing(self, server: Server) -> list[Step]:
-        """The platform sets that flag for a reset of its own, and takes it out again."""
+        """Return no steps: the platform sets that flag for its own reset, and then removes it."""
         return []

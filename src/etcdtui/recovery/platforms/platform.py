@@ -1,4 +1,4 @@
-"""What every platform can be asked for. The answers here are for one that we don't know."""
+"""Every platform answers these requests. The answers here are for one that we don't know."""
 
 from collections.abc import Mapping
 from typing import ClassVar

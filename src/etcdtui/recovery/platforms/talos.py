@@ -68,7 +68,7 @@ class Talos(Managed):
         return [each for each in self.situation.healthy if each is not server]
 
     def _have_a_quorum(self, servers: list[Server]) -> str:
-        """Listing the alarms needs a quorum."""
+        """Return the guard that these members have a quorum, which listing the alarms needs."""
         return all_of(*(f"{self._at(each)} etcd alarm list" for each in servers))
 
     def _begin(self, servers: list[Server]) -> list[Step]:
@@ -131,7 +131,7 @@ class Talos(Managed):
         return change(None, f"Remove {server.described} from the cluster", command, "no output")
 
     def _wipe(self, server: Server, *guards: str) -> Step:
-        """A reset deletes the data, so it follows a copy."""
+        """Copy a member's data to the user's machine, and then reset its node, which deletes it."""
         folder = f"{self.saved}/data-of-{server.label}"
         # Each try has its own folder: one that follows a wipe must not replace the copy.
         copy = f"{self._at(server)} cp /var/lib/etcd $(mktemp -d {folder}-XXXX)"

@@ -1,4 +1,4 @@
-"""Moving a member to the address that its host has now."""
+"""Move a member to the address that its host has now."""
 
 import re
 
@@ -20,7 +20,7 @@ def old_address_in(error: str) -> str:
 def change_address(
     situation: Situation, server: Server, old: str, reissue: list[Step]
 ) -> list[Step]:
-    """`reissue` are the platform's steps that make the certificates out to `$new`."""
+    """Return the steps that move a member. `reissue` makes its certificates out to `$new`."""
     others = situation.others_of(server)
     # The address that it reaches its peers from is the one that they will see.
     towards = next((each.address for each in others if _IPV4.fullmatch(each.address)), old)

@@ -1,4 +1,4 @@
-"""Replacing a member from the others, and removing one that is gone."""
+"""Replace a member from the others, or remove one that is gone."""
 
 from etcdtui.diagnosis.actions import Action
 from etcdtui.recovery.procedures.common import back_up, guarded, unless

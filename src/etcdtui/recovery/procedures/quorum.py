@@ -1,4 +1,4 @@
-"""Going on from one survivor when a majority is gone for good."""
+"""Go on from one survivor when a majority is gone for good."""
 
 from etcdtui.recovery.procedures.common import back_up, copy_data, guarded, unless
 from etcdtui.recovery.procedures.members import are_silent, rejoin

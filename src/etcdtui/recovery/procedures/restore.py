@@ -1,4 +1,4 @@
-"""Restoring a snapshot, or a member's own database, as a cluster of one that the rest join."""
+"""Restore a snapshot, or a member's own database, as a cluster of one that the rest join."""
 
 from etcdtui.recovery.procedures.common import back_up, guarded, unless
 from etcdtui.recovery.procedures.members import rejoin

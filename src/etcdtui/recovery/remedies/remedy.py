@@ -1,4 +1,4 @@
-"""The shape of a row, and how it becomes steps."""
+"""A remedy is one action's row, which becomes the steps for a finding."""
 
 import re
 from collections.abc import Callable
@@ -39,7 +39,7 @@ Fix = Callable[[Case], list[Step]]
 
 @dataclass(frozen=True)
 class Remedy:
-    """`{members}` stands for those at fault."""
+    """A remedy says what to do about a finding. `{members}` stands for those at fault."""
 
     way_out: str  # one line. It is also the step to take by hand, unless there is a `fix`
     looks: tuple[Look, ...] = ()
