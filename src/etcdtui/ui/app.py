@@ -131,7 +131,8 @@ class Explorer(App[None], inherit_bindings=False):
         if self.session.catch_up():
             self._navigator.forget_rows()
         if self._once_read and not self.session.moment.is_loading:
-            (query, work), self._once_read = self._once_read(), None
+            query, work = self._once_read()
+            self._once_read = None
             self._notebook.take_saved(work.marks)
             self.session.answers = work.answers
             self.say("Names are stand-ins. In a query, type those: real names match nothing.")
@@ -206,7 +207,10 @@ class Explorer(App[None], inherit_bindings=False):
         """Remove a term from the query, or else add it in place of the terms named `replaced`."""
         query = self.session.selector.wanted
         rest = Query(tuple(each for each in query.terms if each.source != term))
-        self.apply(*((rest,) if rest != query else (query.without(*replaced), term)))
+        if rest == query:
+            self.apply(query.without(*replaced), term)
+        else:
+            self.apply(rest)
 
     def narrow_time(self, range_us: tuple[int, int] | None) -> None:
         progress = self.session.moment.progress

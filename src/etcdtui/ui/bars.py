@@ -13,7 +13,7 @@ from etcdtui.ui.notebook import Notebook
 from etcdtui.ui.query_box import QueryBox
 from etcdtui.ui.registry import TABS
 from etcdtui.ui.session.session import Session
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import DATE, Line
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.prompt import Prompt
 
@@ -21,9 +21,7 @@ _ALWAYS_OFFERED = ("more", "help", "quit")
 
 
 def _progress(label: str, share: float | None) -> Line:
-    if share is None:
-        return [(f"{label}… ", "bold")]
-    return [(f"{label} {share:3.0%} ", "bold")]
+    return [(f"{label}… " if share is None else f"{label} {share:3.0%} ", "bold")]
 
 
 def _cells(binding: Binding) -> int:
@@ -61,9 +59,8 @@ class Bars:
                 self._told.add(topic)
                 if not self.message:
                     name = f"{notice.path.rpartition('/')[2]}: " if notice.path else ""
-                    self.say(
-                        f"{name}{notice.text} (i for sources)", bad=notice.trouble != Trouble.NOTE
-                    )
+                    is_bad = notice.trouble != Trouble.NOTE
+                    self.say(f"{name}{notice.text} (i for sources)", is_bad)
 
     def _press(self, key: str) -> None:
         if not self.prompt:
@@ -108,7 +105,7 @@ class Bars:
         if not selection or not has_time_of_day(selection.query):
             return ""
         since_us, until_us = selection.time_range_us
-        return f" on {self._session.naming.clock(since_us or until_us, date=True)[:10]}"
+        return f" on {self._session.naming.clock(since_us or until_us, date=True)[DATE]}"
 
     def _draw_query(self, width: int, height: int) -> list[Line]:
         marks, text, date = self._notebook.marks, self._query_box.text, self._date_taken()
@@ -126,10 +123,9 @@ class Bars:
     def _notice(self) -> Line:
         """Return what was last said, or else why the query is wrong."""
         error = self._session.selector.error
-        is_about_the_query = not self.prompt or (
-            self.prompt.label == "/" and not self.prompt.offers
-        )
-        return self.message or ([(f" {error}", "bold red")] if error and is_about_the_query else [])
+        if self.prompt and (self.prompt.label != "/" or self.prompt.offers):
+            return self.message  # the prompt isn't the query's, or a term may yet be completed
+        return self.message or ([(f" {error}", "bold red")] if error else [])
 
     def _draw_keys(self, width: int, height: int) -> list[Line]:
         self._offered = []

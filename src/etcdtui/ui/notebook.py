@@ -63,15 +63,12 @@ class Notebook:
 
     def catch_up(self) -> None:
         moment = self._session.moment
-        if (
-            (old := self._records)
-            and moment.progress
-            and old.store is not moment.progress.records.store
-        ):
+        records = moment.progress.records if moment.progress else None
+        if self._records and records and self._records.store is not records.store:
             # The memory limit has numbered the rows anew, so the marks must be found again.
             self._unplaced = self.to_save()
             self.marks = {}
-        self._records = moment.progress.records if moment.progress else None
+        self._records = records
         report = moment.report
         if not (self._unplaced and report and self._records) or report is self._searched:
             return
@@ -79,7 +76,8 @@ class Notebook:
             self._place(report)
 
     def _place(self, report: Report) -> None:
-        was_all_saved, is_first = not self.unsaved_notes, self._searched is None
+        was_all_saved = not self.unsaved_notes
+        is_first = self._searched is None
         self._searched = report
         found, self._unplaced = restored(self._unplaced, report, self._session.naming)
         for mark in found:
@@ -88,9 +86,8 @@ class Notebook:
         if was_all_saved:  # two notes on one record have become one
             self.saved_notes |= self.notes
         if is_first and (count := sum(bool(mark.note) for mark in self._unplaced)):
-            self._shell.say(
-                f"{units.count(count, 'note')} without a record here; s saves them too."
-            )
+            notes = units.count(count, "note")
+            self._shell.say(f"{notes} without a record here; s saves them too.")
 
     def _hold(self, mark: Mark) -> None:
         """Keep a mark's record from being dropped at the memory limit."""
@@ -98,9 +95,8 @@ class Notebook:
             saved.hold()
 
     def to_save(self) -> list[SavedMark]:
-        return self._unplaced + (
-            to_save(self.marks.values(), self._records) if self._records else []
-        )
+        placed = to_save(self.marks.values(), self._records) if self._records else []
+        return self._unplaced + placed
 
     def selected(self, pane: Pane) -> Mark:
         mark = pane.selected()

@@ -14,7 +14,7 @@ from etcdtui.output.export import Export
 from etcdtui.output.marks import Mark, mark_key
 from etcdtui.ui.session.moment import Moment
 from etcdtui.ui.session.session import Session
-from etcdtui.ui.text_layout import Span, short_names
+from etcdtui.ui.text_layout import FROM_HOUR, FROM_MONTH, MONTH_TO_SECOND, Span, short_names
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.prompt import Prompt
 from etcdtui.units import DAY_US
@@ -51,6 +51,7 @@ class Shell(Protocol):
 
 class Pane(Vertical):
     CAN_EXPORT: ClassVar[bool] = True
+    main: Widget  # has the focus at first; each pane sets it
 
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(id=title.lower())
@@ -64,11 +65,6 @@ class Pane(Vertical):
     @property
     def moment(self) -> Moment:
         return self.session.moment
-
-    @property
-    def main(self) -> Widget:
-        """The widget that has the focus at first."""
-        raise NotImplementedError
 
     def open(self, subject: Any) -> None:
         """Take what an overlay is to show."""
@@ -114,13 +110,18 @@ class Pane(Vertical):
 
     def row_named(self, place: str) -> int | None:
         """Return the row at FILE:LINE, if there is one."""
-        (file, _, line), progress = place.rpartition(":"), self.moment.progress
+        file, _, line = place.rpartition(":")
+        progress = self.moment.progress
         is_a_place = line.isdecimal() and len(line) < 10
         return progress.records.row_at(Place(file, int(line))) if progress and is_a_place else None
 
     def mark_sign(self, kind: str, row: int, title: str = "") -> Span:
         mark = self.shell.marks.get(mark_key(kind, row, title))
         return (" ", "") if not mark else ("#" if mark.note else "*", "bold")
+
+    def note_on(self, kind: str, row: int, title: str = "") -> str:
+        mark = self.shell.marks.get(mark_key(kind, row, title))
+        return mark.note if mark else ""
 
     @staticmethod
     def node_names(records: Records, width: int) -> list[str]:
@@ -131,8 +132,8 @@ class Pane(Vertical):
         """Return a row's time. If the rows span days, add the day, and drop the ms if narrow."""
         text = self.naming.clock(time_us, date=True, millis=True)
         if span_us[1] - span_us[0] <= DAY_US:
-            return text[11:]
-        return text[5:] if width >= 100 else text[5:19]
+            return text[FROM_HOUR]
+        return text[FROM_MONTH if width >= 100 else MONTH_TO_SECOND]
 
     def why_nothing(self, needs_report: bool) -> str:
         """Return why there is nothing to show, or "" if there should be something."""
@@ -140,11 +141,9 @@ class Pane(Vertical):
         if moment.is_loading or not moment.selection:
             return "Reading the logs…"
         if cause := self.session.loader.why_empty():
-            return (
-                "Waiting for etcd to write something…"
-                if moment.is_following
-                else f"Nothing to show: {cause}"
-            )
+            if moment.is_following:
+                return "Waiting for etcd to write something…"
+            return f"Nothing to show: {cause}"
         if needs_report and not moment.report:
             return "Analysing… The Logs tab (2) works meanwhile."
         return ""

@@ -13,6 +13,10 @@ from etcdtui.output.safe import visible
 Span = tuple[str, str]  # text, and a Rich style
 Line = list[Span]
 
+# The parts of a time that is written as 2026-09-18 15:16:30.123.
+DATE, FROM_MONTH, FROM_HOUR = slice(10), slice(5, None), slice(11, None)
+MONTH_TO_SECOND, YEAR_TO_SECOND, HOUR_TO_SECOND = slice(5, 19), slice(19), slice(11, 19)
+
 
 class Rule(Line):
     """Stands for a titled edge. The canvas draws it, since only the canvas knows its frame."""
@@ -20,7 +24,7 @@ class Rule(Line):
     def __init__(self, title: str = "", headline: Line | None = None, aside: Line | None = None):
         super().__init__([(title, "")])
         self.title, self.headline, self.aside = title, headline or [], aside or []
-        self.is_lit: bool | None = None  # None: if it is the first, and its canvas has the focus
+        self.is_lit: bool | None = None  # while its canvas has the focus; None: if it is the first
 
 
 def fit(text: str, width: int, right: bool = False) -> str:
@@ -83,9 +87,8 @@ def cropped(line: Line, start: int, stop: int | None = None) -> Line:
     """Return the characters from `start` to `stop`, with their styles."""
     spans, at = [], 0
     for text, style in line:
-        spans.append(
-            (text[max(0, start - at) : None if stop is None else max(0, stop - at)], style)
-        )
+        end = None if stop is None else max(0, stop - at)
+        spans.append((text[max(0, start - at) : end], style))
         at += len(text)
     return [span for span in spans if span[0]]
 
@@ -131,13 +134,16 @@ def wrapped(
     return lines
 
 
+def across(head: Line, body: list[Line]) -> list[Line]:
+    """Put `head` before the first line of `body`, and indent the others as far."""
+    indent = (" " * width_of(head), "")
+    return [head + body[0], *([indent, *line] for line in body[1:])]
+
+
 def labelled(label: str, text: str, width: int, label_cells: int, style: str = "") -> list[Line]:
     """Return a text that is wrapped in a column of its own, after its label."""
-    first, *rest = wrapped(text, width - label_cells, style)
-    return [
-        [(fit(f" {label}", label_cells), "dim"), *first],
-        *([(" " * label_cells, ""), *line] for line in rest),
-    ]
+    head = [(fit(f" {label}", label_cells), "dim")]
+    return across(head, wrapped(text, width - label_cells, style))
 
 
 def clipped(lines: list[Line], most: int) -> list[Line]:

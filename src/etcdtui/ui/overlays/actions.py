@@ -1,5 +1,6 @@
 """Any action by its name, with its key."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from textual.binding import Binding
@@ -7,11 +8,11 @@ from textual.dom import DOMNode
 
 from etcdtui.index.queries.vocabulary import ranked
 from etcdtui.ui import text_layout
-from etcdtui.ui.overlays.listing import Listing
+from etcdtui.ui.overlays.listing import Picker
+from etcdtui.ui.pane import Pane
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import explained_keys
-from etcdtui.ui.widgets.prompt import Prompt
 
 
 class _Action(NamedTuple):
@@ -24,44 +25,26 @@ class _Action(NamedTuple):
         return f"{self.binding.tooltip} {self.binding.description} {self.where}".lower()
 
 
-class ActionsOverlay(Listing):
+class ActionsOverlay(Picker):
     CAN_EXPORT = False
     _all: list[_Action] = []
     _shown: list[_Action] = []
 
     def open(self, subject: Any) -> None:
         """List every action, starting with those of `subject`, the pane that was on screen."""
-        moving = explained_keys(self.list)
-        own, *others = [
-            [
-                _Action(
-                    f"{pane.title} {part.place}" if isinstance(part, Canvas) else pane.title,
-                    part,
-                    binding,
-                )
-                for part in (pane, *pane.query(Canvas))
-                for binding in explained_keys(part)
-                if binding not in moving
-            ]
-            for pane in dict.fromkeys([subject, *self.shell.tabs])
-        ]
+        own, *others = map(self._actions_of, dict.fromkeys([subject, *self.shell.tabs]))
         everywhere = [_Action("", self.app, binding) for binding in explained_keys(self.app)]
         self._all = [*own, *everywhere, *(action for each in others for action in each)]
         self.list.empty_text = "No action is like that."
-        self.list.chosen, self.list.one_click = self._pick, True
-        self._narrow("")
-        self.shell.ask(
-            Prompt(
-                ":",
-                hint="Type to narrow  ↑ ↓ choose  Enter does it  Esc cancels",
-                edited=self._narrow,
-                moved=self.list.action_move,
-                submitted=lambda _: self._pick(),
-                cancelled=self.shell.uncover,
-            )
-        )
+        self.start_picking(":", "Type to narrow  ↑ ↓ choose  Enter does it  Esc cancels")
 
-    def _narrow(self, typed: str) -> None:
+    def _actions_of(self, pane: Pane) -> Iterator[_Action]:
+        moving = explained_keys(self.list)
+        for part in (pane, *pane.query(Canvas)):
+            where = f"{pane.title} {part.place}" if isinstance(part, Canvas) else pane.title
+            yield from (_Action(where, part, b) for b in explained_keys(part) if b not in moving)
+
+    def narrow(self, typed: str) -> None:
         words = typed.lower().split()
         self._shown = [each for each in self._all if all(word in each.words for word in words)]
         if not self._shown:
@@ -75,7 +58,7 @@ class ActionsOverlay(Listing):
         place = where if width >= 110 else where.partition(" ")[0]
         return [[(f" {binding.key_display:6} ", "cyan"), (text, ""), (f" {place}", "dim")]]
 
-    def _pick(self) -> None:
+    def pick(self) -> None:
         self.shell.uncover()
         if self._shown:
             _, owner, binding = self._shown[self.list.cursor]

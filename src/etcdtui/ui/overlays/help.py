@@ -40,15 +40,10 @@ class HelpOverlay(Page):
     def open(self, subject: Any) -> None:
         """Collect the keys of `subject`, the pane that was on screen, and those of the app."""
         moving = explained_keys(self.list)
-        parts = [
-            (
-                f"{subject.title}, "
-                f"{part.place}{'' if part is subject.main else ' (Tab goes there)'}",
-                _keys(part, moving),
-            )
-            for part in subject.query(Canvas)
-        ]
-        parts.sort(key=lambda part: part[0].endswith(")"))
+        parts = []
+        for part in sorted(subject.query(Canvas), key=lambda part: part is not subject.main):
+            hint = "" if part is subject.main else " (Tab goes there)"
+            parts.append((f"{subject.title}, {part.place}{hint}", _keys(part, moving)))
         sections: list[tuple[str, Sequence[tuple[str, str]]]] = [
             (subject.title, _keys(subject)),
             *parts,
@@ -65,6 +60,7 @@ class HelpOverlay(Page):
         for title, entries in self._sections:
             lines.append([(f" {title}", "bold")])
             for name, meaning in entries:
-                first, *rest = text_layout.wrapped(meaning, width, indent=" " * 20)
-                lines += [[(f"   {name:17}", "cyan"), (first[0][0][20:], "")], *rest]
+                indent = " " * 20
+                [(first, _)], *rest = text_layout.wrapped(meaning, width, indent=indent)
+                lines += [[(f"   {name:17}", "cyan"), (first.removeprefix(indent), "")], *rest]
         return lines

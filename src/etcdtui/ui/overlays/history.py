@@ -6,18 +6,19 @@ from etcdtui.output.marks import Mark, event_mark
 from etcdtui.ui.overlays.listing import Listing
 from etcdtui.ui.pane import ReproSteps
 from etcdtui.ui.session.session import Session
+from etcdtui.ui.text_layout import DATE
 from etcdtui.ui.widgets.events import EventList
 
 
 class HistoryOverlay(Listing):
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
-        self.list = self._events = EventList(self)
+        self.main = self.list = self._events = EventList(self)
 
     def update(self) -> None:
         self._events.update()
         if events := self._events.events:
-            date = self.naming.clock(events[self.list.cursor].time_us, date=True)[:10]
+            date = self.naming.clock(events[self.list.cursor].time_us, date=True)[DATE]
             self.heading = f"History · {date} {self.naming.zone_name}"
 
     def forget_rows(self) -> None:

@@ -1,13 +1,13 @@
 """An overlay that is one list under a title."""
 
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from etcdtui.ui import text_layout
 from etcdtui.ui.pane import Pane
 from etcdtui.ui.session.session import Session
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.canvas import Canvas
+from etcdtui.ui.widgets.prompt import Prompt
 from etcdtui.ui.widgets.rowlist import RowList
 
 
@@ -15,6 +15,7 @@ class Listing(Pane):
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
         self.list = RowList(self.draw_row)
+        self.main = self.list
         self.heading, self.hint = title, ""
 
     def compose(self) -> ComposeResult:
@@ -23,11 +24,30 @@ class Listing(Pane):
         )
         yield self.list
 
-    @property
-    def main(self) -> Widget:
-        return self.list
-
     def draw_row(self, position: int, width: int) -> list[Line]:
+        raise NotImplementedError
+
+
+class Picker(Listing):
+    """Narrows its list as the user types, and acts on the row that is chosen."""
+
+    def start_picking(self, label: str, hint: str) -> None:
+        self.list.chosen, self.list.one_click = self.pick, True
+        self.narrow("")
+        prompt = Prompt(
+            label,
+            hint=hint,
+            edited=self.narrow,
+            moved=self.list.action_move,
+            submitted=lambda _: self.pick(),
+            cancelled=self.shell.uncover,
+        )
+        self.shell.ask(prompt)
+
+    def narrow(self, typed: str) -> None:
+        raise NotImplementedError
+
+    def pick(self) -> None:
         raise NotImplementedError
 
 

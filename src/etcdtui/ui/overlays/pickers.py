@@ -7,11 +7,10 @@ from etcdtui.index.queries.query import term_text
 from etcdtui.index.queries.vocabulary import ranked
 from etcdtui.report.analyst import Report
 from etcdtui.ui import text_layout, theme
-from etcdtui.ui.overlays.listing import Listing
+from etcdtui.ui.overlays.listing import Listing, Picker
 from etcdtui.ui.panes.config.pane import ConfigPane
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.keys import key
-from etcdtui.ui.widgets.prompt import Prompt
 
 
 def _abbreviates(typed: str, caller: str) -> bool:
@@ -20,27 +19,16 @@ def _abbreviates(typed: str, caller: str) -> bool:
     return all(letter in letters for letter in typed.lower())
 
 
-class CallersOverlay(Listing):
+class CallersOverlay(Picker):
     _typed = ""
     _counts: dict[str, int] = {}
     _names: list[str] = []
 
     def open(self, subject: Any) -> None:
         self.list.empty_text = "No caller is like that."
-        self.list.chosen, self.list.one_click = self._pick, True
-        self._narrow("")
-        self.shell.ask(
-            Prompt(
-                "Caller",
-                hint="Type to narrow  ↑ ↓ choose  Enter show only it  Esc cancel",
-                edited=self._narrow,
-                moved=self.list.action_move,
-                submitted=lambda _: self._pick(),
-                cancelled=self.shell.uncover,
-            )
-        )
+        self.start_picking("Caller", "Type to narrow  ↑ ↓ choose  Enter show only it  Esc cancel")
 
-    def _narrow(self, typed: str) -> None:
+    def narrow(self, typed: str) -> None:
         self._typed = typed
         self.update()
         self.list.show(len(self._names), 0)
@@ -57,7 +45,7 @@ class CallersOverlay(Listing):
         name = self._names[position]
         return [[(f" {self._counts[name]:>9,}  {name}", "" if self._counts[name] else "dim")]]
 
-    def _pick(self) -> None:
+    def pick(self) -> None:
         self.shell.uncover()
         if self._names:
             term = term_text("caller", [self._names[self.list.cursor]])
@@ -91,16 +79,10 @@ class StartsOverlay(Listing):
         start, names = self._starts[position], self.node_names(self._report.records, 30)
         version = start.stated.get("etcd-version", "")
         box = "[x]" if start.row in self._config.picked else "[ ]"
-        return [
-            [
-                (f" {box} {self.naming.clock(start.time_us, date=True)}  ", ""),
-                (
-                    text_layout.fit(names[start.node], text_layout.name_width(names)),
-                    theme.node_style(start.node),
-                ),
-                (f"  {version}  {'restart' if start.is_restart else 'first start'}", ""),
-            ]
-        ]
+        name = text_layout.fit(names[start.node], text_layout.name_width(names))
+        when = f" {box} {self.naming.clock(start.time_us, date=True)}  "
+        what = f"  {version}  {'restart' if start.is_restart else 'first start'}"
+        return [[(when, ""), (name, theme.node_style(start.node)), (what, "")]]
 
     def action_pick(self) -> None:
         if self._starts:

@@ -79,12 +79,12 @@ class PlanOverlay(Listing):
             about += text_layout.wrapped(note, width)
         rows = [_Row([*about, []])]
         for question in [*plan.questions, *self._answered()]:
-            how = (
-                "Enter answers"
-                if question.asks in _PROMPTS
-                else f"Start again with {question.flag}"
-            )
-            how = how if question in plan.questions else "Enter changes it"
+            if question not in plan.questions:
+                how = "Enter changes it"
+            elif question.asks in _PROMPTS:
+                how = "Enter answers"
+            else:
+                how = f"Start again with {question.flag}"
             said = f"?  {question.text}. {how}.".replace("?.", "?")
             rows.append(_Row([*text_layout.wrapped(said, width, "bold", " ", "   "), []], question))
         return rows + [self._step_row(n, step, width) for n, step in enumerate(plan.steps, 1)]

@@ -21,6 +21,7 @@ from etcdtui.ui.widgets.keys import key
 _NAME_CELLS = 22
 _MAX_LINES, _MAX_ITEMS = 2000, 100
 _MAX_CHARS = 20_000  # of one value; saving the record gives the rest
+_RESERVED_TERMS = (*COLUMN_TERMS, *REQUEST_TERMS, "text", "re")  # these don't match a field
 
 
 class _FieldLine(NamedTuple):
@@ -51,11 +52,11 @@ class RecordOverlay(Listing):
         self.list.show(0, 0)
 
     def update(self) -> None:
-        records = self._records
+        records, row = self._records, self._row
         drawn = (self.screen.size.width, self.naming.zone, len(self.naming.member_names))
         if drawn == self._drawn:
             return
-        row, self._entries, self._drawn = self._row, [], drawn
+        self._entries, self._drawn = [], drawn
         record, node = records.record(row), records.nodes[records.node_at(row)].name
         self.heading = str(records.place(row))
         self._add("msg", record.msg, term_text("kind", [records.kind_at(row).template]), "bold")
@@ -70,9 +71,8 @@ class RecordOverlay(Listing):
         if record.caller:
             self._add("caller", record.caller, term_text("caller", [caller_file(record.caller)]))
         if target := target_of(record.fields):
-            for name, value in zip(
-                ("key", "resource", "namespace"), (target.key, *place_of(target)), strict=True
-            ):
+            values = (target.key, *place_of(target))
+            for name, value in zip(("key", "resource", "namespace"), values, strict=True):
                 if value:
                     self._add(name, value, term_text(name, [value]))
         for name, value in record.fields.items():
@@ -83,17 +83,11 @@ class RecordOverlay(Listing):
             for at, item in enumerate(value if is_list else [value]):
                 text = value_text(item)
                 term = term_text(name, [text[:200]]) if text else ""
-                if field_key(name) in (
-                    *COLUMN_TERMS,
-                    *REQUEST_TERMS,
-                    "text",
-                    "re",
-                ):  # `took` is compared, not matched
+                if field_key(name) in _RESERVED_TERMS:  # but `took` can be compared
                     term = f"took>={text}" if name == "took" and isinstance(item, str) else ""
                 member = self.naming.member_names.get(text, text)
-                self._add(
-                    "" if at else name, text if member == text else f"{text} ({member})", term
-                )
+                shown = text if member == text else f"{text} ({member})"
+                self._add("" if at else name, shown, term)
         self._add("raw", records.raw(row), style="dim")
         self.list.show(len(self._entries))
 
@@ -109,11 +103,8 @@ class RecordOverlay(Listing):
             self._entries.append(_FieldLine([(f" {name}", "dim")], term))
             name = ""
         for at, line in enumerate(lines):
-            self._entries.append(
-                _FieldLine(
-                    [(f" {text_layout.fit('' if at else name, _NAME_CELLS)} ", "dim"), *line], term
-                )
-            )
+            label = text_layout.fit("" if at else name, _NAME_CELLS)
+            self._entries.append(_FieldLine([(f" {label} ", "dim"), *line], term))
 
     def draw_row(self, position: int, width: int) -> list[Line]:
         return [self._entries[position].line]

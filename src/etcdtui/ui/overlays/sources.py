@@ -25,15 +25,11 @@ class SourcesOverlay(Page):
         passed = [notice for notice in notices if notice.trouble == Trouble.PASSED_OVER]
         lines: list[Line] = []
         for notice in notices[: len(notices) - len(passed)]:
-            lines += text_layout.wrapped(
-                str(notice), width, _STYLES.get(notice.trouble, "yellow"), hang="  "
-            )
+            style = _STYLES.get(notice.trouble, "yellow")
+            lines += text_layout.wrapped(str(notice), width, style, hang="  ")
+        all_nodes = progress.records.nodes if progress else ()
         for file in loader.files.copy():
-            nodes = [
-                n.name
-                for n in (progress.records.nodes if progress else ())
-                if any(s.file is file for s in n.streams)
-            ]
+            nodes = [node.name for node in all_nodes if any(s.file is file for s in node.streams)]
             forms = ", ".join(form for form, _ in file.forms.copy().most_common(4)) or "no record"
             counts = (
                 f"{file.lines:,} lines read: {file.records:,} records, "
@@ -44,11 +40,8 @@ class SourcesOverlay(Page):
             if file.excluded:
                 counts += f", {file.excluded:,} outside --since and --until"
             lines += [[], *text_layout.wrapped(file.log.path, width, "bold")]
-            lines += [
-                line
-                for text in (f"{', '.join(nodes)} · {forms}", counts)
-                for line in text_layout.wrapped(text, width, indent="   ")
-            ]
+            for text in (f"{', '.join(nodes)} · {forms}", counts):
+                lines += text_layout.wrapped(text, width, indent="   ")
         if passed:
             lines += [[], [(f" Passed over: {len(passed):,} files", "bold")]]
             lines += [[(f"   {notice}", "dim")] for notice in passed]

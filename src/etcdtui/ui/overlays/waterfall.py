@@ -9,7 +9,7 @@ from etcdtui import units
 from etcdtui.analysis.requests.detail import Request, request_at
 from etcdtui.index.queries.query import parse_query
 from etcdtui.output.export import Export
-from etcdtui.output.marks import Mark, mark_key, record_mark, request_mark
+from etcdtui.output.marks import Mark, record_mark, request_mark
 from etcdtui.report.analyst import Report
 from etcdtui.report.axis import axis_over
 from etcdtui.report.waterfall import Happening, Waterfall, waterfall
@@ -63,7 +63,8 @@ class WaterfallOverlay(Listing):
             return
         row, shown = self.session.jobs.result("waterfall", _around, report, self._row) or (0, None)
         if shown and row == self._row:
-            self._shown, above = shown, len(shown.happenings)
+            self._shown = shown
+            above = len(shown.happenings)
             self._request.cache_clear()
             self._top.set_rows(5 if shown.likely_cause else 3)
             self.list.centre(above + int((shown.positions == shown.chosen).argmax()))
@@ -76,11 +77,9 @@ class WaterfallOverlay(Listing):
     def _item(self, at: int) -> Request | Happening:
         assert self._shown
         above = self._shown.happenings
-        return (
-            above[at]
-            if at < len(above)
-            else self._request(int(self._shown.positions[at - len(above)]))
-        )
+        if at < len(above):
+            return above[at]
+        return self._request(int(self._shown.positions[at - len(above)]))
 
     def status(self) -> str:
         if not (shown := self._shown):
@@ -191,13 +190,9 @@ class WaterfallOverlay(Listing):
         if not self._shown:
             return []
         if isinstance(item := self._item(self.list.cursor), Request):
-            mark = self.shell.marks.get(mark_key("request", item.rows[0]))
-            return breakdown_lines(item, mark.note if mark else "", width, height)
+            return breakdown_lines(item, self.note_on("request", item.rows[0]), width, height)
         place = self._shown.requests.records.place(item.row)
-        return [
-            text_layout.Rule(str(place)),
-            *text_layout.wrapped(self.selected().title, width),
-        ]
+        return [text_layout.Rule(str(place)), *text_layout.wrapped(self.selected().title, width)]
 
     def action_open(self) -> None:
         if self._shown:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.analysis.compare import Comparison, Contrast, by_node, by_time, requests_compared
@@ -41,13 +40,9 @@ class _Table:
 
 def _rate(count: int, covered_us: int) -> str:
     rate = count * MINUTE_US / max(covered_us, SECOND_US)
-    return (
-        f"{rate:,.0f}"
-        if rate >= 9.95 or not count
-        else f"{rate:.1f}"
-        if rate >= 0.095
-        else f"{rate:.1g}"
-    )
+    if rate >= 9.95 or not count:
+        return f"{rate:,.0f}"
+    return f"{rate:.1f}" if rate >= 0.095 else f"{rate:.1g}"
 
 
 def _figures(group: Group | None, covered_us: int) -> list[str]:
@@ -79,7 +74,8 @@ class ComparePane(Pane):
 
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
-        self._list = RowList(self._draw_row, "kinds")
+        self._list = RowList(self._draw_row, "kinds", MIDDLE)
+        self.main = self._list
         self._list.chosen, self._list.moved = self.action_open, self._moved
         self._list.whole_row = False
         self._table: _Table | None = None
@@ -88,14 +84,10 @@ class ComparePane(Pane):
 
     def compose(self) -> ComposeResult:
         yield (heading := Canvas(self._draw_heading, "heading", TOP))
-        heading.title_of, self._list.frame = self._list, MIDDLE
+        heading.title_of = self._list
         heading.clicked = self._click_heading
         yield self._list
         yield Canvas(self._draw_note, "note", BOTTOM)
-
-    @property
-    def main(self) -> Widget:
-        return self._list
 
     def update(self) -> None:
         selection, selector, jobs = self.moment.selection, self.session.selector, self.session.jobs
@@ -127,11 +119,8 @@ class ComparePane(Pane):
     def _titles(self, width: int) -> list[str]:
         assert self._table
         names = self.node_names(self._table.selection.records, width)
-        return (
-            ["in range", "the rest"]
-            if self._table.contrast.nodes is None
-            else [names[n] for n in self._table.contrast.nodes]
-        )
+        nodes = self._table.contrast.nodes
+        return ["in range", "the rest"] if nodes is None else [names[node] for node in nodes]
 
     def _kind(self, position: int) -> Comparison | None:
         assert self._table
@@ -146,9 +135,8 @@ class ComparePane(Pane):
         cells = [f"{count:,}" for count in kind.counts]
         if contrast.needs_rates and max(kind.counts) >= _RECURRING and not kind.is_of_starts:
             cells = [f"{rate}/m" for rate in map(_rate, kind.counts, contrast.covered_us)]
-        return kind.template, [
-            cell if n else "·" for cell, n in zip(cells, kind.counts, strict=True)
-        ]
+        cells = [cell if count else "·" for cell, count in zip(cells, kind.counts, strict=True)]
+        return kind.template, cells
 
     @property
     def _chosen_column(self) -> int:
@@ -163,6 +151,7 @@ class ComparePane(Pane):
         self._column = None
 
     def _widths(self, width: int) -> tuple[int, int, range]:
+        """Return the widths of a message and of a count, and the columns that fit."""
         titles = self._titles(9 if width < 120 else 18)
         cell = text_layout.name_width(titles, 8) + 1
         fitting = max(1, min(len(titles), (width - 30) // cell))
@@ -180,22 +169,18 @@ class ComparePane(Pane):
         title = text_layout.Rule(f"What {what}", aside=[("▸ stands out", theme.WARNING)])
         if not self._table or not self._list.count:
             return [title]
-        (label, cell, shown), nodes = self._widths(width), self._table.contrast.nodes
+        label, cell, shown = self._widths(width)
+        nodes = self._table.contrast.nodes
         titles = self._titles(cell - 1)
-        heads = [
-            (
-                text_layout.fit(titles[at], cell, right=True),
-                f"bold {theme.node_style(nodes[at]) if nodes else ''}",
-            )
-            for at in shown
-        ]
-        return [
-            title,
-            [(" " + text_layout.fit("MESSAGE, most uneven first", label + 2), "bold"), *heads],
-        ]
+        line = [(" " + text_layout.fit("MESSAGE, most uneven first", label + 2), "bold")]
+        for at in shown:
+            colour = theme.node_style(nodes[at]) if nodes else ""
+            line.append((text_layout.fit(titles[at], cell, right=True), f"bold {colour}"))
+        return [title, line]
 
     def _draw_row(self, position: int, width: int) -> list[Line]:
-        (label, cell, shown), kind = self._widths(width), self._kind(position)
+        label, cell, shown = self._widths(width)
+        kind = self._kind(position)
         name, cells = self._cells(position)
         line: Line = [
             (" ", ""),
@@ -204,10 +189,9 @@ class ComparePane(Pane):
         ]
         for at in shown:
             odd = bool(kind and kind.standout == at)
-            here = position == self._list.cursor and at == self._chosen_column
-            style = (
-                "reverse" if here else "bold yellow" if odd else "dim" if cells[at] == "·" else ""
-            )
+            style = "bold yellow" if odd else "dim" if cells[at] == "·" else ""
+            if position == self._list.cursor and at == self._chosen_column:
+                style = "reverse"
             figure = f"▸{cells[at]}" if odd else cells[at]
             line.append((text_layout.fit(figure, cell, right=True), style))
         return [line]
@@ -223,17 +207,12 @@ class ComparePane(Pane):
             note = message.meaning if message and fits else kind.template[: width * height]
         unrelated = describe.clusters_text(len(report.clusters_in_scope)) if report else ""
         rates = "/m is per minute of log." if self._table.contrast.needs_rates else ""
-        return [
-            text_layout.Rule(f"{unrelated} {rates}".strip()),
-            *text_layout.wrapped(note, width),
-        ]
+        return [text_layout.Rule(f"{unrelated} {rates}".strip()), *text_layout.wrapped(note, width)]
 
     def add_view(self, export: Export) -> None:
         if self._table:
-            rows = map(self._cells, range(self._list.count))
-            export.tables.append(
-                [["MESSAGE", *self._titles(64)], *([name, *cells] for name, cells in rows)]
-            )
+            rows = [[name, *cells] for name, cells in map(self._cells, range(self._list.count))]
+            export.tables.append([["MESSAGE", *self._titles(64)], *rows])
 
     def action_column(self, direction: int) -> None:
         if self._list.count:
@@ -250,11 +229,8 @@ class ComparePane(Pane):
     def action_open(self) -> None:
         if not self._table or not self._list.count:
             return
-        selection, nodes, column = (
-            self._table.selection,
-            self._table.contrast.nodes,
-            self._chosen_column,
-        )
+        selection, nodes = self._table.selection, self._table.contrast.nodes
+        column = self._chosen_column
         query, kind = selection.query, self._kind(self._list.cursor)
         terms = [term_text("kind", [kind.template])] if kind else []
         if nodes is not None:

@@ -44,10 +44,13 @@ class Analyser:
 
     def run(self) -> None:
         """Analyse new records as they come. Sorting and diagnosing read all, so they are paced."""
-        latest, sorting, diagnosing, is_stale = self._latest, _Pace(), _Pace(), False
+        latest = self._latest
+        sorting, diagnosing = _Pace(), _Pace()
+        is_stale = False  # the report lacks records that have been read
         while True:
             has_records = self._is_due.wait(diagnosing.wait_s if is_stale else None)
-            self._is_running, is_following = True, latest.moment.is_following
+            self._is_running = True
+            is_following = latest.moment.is_following
             if has_records:
                 time.sleep(sorting.wait_s if is_following else 0)
                 self._is_due.clear()

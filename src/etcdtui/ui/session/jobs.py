@@ -29,7 +29,8 @@ class Jobs:
 
     def result(self, name: str, work: Callable[..., T], *inputs: object) -> T | None:
         """Return the latest result of this name. If the inputs are new, a thread recomputes it."""
-        job, (done, result) = _Job(work, inputs), self._done.get(name, (None, None))
+        job = _Job(work, inputs)
+        done, result = self._done.get(name, (None, None))
         self._asked.add(name)
         if job == done:
             self._due.pop(name, None)

@@ -41,7 +41,8 @@ class Selector:
         self.vocabulary: Vocabulary | None = None
         self.matcher = Matcher(workers, zone, self._in_requests)
         self.jobs = Jobs(self.wake)
-        self._latest, self._workers, self._good, self._asked = latest, workers, query, 0
+        self._latest, self._workers, self._good = latest, workers, query
+        self._asked = 0  # counts the queries, so that an answer can tell that it is out of date
         self._answered: object = None
         self._is_due, self._is_running = threading.Event(), False
 
@@ -75,11 +76,8 @@ class Selector:
         def is_overtaken() -> bool:
             return asked != self._asked or self._latest.is_closed
 
-        moment, records, query = (
-            self._latest.moment,
-            progress.records,
-            self._checked(progress, asked),
-        )
+        moment, records = self._latest.moment, progress.records
+        query = self._checked(progress, asked)
         names = moment.report.member_names if moment.report else names_by_id(records.nodes)
         self.matcher.member_names = names
         inputs = (str(query), self.matcher.zone, names, query.needs_requests and moment.ranked)

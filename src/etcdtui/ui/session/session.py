@@ -48,9 +48,8 @@ class Session:
         scope = scope_of(selection.query, selection.time_range_us, report.records)
         if scope.is_everything:
             return self.answered_report
-        return (
-            self.jobs.result("report", Digest.report, report.digest, scope, self.answers) or report
-        )
+        inputs = (report.digest, scope, self.answers)
+        return self.jobs.result("report", Digest.report, *inputs) or report
 
     @property
     def answered_report(self) -> Report | None:

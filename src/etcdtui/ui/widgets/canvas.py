@@ -83,12 +83,9 @@ class Canvas(Widget):
             return
         old = self._lines
         self._lines, self._drawn_size = self._drawn(), self.size
-        for y in range(min(self.size.height, max(len(old), len(self._lines)))):
-            before, after = old[y : y + 1], self._lines[y : y + 1]
-            if before != after:
-                start, stop = _differing_cells(
-                    before[0] if before else [], after[0] if after else [], self.size.width
-                )
+        for y, (before, after) in enumerate(zip_longest(old, self._lines)):
+            if y < self.size.height and before != after:
+                start, stop = _differing_cells(before or [], after or [], self.size.width)
                 self.refresh(Region(start, y, stop - start, 1))
 
     def set_rows(self, rows: int) -> None:
@@ -105,14 +102,12 @@ class Canvas(Widget):
         width, segments = self.size.width, []
         for text, style in self._lines[y] if y < len(self._lines) else ():
             text = visible(text[: 4 * width])
-            segments.append(
-                Segment(in_ascii(text) if self.ascii_only else text, Style.parse(style or "none"))
-            )
+            text = in_ascii(text) if self.ascii_only else text
+            segments.append(Segment(text, Style.parse(style or "none")))
         strip = Strip(segments).simplify()
         if strip.cell_length > width:
-            strip = Strip(
-                [*strip.crop(0, width - 1), Segment("~" if self.ascii_only else "…", Style())]
-            )
+            ellipsis = Segment("~" if self.ascii_only else "…", Style())
+            strip = Strip([*strip.crop(0, width - 1), ellipsis])
         return strip.extend_cell_length(width, Style())
 
     def on_click(self, event: Click) -> None:

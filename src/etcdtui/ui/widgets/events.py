@@ -50,13 +50,10 @@ class EventList(RowList):
     def _draw_event(self, position: int, width: int) -> list[Line]:
         assert self._report
         pane, event, records = self._pane, self.events[position], self._report.records
-        names, node = (
-            pane.node_names(records, 10 if self.screen.size.width < 120 else 20),
-            event.member.node,
-        )
-        time = pane.time_text(
-            event.time_us, (self.events[0].time_us, self.events[-1].time_us), width
-        )
+        names = pane.node_names(records, 10 if self.screen.size.width < 120 else 20)
+        node = event.member.node
+        span_us = (self.events[0].time_us, self.events[-1].time_us)
+        time = pane.time_text(event.time_us, span_us, width)
         if describe.is_file_time(records, event.row, event.time_us, event.time_us):
             time += " (file time)"
         cells = text_layout.name_width(names, len("cluster"))
@@ -64,17 +61,12 @@ class EventList(RowList):
         head = [
             pane.mark_sign("event", event.row, event.text),
             (f"{time} ", "dim"),
-            (
-                name.ljust(cells),
-                "" if node is None else theme.node_style(node),
-            ),
+            (name.ljust(cells), "" if node is None else theme.node_style(node)),
         ]
         indent = text_layout.width_of(head)
         style = _STYLES.get(event.kind, "")
-        first, *rest = text_layout.clipped(
-            text_layout.wrapped(event.text[:600], width - indent, style), 3
-        )
-        return [head + first, *([(" " * indent, ""), *line] for line in rest)]
+        lines = text_layout.wrapped(event.text[:600], width - indent, style)
+        return text_layout.across(head, text_layout.clipped(lines, 3))
 
     def action_open(self) -> None:
         if self.events:

@@ -27,7 +27,8 @@ class Prompt:
     _word_start: int = 0
 
     def __post_init__(self) -> None:
-        self.cursor, self._recalled, self._own_text = len(self.text), len(self.earlier), self.text
+        self.cursor = len(self.text)
+        self._recalled, self._own_text = len(self.earlier), self.text
         self._word_start, self.offers = self.complete(self.text)
 
     def insert(self, text: str) -> None:
@@ -45,21 +46,9 @@ class Prompt:
     def press(self, key: str, character: str | None) -> None:
         cursor, end = self.cursor, len(self.text)
         word = len(re.sub(r"\S*\s*$", "", self.text[:cursor]))
-        moves = {
-            "left": cursor - 1,
-            "right": cursor + 1,
-            "home": 0,
-            "ctrl+a": 0,
-            "end": end,
-            "ctrl+e": end,
-        }
-        cuts = {
-            "backspace": cursor - 1,
-            "delete": cursor + 1,
-            "ctrl+w": word,
-            "ctrl+u": 0,
-            "ctrl+k": end,
-        }
+        left, right = cursor - 1, cursor + 1
+        moves = {"left": left, "right": right, "home": 0, "ctrl+a": 0, "end": end, "ctrl+e": end}
+        cuts = {"backspace": left, "delete": right, "ctrl+w": word, "ctrl+u": 0, "ctrl+k": end}
         step = {"tab": 1, "down": 1, "shift+tab": -1, "up": -1}.get(key)
         if key in moves:
             self.cursor, self.offers = max(0, min(moves[key], end)), []
@@ -83,23 +72,18 @@ class Prompt:
 
     def line(self, width: int) -> Line:
         label: Line = [(f" {self.label} ", "bold")]
+        room = width - 2 - width_of(label)
         start = 0
-        while (
-            width_of([*label, (self.text[start : self.cursor], "")]) > width - 2
-            and start < self.cursor
-        ):
+        while start < self.cursor and width_of([(self.text[start : self.cursor], "")]) > room:
             start += max(1, self.cursor - start - width)
         before, after = self.text[start : self.cursor], self.text[self.cursor :]
         return [*label, (before, ""), (after[:1] or " ", "reverse"), (after[1:], "")]
 
     def offers_line(self) -> Line:
         first = max(0, self.offer - 1)
-        shown = enumerate(self.offers[first : first + 30], first)
-        spans = [
-            span
-            for at, text in shown
-            for span in ((" ", ""), (text, "reverse" if at == self.offer else "dim"))
-        ]
+        spans: Line = []
+        for at, text in enumerate(self.offers[first : first + 30], first):
+            spans += [(" ", ""), (text, "reverse" if at == self.offer else "dim")]
         if not spans:
             return [(f" {self.hint}", "dim")]
         return [(" Tab", "bold"), *spans, (f"   {self.hint}" if len(self.offers) < 5 else "", "")]

@@ -64,7 +64,6 @@ def breakdown_lines(request: Request, note: str, width: int, height: int) -> lis
         else:
             lines += [line, *text_layout.wrapped(meaning, width, "dim", " " * 15)]
     if not steps:
-        lines += text_layout.wrapped(
-            "etcd wrote a warning but no trace, so there are no steps.", width, "dim"
-        )
+        why = "etcd wrote a warning but no trace, so there are no steps."
+        lines += text_layout.wrapped(why, width, "dim")
     return lines

@@ -8,7 +8,7 @@ from etcdtui.output.naming import DisplayNames
 from etcdtui.parsing.gotime import time_text
 from etcdtui.report.axis import Axis
 from etcdtui.ui.frames import Frame
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import DATE, HOUR_TO_SECOND, YEAR_TO_SECOND, Line
 from etcdtui.ui.widgets.canvas import Canvas, Draw
 from etcdtui.ui.widgets.keys import key
 from etcdtui.units import SECOND_US
@@ -17,8 +17,8 @@ from etcdtui.units import SECOND_US
 def time_terms(range_us: tuple[int, int], span_us: tuple[int, int]) -> str:
     """Return `since:` and `until:` terms, rounded out to seconds. One day's logs need no date."""
     since_us, until_us = max(0, range_us[0]), range_us[1] + SECOND_US - 1
-    one_day = len({time_text(at)[:10] for at in (since_us, until_us, *span_us)}) == 1
-    shown = slice(11 if one_day else 0, 19)
+    one_day = len({time_text(at)[DATE] for at in (since_us, until_us, *span_us)}) == 1
+    shown = HOUR_TO_SECOND if one_day else YEAR_TO_SECOND
     return f"since:{time_text(since_us)[shown]}Z until:{time_text(until_us)[shown]}Z"
 
 
@@ -89,7 +89,7 @@ class TimeBar(Canvas, can_focus=True):
         """Start a range, or end the one that is started."""
         self.screen.set_focus(self)
         self._cell = max(0, event.x - self.inset - self.margin)
-        if self._anchor < 0:
+        if not self.has_anchor:
             self.action_anchor()
         else:
             self.action_pick()

@@ -51,11 +51,9 @@ def _values(setting: Setting, titles: list[str]) -> Iterator[tuple[str, str]]:
 def setting_detail(setting: Setting, titles: list[str], width: int, height: int) -> list[Line]:
     """Return a title with the default, and labelled lines."""
     default = default_text(setting)
-    sentence = (
-        meaning_of(setting.name).sentence or "etcdtui doesn't know this one; see etcd --help."
-    )
+    meaning = meaning_of(setting.name).sentence or "etcdtui doesn't know this one; see etcd --help."
     parts = [
-        ("Meaning", sentence, ""),
+        ("Meaning", meaning, ""),
         ("Members", _agreement(setting), theme.WARNING if setting.why else ""),
         *(("" if at else "Value", *said) for at, said in enumerate(_values(setting, titles))),
     ]

@@ -2,7 +2,6 @@
 
 import numpy as np
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.analysis.config.diff import (
@@ -61,6 +60,7 @@ class ConfigPane(Pane):
         super().__init__(title, session)
         self._list = RowList(self._draw_row, "settings", MIDDLE)
         self._list.chosen = self.action_open
+        self.main = self._list
         self._diff = ConfigDiff([], [])
         self._items: list[Setting] = []
         self._report: Report | None = None
@@ -75,23 +75,16 @@ class ConfigPane(Pane):
         yield self._list
         yield Canvas(self._draw_values, "values", BOTTOM)
 
-    @property
-    def main(self) -> Widget:
-        return self._list
-
     def _columns(self) -> list[ConfigColumn]:
         report, selection = self._report, self.moment.selection
         if not report or not selection:
             return []
         if self.picked:
-            return sorted(
-                (ConfigColumn(s.node, s) for s in report.starts if s.row in self.picked),
-                key=lambda c: c.node,
-            )
+            columns = (ConfigColumn(s.node, s) for s in report.starts if s.row in self.picked)
+            return sorted(columns, key=lambda column: column.node)
         starts = [start for start in report.starts if start.time_us <= selection.time_range_us[1]]
-        return columns_for(
-            starts, np.flatnonzero(wanted_nodes(selection.query, report.records)).tolist(), False
-        )
+        nodes = np.flatnonzero(wanted_nodes(selection.query, report.records)).tolist()
+        return columns_for(starts, nodes, False)
 
     def update(self) -> None:
         self._report = self.moment.report
@@ -127,9 +120,8 @@ class ConfigPane(Pane):
         return ReproSteps("", Query(), keys=f"4, a, Space on rows {units.listed(rows)}, Enter")
 
     def add_view(self, export: Export) -> None:
-        export.tables.append(
-            text.config_rows(self._diff, export.records, self.naming, everything=True)
-        )
+        table = text.config_rows(self._diff, export.records, self.naming, everything=True)
+        export.tables.append(table)
         export.add_rows([start.row for _, start in self._diff.columns if start])
 
     def _widths(self, width: int) -> tuple[int, int, range]:
@@ -157,25 +149,18 @@ class ConfigPane(Pane):
         if len(self._diff.columns) > 1 and not self._diff.having("differs"):
             notes.insert(0, "No setting differs.")
         title = Rule("Settings", [(" ".join(notes), "")] if notes else [])
-        title.aside = [("▸ the odd value", theme.WARNING)] * (
-            not notes and self._diff.columns[1:] != []
-        )
+        columns = self._diff.columns
+        if len(columns) > 1 and not notes:
+            title.aside = [("▸ the odd value", theme.WARNING)]
         name, cell, shown = self._widths(width)
-        titles, columns = (
-            text_layout.short_names(tuple(self._titles()), cell - 1),
-            self._diff.columns,
-        )
+        titles = text_layout.short_names(tuple(self._titles()), cell - 1)
         label = "SETTING"
         if len(shown) < len(columns):
             label += f" (← → {shown.start + 1}-{shown.stop} of {len(columns)})"
-        heads = [
-            (
-                " " + text_layout.fit(titles[at], cell - 1),
-                f"bold {theme.node_style(columns[at].node)}",
-            )
-            for at in shown
-        ]
-        line = [(" " + text_layout.fit(label, name), "bold"), *heads]
+        line = [(" " + text_layout.fit(label, name), "bold")]
+        for at in shown:
+            style = f"bold {theme.node_style(columns[at].node)}"
+            line.append((" " + text_layout.fit(titles[at], cell - 1), style))
         return [title, self._with_the_default(line, "DEFAULT", "MEANING", width)]
 
     @staticmethod
@@ -199,17 +184,14 @@ class ConfigPane(Pane):
                 else parts.get(each, each)
                 for each, value in zip(texts, item.values, strict=True)
             ]
-        line: Line = [
-            (" " + text_layout.fit(item.name, name), "bold" if item.status == "differs" else "")
-        ]
+        name_style = "bold" if item.status == "differs" else ""
+        line: Line = [(" " + text_layout.fit(item.name, name), name_style)]
         for at in shown:
             style = "bold yellow" if item.odd[at] else "dim" if item.values[at] is None else ""
-            line.append(
-                (("▸" if item.odd[at] else " ") + text_layout.fit(texts[at], cell - 1), style)
-            )
-        line = self._with_the_default(
-            line, default_text(item), meaning_of(item.name).sentence, width
-        )
+            sign = "▸" if item.odd[at] else " "
+            line.append((sign + text_layout.fit(texts[at], cell - 1), style))
+        meaning = meaning_of(item.name).sentence
+        line = self._with_the_default(line, default_text(item), meaning, width)
         section = _section_of(item)
         if position and _section_of(self._items[position - 1]) == section:
             return [line]
@@ -235,9 +217,8 @@ class ConfigPane(Pane):
 
     def action_open(self) -> None:
         if self._items:
-            self.shell.show_lines(
-                "Startup records", [start.row for _, start in self._diff.columns if start]
-            )
+            rows = [start.row for _, start in self._diff.columns if start]
+            self.shell.show_lines("Startup records", rows)
 
     def action_starts(self) -> None:
         self.shell.cover("Starts", self)
@@ -245,10 +226,8 @@ class ConfigPane(Pane):
     def action_restart(self) -> None:
         """Compare the next restarted node's last two starts. After the last node, stop picking."""
         starts = self.moment.report.starts if self.moment.report else []
-        pairs = [
-            [s.row for s in starts if s.node == node][-2:]
-            for node in sorted({s.node for s in starts})
-        ]
+        nodes = sorted({start.node for start in starts})
+        pairs = [[start.row for start in starts if start.node == node][-2:] for node in nodes]
         if not (choices := [frozenset(pair) for pair in pairs if len(pair) == 2]):
             self.shell.say("No node has two starts in these logs to compare.")
             return

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from etcdtui.output import describe
 from etcdtui.output.export import Export
@@ -11,7 +10,7 @@ from etcdtui.output.status import status_rows, trend_rows
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import Health, blind_spots, health, member_rows
 from etcdtui.ui import theme
-from etcdtui.ui.frames import TOP, WHOLE, Frame
+from etcdtui.ui.frames import BOTTOM, TOP, WHOLE
 from etcdtui.ui.pane import Pane, ReproSteps
 from etcdtui.ui.panes.health.trends import TrendCharts
 from etcdtui.ui.session.session import Session
@@ -36,21 +35,18 @@ class HealthPane(Pane):
         super().__init__(title, session)
         self._tables = Canvas(self._draw_tables, "members", TOP)
         self._charts = TrendCharts(self)
+        self.main = self._charts
         self._lines = lru_cache(maxsize=1)(self._write_tables)
 
     def compose(self) -> ComposeResult:
         yield from (self._tables, self._charts)
-
-    @property
-    def main(self) -> Widget:
-        return self._charts
 
     def update(self) -> None:
         width, height = self.screen.size
         wanted = len(self._draw_tables(width - 2, height))
         rows = min(wanted, max(0, height - 3 - _LEAST_CHART_ROWS))
         self._tables.set_rows(rows)
-        self._charts.frame = Frame(closes=True) if rows else WHOLE
+        self._charts.frame = BOTTOM if rows else WHOLE
 
     def forget_rows(self) -> None:
         self._charts.forget_rows()

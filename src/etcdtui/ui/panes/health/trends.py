@@ -17,6 +17,7 @@ from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.timebar import TimeBar
 
 _MARGIN = 10
+_SIGNS = ("⠉⠉", "⣀⣀")
 _MOST_LINES_OPENED = 200
 
 
@@ -39,8 +40,8 @@ def _legend(chart: Chart) -> Line:
     legend: Line = []
     if chart.values[1:]:
         # The second never passes the first, so the signs' heights tell them apart without colour.
-        for series, *sign in zip(chart.trend.series, ("⠉⠉", "⣀⣀"), SERIES_STYLES, strict=True):
-            legend += [(sign[0], sign[1]), (f" {series.name}  ", "dim")]
+        for series, sign, style in zip(chart.trend.series, _SIGNS, SERIES_STYLES, strict=True):
+            legend += [(sign, style), (f" {series.name}  ", "dim")]
     if chart.shows_limit:
         legend += [("┄┄", theme.WARNING), (" quota  ", "dim")]
     return legend

@@ -75,14 +75,8 @@ class Facets(RowList):
             label = "…" + label[1 - room :] if twins else name
         tick = "+" if facet.chosen else " "
         style = "dim" if facet.chosen is False else style
-        lines: list[Line] = [
-            [
-                ("│", "dim"),
-                (tick, "bold"),
-                (text_layout.fit(label, room), style),
-                (f" {count} ", "dim"),
-            ]
-        ]
+        label = text_layout.fit(label, room)
+        lines = [[("│", "dim"), (tick, "bold"), (label, style), (f" {count} ", "dim")]]
         # A heading follows the row before it, so that the cursor is always on a value.
         following = self._facets[position + 1 : position + 2]
         if following and following[0].name != facet.name:
@@ -90,11 +84,10 @@ class Facets(RowList):
         return lines
 
     def on_click(self, event: Click) -> None:
-        line = event.y
-        if line == 0 or (
-            1 < line < len(self._shown) and self._shown[line] == self._shown[line - 1]
-        ):
-            event.prevent_default()  # a heading
+        y, shown = event.y, self._shown
+        is_later_heading = 1 < y < len(shown) and shown[y] == shown[y - 1]
+        if y == 0 or is_later_heading:
+            event.prevent_default()
 
     def draw(self, width: int, height: int) -> list[Line]:
         lines = super().draw(width, height - 1) if self.count else []

@@ -38,7 +38,8 @@ class Finder:
         self._steps.append(direction)
 
     def update(self) -> None:
-        session, listed, self._found = self._pane.session, self._list.listed, None
+        session, listed = self._pane.session, self._list.listed
+        self._found = None
         if not self.text or not listed:
             self._steps = []
             return
@@ -62,22 +63,19 @@ class Finder:
             where = "what the query leaves" if listed.selection.query.terms else "these logs"
             self._pane.shell.say(f"“{self.text}” is not in {where}.", bad=True)
             return
-        number = self._number_at_cursor(found, "right" if direction > 0 else "left") - (
-            direction < 0
-        )
+        number = self._number_at_cursor(found, "right" if direction > 0 else "left")
+        if direction < 0:
+            number -= 1
         if not 0 <= number < count:
             self._pane.shell.say(f"Went round to the {'last' if number < 0 else 'first'} match.")
-        self._list.go_to(
-            listed.position_of(int(found.listed.rows[found.positions[number % count]]))
-        )
+        row = int(found.listed.rows[found.positions[number % count]])
+        self._list.go_to(listed.position_of(row))
 
     def status(self) -> str:
         if not (found := self._found):
             return "Finding…" if self.text else ""
-        before, through = (
-            self._number_at_cursor(found, "left"),
-            self._number_at_cursor(found, "right"),
-        )
+        before = self._number_at_cursor(found, "left")
+        through = self._number_at_cursor(found, "right")
         if through > before:
             return f"match {through:,} of {len(found.positions):,}"
         return units.count(len(found.positions), "match", "matches")

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.index.queries.matching import places_term
@@ -12,7 +11,7 @@ from etcdtui.index.queries.query import MAX_CHARS, Query, parse_query
 from etcdtui.index.queries.selection import Selection
 from etcdtui.index.storage.columns import Rows
 from etcdtui.output.export import Export
-from etcdtui.output.marks import Mark, mark_key, record_mark
+from etcdtui.output.marks import Mark, record_mark
 from etcdtui.ui import text_layout
 from etcdtui.ui.frames import BOTTOM, TOP, WHOLE
 from etcdtui.ui.pane import Pane, ReproSteps, Undo, as_advice
@@ -22,7 +21,7 @@ from etcdtui.ui.panes.logs.histogram import histogram_lines
 from etcdtui.ui.panes.logs.preview import preview_lines
 from etcdtui.ui.panes.logs.records import RecordList
 from etcdtui.ui.session.session import Session
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import DATE, Line
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Prompt
@@ -53,6 +52,7 @@ class LogsPane(Pane):
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
         self._list, self._facets = RecordList(self), Facets(session, self.action_facets)
+        self.main = self._list
         self._finder = Finder(self, self._list)
         self._titles = Canvas(self._list.draw_column_titles, "title")
         self._histogram = TimeBar(self._draw_histogram, self._narrow, "histogram", TOP)
@@ -66,10 +66,6 @@ class LogsPane(Pane):
             yield self._facets
         yield self._histogram
         yield self._preview
-
-    @property
-    def main(self) -> Widget:
-        return self._list
 
     def update(self) -> None:
         is_side_by_side, shown = self._list.is_side_by_side, self._wants_facets
@@ -85,12 +81,9 @@ class LogsPane(Pane):
         self._histogram.set_rows(3 + is_beside)
         selection = self.moment.selection
         terms = selection.query.simple_terms if selection else []
-        words = [
-            v for term in terms if term.name == "text" and not term.negated for v in term.values
-        ]
-        self._list.text_view.seek(
-            [self._finder.text] if self._finder.text else list(filter(None, words))
-        )
+        text_terms = [term for term in terms if term.name == "text" and not term.negated]
+        words = [word for term in text_terms for word in term.values if word]
+        self._list.text_view.seek([self._finder.text] if self._finder.text else words)
         self._list.empty_text = self._why_empty()
         self._list.update()
         self._finder.update()
@@ -104,8 +97,10 @@ class LogsPane(Pane):
 
     def _why_empty(self) -> str:
         selection, session = self.moment.selection, self.session
-        if not selection or (waiting := self.why_nothing(selection.query.needs_requests)):
-            return waiting if selection else self.why_nothing(False)
+        if not selection:
+            return self.why_nothing(False)
+        if waiting := self.why_nothing(selection.query.needs_requests):
+            return waiting
         if selection.searched < 1:
             return "Searching…"
         if len(selection.rows):
@@ -135,9 +130,8 @@ class LogsPane(Pane):
         if rows is None or not len(rows):
             return ReproSteps("logs", Query())
         if len(rows) <= _NAMED_LINES and len(term := places_term(records, rows)) < MAX_CHARS:
-            has_witness = any(
-                records.streams[at].file.log.is_witness for at in records.stream[rows]
-            )
+            streams = (records.streams[at] for at in records.stream[rows])
+            has_witness = any(stream.file.log.is_witness for stream in streams)
             return ReproSteps("logs", parse_query(term), ["--witnesses"] if has_witness else [])
         # Too many to name, so give the time that holds them.
         first_us, last_us = records.time_us[rows[[0, -1]]].tolist()
@@ -182,16 +176,13 @@ class LogsPane(Pane):
         if (row := self._list.row) is None:
             return [text_layout.Rule()]
         records, record = self._list.records, self._list.record(row)
-        (file, line), repeats = records.place(row), self._list.repeats
-        when = self.naming.clock(int(records.time_us[row]), date=True)[:10]
-        if repeats is not None:
-            when = (
-                f"×{len(repeats):,} until "
-                f"{self.naming.clock(int(records.time_us[repeats[-1]]), True)}"
-            )
+        file, line = records.place(row)
+        when = self.naming.clock(int(records.time_us[row]), date=True)[DATE]
+        if (repeats := self._list.repeats) is not None:
+            last = self.naming.clock(int(records.time_us[repeats[-1]]), date=True)
+            when = f"×{len(repeats):,} until {last}"
         title = " · ".join(filter(None, [f"{file.rpartition('/')[2]}:{line}", when, record.caller]))
-        mark = self.shell.marks.get(mark_key("record", row))
-        return preview_lines(title, record, mark.note if mark else "", self.naming, width, height)
+        return preview_lines(title, record, self.note_on("record", row), self.naming, width, height)
 
     def _narrow(self, range_us: tuple[int, int] | None) -> None:
         self.shell.narrow_time(range_us)

@@ -18,7 +18,8 @@ def preview_lines(
     message = lookup(record.msg) if record.level != Level.OTHER else None
     remark = f"Note: {note}" if note else message.meaning if message else ""
     meaning = text_layout.wrapped(remark, width, "bold" if note else "cyan") if remark else []
-    meaning, rule = text_layout.clipped(meaning, height - 2), text_layout.Rule(title)
+    meaning = text_layout.clipped(meaning, height - 2)
+    rule = text_layout.Rule(title)
     if height <= _BELOW_LINES:
         text = text_layout.wrapped("  ".join(summarize(record, naming))[: width * height], width)
         return [rule, *text[: height - 1 - len(meaning)], *meaning]

@@ -45,7 +45,9 @@ class RecordList(RowList):
         self.text_view = drawing.TextView()
         self.columns: list[int] = []  # the nodes that are side by side
         self.record = lru_cache(maxsize=512)(self._read)
-        self._pane, self._at_end, self._first_column, self._node_count = pane, True, 0, 0
+        self._pane = pane
+        self._at_end = True
+        self._first_column = self._node_count = 0
 
     @property
     def records(self) -> Records:
@@ -80,11 +82,8 @@ class RecordList(RowList):
             self.detours.clear()
         detour = self.detours[-1] if self.detours else None
         wanted = wanted_nodes(selection.query, selection.records) | bool(detour)
-        shape = Shape(
-            detour,
-            self._fit_columns(np.flatnonzero(wanted).tolist()),
-            self.is_folded and not detour,
-        )
+        nodes = self._fit_columns(np.flatnonzero(wanted).tolist())
+        shape = Shape(detour, nodes, self.is_folded and not detour)
         plain = Shape(detour)  # which takes no work, and so stands in until the job is done
         jobs, listed = self._pane.session.jobs, None
         if shape == plain:
@@ -145,7 +144,10 @@ class RecordList(RowList):
             return
         warnings = self.listed.warnings
         at = position_of(warnings, self.records.time_us, row)
-        at += -1 if direction < 0 else at < len(warnings) and warnings[at] == row
+        if direction < 0:
+            at -= 1
+        elif at < len(warnings) and warnings[at] == row:
+            at += 1
         if 0 <= at < len(warnings):
             self.go_to(self.listed.position_of(int(warnings[at])))
         else:
@@ -178,11 +180,8 @@ class RecordList(RowList):
         if self.is_side_by_side and self._node_count > len(self.columns):
             self._first_column += direction
         else:
-            view = self.text_view
-            view.is_wrapped, view.scrolled = (
-                False,
-                max(0, view.scrolled + direction * _SCROLL_CELLS),
-            )
+            self.text_view.is_wrapped = False
+            self.text_view.scrolled = max(0, self.text_view.scrolled + direction * _SCROLL_CELLS)
 
     def _time(self, time_us: int, width: int) -> str:
         assert self.listed
@@ -194,7 +193,8 @@ class RecordList(RowList):
     def draw_column_titles(self, _: int, height: int) -> list[Line]:
         if not self.listed:
             return []
-        cells, first = self._column_cells(width := self.size.width), self._first_column
+        width, first = self.size.width, self._first_column
+        cells = self._column_cells(width)
         names = self._pane.node_names(self.records, cells - 2)
         title = "TIME"
         if self._node_count > len(self.columns):
@@ -222,7 +222,7 @@ class RecordList(RowList):
 
         if self.is_side_by_side and node in self.columns:
             cells = self._column_cells(width)
-            body = drawing.across(level, message(cells - 3))
+            body = text_layout.across(level, message(cells - 3))
             return drawing.in_column(head, body, self.columns.index(node), len(self.columns), cells)
         if self._node_count > 1:
             names = pane.node_names(records, 8 if width < 100 else 14)
@@ -231,4 +231,4 @@ class RecordList(RowList):
         head += level
         if width >= 130:
             head.append((text_layout.fit(record.caller.rpartition("/")[2], 20) + " ", "dim"))
-        return drawing.across(head, message(width - text_layout.width_of(head)))
+        return text_layout.across(head, message(width - text_layout.width_of(head)))

@@ -49,9 +49,8 @@ def _with_match_in_view(line: Line, record: Record, sought: re.Pattern[str], roo
     if not match or match.end() < room:
         return line
     kept = max(0, min(room // 2, room - len(match[0]) - _BEFORE_MATCH_CHARS - 3))
-    resumed = max(
-        kept, min(match.start() - _BEFORE_MATCH_CHARS, len(_text(line)) + kept + 1 - room)
-    )
+    last_start = len(_text(line)) + kept + 1 - room  # any later would leave room unused
+    resumed = max(kept, min(match.start() - _BEFORE_MATCH_CHARS, last_start))
     return [*text_layout.cropped(line, 0, kept), ("…", "dim"), *text_layout.cropped(line, resumed)]
 
 
@@ -59,12 +58,14 @@ def message_lines(
     record: Record, repeats: tuple[int, float], view: TextView, naming: DisplayNames, room: int
 ) -> list[Line]:
     """Return a record's message. `repeats` is the row's count of records, and their worst ms."""
-    (msg, fields), (times, worst_ms) = summarize(record, naming), repeats
+    msg, fields = summarize(record, naming)
+    times, worst_ms = repeats
     took = "" if record.took_ms is None else units.duration(record.took_ms) + " "
     if times > 1 and worst_ms >= 0:
         took = f"up to {units.duration(worst_ms)} "
     count: Line = [(f"×{times:,} ", "bold cyan")] if times > 1 else []
-    plain, room = "dim" if record.level <= Level.DEBUG else "", room - text_layout.width_of(count)
+    plain = "dim" if record.level <= Level.DEBUG else ""
+    room -= text_layout.width_of(count)
     if view.is_wrapped:
         text = f"{took}{msg}  {fields}"[: room * _WRAPPED_LINES]
         first, *rest = text_layout.wrapped(text, room, plain, indent="")[:_WRAPPED_LINES]
@@ -77,23 +78,9 @@ def message_lines(
     return [count + _highlighted(text_layout.cropped(line, 0, 2 * room), view.sought)]
 
 
-def across(head: Line, body: list[Line]) -> list[Line]:
-    indent = (" " * text_layout.width_of(head), "")
-    return [head + body[0], *([indent, *line] for line in body[1:])]
-
-
 def in_column(head: Line, body: list[Line], column: int, columns: int, cells: int) -> list[Line]:
     """Return a row with `body` in one of several columns, each `cells` wide with its rule."""
     empty: Line = [("│", "dim"), (" " * (cells - 1), "")]
-    return across(
-        head,
-        [
-            [
-                *empty * column,
-                ("│", "dim"),
-                *text_layout.fit_line(line, cells - 1),
-                *empty * (columns - column - 1),
-            ]
-            for line in body
-        ],
-    )
+    before, after = empty * column, empty * (columns - column - 1)
+    fitted = (text_layout.fit_line(line, cells - 1) for line in body)
+    return text_layout.across(head, [[*before, ("│", "dim"), *line, *after] for line in fitted])

@@ -8,7 +8,7 @@ from etcdtui.ui import text_layout, theme
 from etcdtui.ui.frames import MIDDLE
 from etcdtui.ui.pane import Pane
 from etcdtui.ui.panes.overview.names import briefly
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import FROM_MONTH, Line
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.rowlist import RowList
 from etcdtui.units import DAY_US, SECOND_US
@@ -59,7 +59,8 @@ class FindingList(RowList):
         assert self.report
         first_us, last_us = self.report.records.span_us
         date, clock = self._pane.naming.clock(finding.start_us, date=True).split()
-        start = f"{date[5:]} {clock[:5]}" if last_us - first_us > DAY_US else clock
+        minute = clock.rpartition(":")[0]
+        start = f"{date[FROM_MONTH]} {minute}" if last_us - first_us > DAY_US else clock
         start = f"{date} {clock}" if width >= 110 else start
         if finding.is_ongoing:
             return f"since {start}".ljust(len(start) + _LASTED_CELLS)
@@ -79,16 +80,14 @@ class FindingList(RowList):
         title = text_layout.fit(briefly(finding.title, self.report.records), title_cells)
         is_open = finding.is_incident and not finding.is_over
         style = theme.SEVERITIES[finding.severity]
+        style = style if is_open else style.removeprefix("bold ")
         state = _STATES[finding.state] if finding.is_incident else ""
         severity = str(finding.severity) if finding.is_incident else "note"
         return [
             [
                 self._pane.mark_sign("finding", finding.rows[0], finding.title),
                 (state.ljust(_STATE_CELLS), style if is_open else "dim"),
-                (
-                    severity.ljust(_SEVERITY_CELLS),
-                    style if is_open else style.removeprefix("bold "),
-                ),
+                (severity.ljust(_SEVERITY_CELLS), style),
                 (title, "bold" if is_open else ""),
                 (f" {when}", "dim"),
             ]

@@ -5,12 +5,11 @@ from functools import lru_cache
 
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
-from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.output import describe, record_text
 from etcdtui.output.export import Export
-from etcdtui.output.marks import Mark, event_mark, finding_mark, mark_key
+from etcdtui.output.marks import Mark, event_mark, finding_mark
 from etcdtui.report.analyst import Report
 from etcdtui.report.verdict import verdict
 from etcdtui.ui import text_layout
@@ -21,7 +20,7 @@ from etcdtui.ui.panes.overview.findings import FindingList
 from etcdtui.ui.panes.overview.lanes import MOST_ROWS_A_LANE, Lanes
 from etcdtui.ui.panes.overview.names import briefly
 from etcdtui.ui.session.session import Session
-from etcdtui.ui.text_layout import Line
+from etcdtui.ui.text_layout import FROM_HOUR, Line
 from etcdtui.ui.widgets.canvas import Canvas
 from etcdtui.ui.widgets.events import EventList
 from etcdtui.ui.widgets.keys import key
@@ -43,6 +42,7 @@ class OverviewPane(Pane):
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
         self._list, self._lanes = FindingList(self), Lanes(self)
+        self.main = self._list
         self._events = EventList(self, "events")
         self._title = Canvas(self._draw_title, "title", TOP)
         self._title.title_of = self._list
@@ -55,10 +55,6 @@ class OverviewPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield from (self._verdict, self._story, self._lanes, self._node_table)
-
-    @property
-    def main(self) -> Widget:
-        return self._list
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "history" or self.screen.focused is not self._lanes  # h moves left there
@@ -129,8 +125,7 @@ class OverviewPane(Pane):
             return []
         if not finding:
             return notes_detail(self._list.notes, report.records)
-        mark = self.shell.marks.get(mark_key("finding", finding.rows[0], finding.title))
-        note = mark.note if mark else ""
+        note = self.note_on("finding", finding.rows[0], finding.title)
         return finding_detail(finding, note, report.records, self.naming, (width, height))
 
     def _first_lines(self, width: int) -> list[Line]:
@@ -154,7 +149,7 @@ class OverviewPane(Pane):
         rows = (selection.warnings if warned else selection.rows)[-_PREVIEW_RECORDS:]
         title = f"The latest {'warnings' if warned else 'records'} read so far"
         lines = record_text.lines(selection.records, rows, self.naming)
-        return [text_layout.Rule(title), *([(f" {line[11:]}", "")] for line in lines)]
+        return [text_layout.Rule(title), *([(f" {line[FROM_HOUR]}", "")] for line in lines)]
 
     def status(self) -> str:
         if not (report := self.moment.report):
@@ -167,9 +162,8 @@ class OverviewPane(Pane):
 
     @property
     def has_selection(self) -> bool:
-        return bool(
-            self._events.count if self.screen.focused is self._events else self._list.finding
-        )
+        is_in_history = self.screen.focused is self._events
+        return bool(self._events.count if is_in_history else self._list.finding)
 
     def selected(self) -> Mark:
         if self.screen.focused is self._events or not (finding := self._list.finding):

@@ -74,9 +74,8 @@ class Listed:
     @cached_property
     def has_clients(self) -> bool:
         """Whether there are several clients, so that they are worth a column."""
-        return bool(
-            np.count_nonzero(np.bincount(self.requests.table["client"][self.is_listed])[1:]) > 1
-        )
+        counts = np.bincount(self.requests.table["client"][self.is_listed])
+        return bool(np.count_nonzero(counts[1:]) > 1)  # client 0 is none
 
 
 def _members(requests: Requests, positions: Rows, choice: Choice, zone: tzinfo | None) -> Rows:
@@ -105,9 +104,8 @@ def listed_as(
     hidden_rounds = matched - len(positions)
     selector.jobs.checkpoint()
     if choice.opened:
-        positions = positions.compress(
-            np.isin(positions, _members(requests, positions, choice, zone))
-        )
+        members = _members(requests, positions, choice, zone)
+        positions = positions.compress(np.isin(positions, members))
     elif choice.by:
         groups = group_requests(requests, positions, choice.by, zone, choice.group_order)
     return Listed(requests, choice, positions, groups, total, hidden_rounds, why_empty)

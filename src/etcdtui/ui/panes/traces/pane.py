@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from etcdtui import units
 from etcdtui.analysis.requests import GROUPINGS
@@ -14,7 +13,7 @@ from etcdtui.analysis.requests.groups import ORDERS, Groups
 from etcdtui.analysis.requests.parts import READ_ROUND
 from etcdtui.output import describe
 from etcdtui.output.export import Export
-from etcdtui.output.marks import Mark, mark_key, request_mark
+from etcdtui.output.marks import Mark, request_mark
 from etcdtui.report.axis import Axis, axis_for
 from etcdtui.report.latency import LatencyGrid, latency_grid
 from etcdtui.ui import text_layout
@@ -66,6 +65,7 @@ class TracesPane(Pane):
         super().__init__(title, session)
         self._list = _RequestList(self._draw_row, "requests", MIDDLE)
         self._list.chosen = self._open
+        self.main = self._list
         self._chart = TimeBar(self._draw_chart, self._narrow, "chart", TOP)
         self._heading = Canvas(self._draw_heading, "heading", TOP)
         self._heading.title_of = self._list
@@ -80,10 +80,6 @@ class TracesPane(Pane):
         yield from (self._chart, self._heading, self._list)
         yield Canvas(self._draw_breakdown, "breakdown", BOTTOM)
 
-    @property
-    def main(self) -> Widget:
-        return self._list
-
     def update(self) -> None:
         session, ranked, selection = self.session, self.moment.ranked, self.moment.selection
         self._list.empty_text = self.why_nothing(not ranked) or "Sorting…"
@@ -92,8 +88,9 @@ class TracesPane(Pane):
         inputs = (session.selector, ranked, selection.query, self._choice, self.naming.zone)
         if not (listed := session.jobs.result("traces", listed_as, *inputs)):
             return
-        cursor = None if listed is self._listed else self._cursor_in(listed)
+        cursor = None
         if listed is not self._listed:
+            cursor = self._cursor_in(listed)
             self._listed = listed
             if not (self._charted and self._charted.has_the_requests_of(listed)):
                 self._charted = listed
@@ -119,17 +116,16 @@ class TracesPane(Pane):
     def _cursor_in(self, listed: Listed) -> int | None:
         old, row = self._listed, self._row_to_restore
         if listed.groups is not None:
-            opened = old.choice.opened if old else None
-            return opened.cursor if opened else None if old and old.choice == listed.choice else 0
+            if old and old.choice.opened:
+                return old.choice.opened.cursor
+            return None if old and old.choice == listed.choice else 0
         if old and old.choice == listed.choice and self._list.cursor and self._list.count:
             row = self._request(self._list.cursor).rows[0]  # keep the cursor on this request
         self._row_to_restore = None
         position = None if row is None else listed.requests.position_of(row)
-        return (
-            0
-            if position is None
-            else int(np.argmax(listed.positions == position) if len(listed.positions) else 0)
-        )
+        if position is None or not len(listed.positions):
+            return 0
+        return int(np.argmax(listed.positions == position))
 
     def _read(self, position: int) -> Request:
         assert self._listed
@@ -144,11 +140,9 @@ class TracesPane(Pane):
             return ""
         noun = "row" if listed.choice.with_rounds else "request"
         size = text_layout.share_of(len(listed.positions), listed.total, noun)
-        return (
-            size
-            if listed.groups is None
-            else f"{units.count(len(listed.groups), 'group')} · {size}"
-        )
+        if listed.groups is None:
+            return size
+        return f"{units.count(len(listed.groups), 'group')} · {size}"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "waterfall" or self.has_selection
@@ -211,12 +205,9 @@ class TracesPane(Pane):
     def _draw_heading(self, width: int, height: int) -> list[Line]:
         if not (listed := self._listed) or not self._list.count:
             return [Rule("Requests")]
-        if listed.groups is not None:
+        if (groups := listed.groups) is not None:
             by = listed.choice.by
-            return [
-                rows.group_title(listed.groups, by),
-                rows.group_heading(listed.groups, by, width),
-            ]
+            return [rows.group_title(groups, by), rows.group_heading(groups, by, width)]
         columns = rows.RequestColumns(self, listed, width)
         return [Rule("Requests", aside=LEGEND), columns.heading()]
 
@@ -247,8 +238,7 @@ class TracesPane(Pane):
         if (groups := self._groups) is not None:
             return rows.group_notes(groups, self._list.cursor, self._listed.choice.by, width)
         request = self._request(self._list.cursor)
-        mark = self.shell.marks.get(mark_key("request", request.rows[0]))
-        return breakdown_lines(request, mark.note if mark else "", width, height)
+        return breakdown_lines(request, self.note_on("request", request.rows[0]), width, height)
 
     def _narrow(self, range_us: tuple[int, int] | None) -> None:
         self.shell.narrow_time(range_us)
@@ -273,9 +263,8 @@ class TracesPane(Pane):
             return
         group = groups[self._list.cursor]
         name = describe.group_name(group, self._choice.by, self.naming)
-        self._choose(
-            self._choice._replace(opened=OpenGroup(name, group.members, self._list.cursor))
-        )
+        opened = OpenGroup(name, group.members, self._list.cursor)
+        self._choose(self._choice._replace(opened=opened))
 
     def action_waterfall(self) -> None:
         self.shell.cover("Waterfall", self._request(self._list.cursor))

@@ -20,9 +20,8 @@ class RequestColumns:
     def __init__(self, pane: Pane, listed: Listed, width: int) -> None:
         self._pane, self._listed, self._width = pane, listed, width
         self._names = pane.node_names(listed.requests.records, 8 if width < 120 else 14)
-        self.node_cells = (
-            0 if listed.only_node is not None else text_layout.name_width(self._names, 4) + 1
-        )
+        has_one_node = listed.only_node is not None
+        self.node_cells = 0 if has_one_node else text_layout.name_width(self._names, 4) + 1
         self.time_cells = len(self._time(0))
         self._client_cells = _CLIENT_CELLS if width >= 110 and listed.has_clients else 0
         room = width - 10 - self.node_cells - self.time_cells - self._client_cells
@@ -44,14 +43,12 @@ class RequestColumns:
 
     def row(self, request: Request) -> Line:
         cells = max(1, round(request.duration_ms / self._listed.longest_ms * self._bar_cells))
+        name = text_layout.fit(self._names[request.node], self.node_cells)
         client = text_layout.fit(f" {request.client}", self._client_cells)
         return [
             self._pane.mark_sign("request", request.rows[0]),
             (f"{units.duration(request.duration_ms):>6} ", "bold"),
-            (
-                text_layout.fit(self._names[request.node], self.node_cells),
-                theme.node_style(request.node),
-            ),
+            (name, theme.node_style(request.node)),
             (self._time(request.start_us), "dim"),
             (text_layout.fit(request.title, self._title_cells), title_style(request)),
             (f"{client} ", "dim"),
@@ -60,9 +57,8 @@ class RequestColumns:
 
 
 def _name_cells(by: str, width: int) -> int:
-    return max(
-        8, min(17 if by in PERIODS else 70, width - 7 * _FIGURE_CELLS + (8 if width < 100 else 0))
-    )
+    room = width - 7 * _FIGURE_CELLS + (8 if width < 100 else 0)
+    return max(8, min(17 if by in PERIODS else 70, room))
 
 
 def group_order_at(x: int, by: str, width: int) -> str:
@@ -81,13 +77,10 @@ def group_title(groups: Groups, by: str) -> Line:
 
 def group_heading(groups: Groups, by: str, width: int) -> Line:
     sorted_by = by.upper() if groups.order_by in ("time", "name") else groups.order_by.upper()
-    name, *figures = (
-        f"{h}▼" if h == sorted_by else h for h in (by.upper(), *describe.GROUP_HEADINGS)
-    )
-    text = text_layout.fit(name, _name_cells(by, width)) + "".join(
-        f"{h:>{_FIGURE_CELLS}}" for h in figures
-    )
-    return [(f" {text}", "bold")]
+    headings = (by.upper(), *describe.GROUP_HEADINGS)
+    name, *figures = (f"{each}▼" if each == sorted_by else each for each in headings)
+    aligned = "".join(each.rjust(_FIGURE_CELLS) for each in figures)
+    return [(f" {text_layout.fit(name, _name_cells(by, width))}{aligned}", "bold")]
 
 
 def group_row(pane: Pane, groups: Groups, position: int, by: str, width: int) -> Line:
