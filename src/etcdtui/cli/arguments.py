@@ -26,6 +26,8 @@ COMMANDS = {
 }
 DIAGNOSING = (APP, "report", "status", "steps", "save")  # these read all that tells of the members
 SHELLS = ("bash", "zsh", "fish")
+# Their values may start with a dash, as in -q -level:info, which argparse would take for a flag.
+_DASH_VALUE_FLAGS = ("-q", "--query", "--since", "--until", "--timezone")
 
 _SOURCES = """\
 A SOURCE is a file, a folder, an archive, - for standard input, HOST:PATH, or HOST:
@@ -70,15 +72,16 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}; see {self.prog} --help")
 
 
-def _size(text: str) -> int:
+def _size_bytes(text: str) -> int:
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)I?B?", text.upper())):
         raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 500M or 2G")
-    if (size := int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))) < 1 << 20:
+    size = int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))
+    if size < 1 << 20:
         raise argparse.ArgumentTypeError(f"'{text}' is under 1M; write a size such as 500M")
     return size
 
 
-def _whole(text: str) -> int:
+def _whole_number(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
     return int(text)
@@ -90,9 +93,8 @@ def zone_named(text: str) -> tzinfo | None:
             return datetime.fromisoformat(f"2000-01-01T00:00{text.replace('UTC', 'Z')}").tzinfo
         return datetime.now().astimezone().tzinfo if text == "local" else ZoneInfo(text)
     except (ValueError, LookupError, OSError):
-        raise argparse.ArgumentTypeError(
-            f"'{text}' is not a zone such as Europe/Berlin or +0800"
-        ) from None
+        message = f"'{text}' is not a zone such as Europe/Berlin or +0800"
+        raise argparse.ArgumentTypeError(message) from None
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
@@ -110,10 +112,8 @@ def parser_for(command: str) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.set_defaults(
-        command=command, follow=False, json=False, completion=None, witnesses=False, metrics=False
-    )
-    parser.set_defaults(platform=None, gone=None, snapshot=None, check=False)
+    parser.set_defaults(command=command, follow=False, json=False, completion=None, check=False)
+    parser.set_defaults(witnesses=False, metrics=False, platform=None, gone=None, snapshot=None)
     add = parser.add_argument
     add("sources", nargs="*", help=argparse.SUPPRESS)
     add("--version", action="version", version=f"etcdtui {__version__}")
@@ -130,27 +130,24 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     add("--demo", action="store_true", help="read the bundled incident")
     if command in (APP, "logs"):
         add("-f", "--follow", action="store_true", help="keep reading as the logs grow")
-        add(
-            "--witnesses",
-            action="store_true",
-            help="also list the kubelet's, kernel's and API server's lines about etcd",
-        )
+        text = "also list the kubelet's, kernel's and API server's lines about etcd"
+        add("--witnesses", action="store_true", help=text)
     if command in DIAGNOSING:
         add("--metrics", action="store_true", help="also scrape each member, on its own host")
     add("--sudo", action="store_true", help="use sudo on HOSTs")
+    text = "of times that state none (default UTC)"
+    add("--timezone", type=zone_named, metavar="ZONE", help=text)
+    add("--max-memory", type=_size_bytes, metavar="SIZE", help="default: half of what is available")
     add(
-        "--timezone", type=zone_named, metavar="ZONE", help="of times that state none (default UTC)"
+        "--jobs", type=_whole_number, choices=range(5), metavar="N", help="worker processes, 0 to 4"
     )
-    add("--max-memory", type=_size, metavar="SIZE", help="default: half of what is available")
-    add("--jobs", type=_whole, choices=range(5), metavar="N", help="worker processes, 0 to 4")
 
     if command in (APP, "report", "steps"):
         add = parser.add_argument_group("what the logs can't tell the plan").add_argument
         add("--platform", choices=PLATFORM_NAMES, metavar="NAME", help=", ".join(PLATFORM_NAMES))
         add("--gone", action="append", metavar="NODE", help="its data is lost for good; repeatable")
-        add(
-            "--snapshot", metavar="FILE", help="a backup on the member's host; NODE:FILE says which"
-        )
+        text = "a backup on the member's host; NODE:FILE says which"
+        add("--snapshot", metavar="FILE", help=text)
 
     output = parser.add_argument_group("output")
     add, one_of = output.add_argument, output.add_mutually_exclusive_group().add_argument
@@ -167,12 +164,18 @@ def parser_for(command: str) -> argparse.ArgumentParser:
             one_of("--json", action="store_true", help="for programs")
         add("--verbose", action="store_true", help="list every file that was passed over")
     if command in ("logs", "traces"):
-        add("--limit", type=_whole, metavar="N", help="only the first N")
+        add("--limit", type=_whole_number, metavar="N", help="only the first N")
     if command == "logs":
         add("--count", action="store_true", help="only how many match")
         one_of("--raw", action="store_true", help="the lines as they are in the files")
         add("--no-filename", action="store_true", help="with --raw, leave out FILE:LINE:")
-        add("-C", "--context", type=_whole, metavar="N", help="also N records before and after")
+        add(
+            "-C",
+            "--context",
+            type=_whole_number,
+            metavar="N",
+            help="also N records before and after",
+        )
         add("--by", choices=RECORD_GROUPINGS, metavar="WHAT", help=", ".join(RECORD_GROUPINGS))
     elif command == "traces":
         add("--by", choices=GROUPINGS, metavar="WHAT", help=", ".join(GROUPINGS))
@@ -193,8 +196,9 @@ def flags_of(parser: argparse.ArgumentParser) -> list[str]:
 
 def _check_logs_flags(arguments: argparse.Namespace) -> None:
     given = {"--count": arguments.count, "--by": arguments.by, "-C": arguments.context}
-    for flag in (flag for flag, value in given.items() if value and arguments.follow):
-        raise UserError(f"{flag} needs an end, so it can't be used with --follow")
+    for flag, value in given.items():
+        if value and arguments.follow:
+            raise UserError(f"{flag} needs an end, so it can't be used with --follow")
     if arguments.by and (arguments.raw or arguments.count or arguments.context):
         raise UserError("--by prints counts, so it can't be used with --raw, --count or -C")
     if arguments.no_filename and not arguments.raw:
@@ -203,13 +207,11 @@ def _check_logs_flags(arguments: argparse.Namespace) -> None:
 
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     command = words[0] if words and words[0] in COMMANDS else APP
-    parser, rest, joined = parser_for(command), iter(words[bool(command) :]), []
-    for word in rest:  # these take values that start with a dash: -q -level:info, --since -1h
-        value = (
-            next(rest, None)
-            if word in ("-q", "--query", "--since", "--until", "--timezone")
-            else None
-        )
+    parser = parser_for(command)
+    rest = iter(words[1:] if command else words)
+    joined = []
+    for word in rest:
+        value = next(rest, None) if word in _DASH_VALUE_FLAGS else None
         joined.append(word if value is None else f"{'--query' if word == '-q' else word}={value}")
     arguments, unknown = parser.parse_known_intermixed_args(joined)
     if unknown:
@@ -222,10 +224,8 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     if command == "logs":
         _check_logs_flags(arguments)
     if command == "save" and not arguments.output.endswith(".etcdtui"):
-        raise UserError(
-            f"{arguments.output}: the name must end in .etcdtui; for "
-            "Markdown, use report --markdown"
-        )
+        remedy = "for Markdown, use report --markdown"
+        raise UserError(f"{arguments.output}: the name must end in .etcdtui; {remedy}")
     if command == "save" and os.path.lexists(arguments.output):
         raise UserError(f"{arguments.output} exists; choose another name, or delete it first")
     first = "".join(arguments.sources[:1])

@@ -7,7 +7,7 @@ import shlex
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -74,11 +74,10 @@ class Command:
             if self._setup.once_read:
                 self._query, work = self._setup.once_read()
                 self._setup = replace(self._setup, work=work)
-            vocabulary = Vocabulary(records)
-            vocabulary.check(self._query, all_nodes_known=not self._failed)
-            self._tell()
+            Vocabulary(records).check(self._query, all_nodes_known=not self._failed)
+            self._tell_notices()
             self._name_members(records)
-            self._tell_the_date(records)
+            self._say_which_day(records)
             self._print(getattr(self, f"_{self._arguments.command}")(records))
         if self._arguments.check:
             return self._check_status
@@ -97,7 +96,7 @@ class Command:
     def _name_members(self, records: Records) -> None:
         self._naming.member_names = self._matcher.member_names = names_by_id(records.nodes)
 
-    def _tell_the_date(self, records: Records) -> None:
+    def _say_which_day(self, records: Records) -> None:
         days = {self._naming.clock(time_us, date=True)[:10] for time_us in records.span_us}
         if len(days) > 1 and has_time_of_day(self._query):
             taken = self._naming.range_text(self._matcher.time_range_us(self._query, records))
@@ -117,7 +116,7 @@ class Command:
             self._told.add(notice.topic)
             say(notice)
 
-    def _tell(self) -> None:
+    def _tell_notices(self) -> None:
         notices = self._setup.loader.notices()
         passed = [notice for notice in notices if notice.trouble == Trouble.PASSED_OVER]
         for notice in notices:
@@ -132,18 +131,19 @@ class Command:
             say(f"passed over, as not etcd's logs: {paths}")
 
     @staticmethod
-    def _print(lines: Iterator[str]) -> None:
+    def _print(lines: Iterable[str]) -> None:
         sys.stdout.writelines(f"{line}\n" for line in lines)
         sys.stdout.flush()
 
     def _follow(self) -> None:
-        left, loader = self._arguments.limit, self._setup.loader
+        left = self._arguments.limit
+        loader = self._setup.loader
         for progress in loader.run(live=True):
             if not progress.settled:
                 continue
             if progress.finished:
                 self._refuse_if_empty()
-            self._tell()
+            self._tell_notices()
             self._name_members(progress.records)
             rows = select_all(self._query, progress.records, self._matcher).rows[:left]
             self._print(self._records(progress.records, rows))
@@ -152,7 +152,7 @@ class Command:
             if left is not None and not (left := left - len(rows)):
                 return
 
-    def _records(self, records: Records, rows: Rows) -> Iterator[str]:
+    def _records(self, records: Records, rows: Rows) -> Iterable[str]:
         to_lines: RecordFormat = partial(record_text.lines, naming=self._naming)
         if self._arguments.json:
             to_lines = record_text.json_lines
@@ -161,7 +161,7 @@ class Command:
             to_lines = partial(record_text.raw_lines, placed=placed)
         return records_text(records, rows, to_lines, self._setup.workers)
 
-    def _logs(self, records: Records) -> Iterator[str]:
+    def _logs(self, records: Records) -> Iterable[str]:
         selection = select_all(self._query, records, self._matcher)
         arguments, rows = self._arguments, selection.rows
         if not len(rows) and self._query.terms:
@@ -175,21 +175,20 @@ class Command:
             return text.table([("COUNT", arguments.by.upper()), *((str(n), g) for g, n in counts)])
         rows = rows[: arguments.limit]
         if arguments.count:
-            return iter([str(len(rows))])
+            return [str(len(rows))]
         if arguments.context:
             rows = with_context(records, rows, arguments.context)
         return self._records(records, rows)
 
-    def _traces(self, records: Records) -> Iterator[str]:
+    def _traces(self, records: Records) -> Iterable[str]:
         by, limit, matcher = self._arguments.by, self._arguments.limit, self._matcher
         for _ in matcher.search(self._query, records):
             pass
-        requests, order = slowest(
-            records, self._setup.workers, self._query, matcher, None if by else limit
-        )
+        max_rows = None if by else limit
+        requests, order = slowest(records, self._setup.workers, self._query, matcher, max_rows)
         if not len(order) and limit != 0:
             say(why_no_request(requests, self._query, matcher))
-            return iter(())
+            return []
         if by:
             from etcdtui.output import json, text
 
@@ -201,7 +200,7 @@ class Command:
         to_lines: RequestFormat = request_text.json_lines if self._arguments.json else as_text
         return requests_text(requests, order, to_lines, self._setup.workers)
 
-    def _config(self, records: Records) -> Iterator[str]:
+    def _config(self, records: Records) -> Iterable[str]:
         from etcdtui.output import json, text
 
         _, until_us = self._matcher.time_range_us(self._query, records)
@@ -209,7 +208,7 @@ class Command:
         nodes = np.flatnonzero(wanted_nodes(self._query, records)).tolist()
         diff = compare_starts(columns_for(starts, nodes, self._arguments.all_starts))
         if self._arguments.json:
-            return iter([dumps(json.config_object(diff, records), indent=True)])
+            return [dumps(json.config_object(diff, records), indent=True)]
         return text.config_lines(diff, records, self._naming, self._arguments.all)
 
     def _diagnose(self, records: Records) -> "Report":
@@ -217,16 +216,14 @@ class Command:
 
         scope = scope_of(self._query, self._matcher.time_range_us(self._query, records), records)
         if unused := self._query.without("node", "since", "until").terms:
-            say(
-                f"{unused[0].source} doesn't apply: a diagnosis needs all records, "
-                "and takes only nodes and times"
-            )
+            why = "a diagnosis needs all records, and takes only nodes and times"
+            say(f"{unused[0].source} doesn't apply: {why}")
         analyst = Analyst(self._setup.workers)
         with showing_progress(lambda: f"Analysing {analyst.share_read:.0%}", self._started_s):
             digest = analyst.digest_of(records, self._setup.loader.notices())
             return digest.report(scope, self._setup.work.answers)
 
-    def _status(self, records: Records) -> Iterator[str]:
+    def _status(self, records: Records) -> Iterable[str]:
         from etcdtui.output.report import status_lines
         from etcdtui.output.status import status_object
         from etcdtui.report.status import health
@@ -234,20 +231,20 @@ class Command:
         report = self._diagnose(records)
         self._check_status = int(health(report))
         if self._arguments.json:
-            return iter([dumps(status_object(report), indent=True)])
+            return [dumps(status_object(report), indent=True)]
         return fitted(status_lines(report, self._naming))
 
-    def _steps(self, records: Records) -> Iterator[str]:
+    def _steps(self, records: Records) -> Iterable[str]:
         from etcdtui.output.plan import plan_lines, plan_object
 
         plan = self._diagnose(records).plan
         if self._arguments.redact:
             say("with --redact, the commands hold stand-ins: they are for reading, not for pasting")
         if self._arguments.json:
-            return iter([dumps(plan_object(plan), indent=True)])
+            return [dumps(plan_object(plan), indent=True)]
         return plan_lines(plan)
 
-    def _report(self, records: Records) -> Iterator[str]:
+    def _report(self, records: Records) -> Iterable[str]:
         from etcdtui.output import json
         from etcdtui.output.export import Export
         from etcdtui.output.marks import restored, unplaced_lines
@@ -255,7 +252,7 @@ class Command:
 
         report = self._diagnose(records)
         if self._arguments.json:
-            return iter([dumps(json.report_object(report), indent=True)])
+            return [dumps(json.report_object(report), indent=True)]
         if not self._arguments.markdown:
             if any(mark.note for mark in self._setup.work.marks):
                 say("this investigation has notes, which --markdown includes")
@@ -268,7 +265,7 @@ class Command:
         )
         return chain(export.lines(".md"), unplaced_lines(unplaced, self._naming))
 
-    def _save(self, records: Records) -> Iterator[str]:
+    def _save(self, records: Records) -> Iterable[str]:
         from etcdtui.output.investigation import write_investigation
         from etcdtui.output.losses import left_out
         from etcdtui.output.saving import remove_drafts_when_killed, save
@@ -286,4 +283,4 @@ class Command:
             say("the file holds every record that was read; your filter applies when it opens")
         for sentence in left_out(setup.loader):
             say(sentence)
-        return iter(())
+        return []

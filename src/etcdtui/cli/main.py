@@ -18,8 +18,8 @@ from etcdtui.cli.arguments import APP, parse_arguments
 from etcdtui.cli.messages import say
 from etcdtui.errors import UserError
 
-_TIDYING_S = 3
-_UNKNOWN = 3
+_CLEANUP_S = 3
+_CHECK_UNKNOWN = 3
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
@@ -53,7 +53,7 @@ def _end_with_the_reader() -> None:
             return
         if is_terminal:
             os.kill(os.getpid(), signal.SIGHUP)
-            time.sleep(_TIDYING_S)
+            time.sleep(_CLEANUP_S)
         os._exit(128 + signal.SIGHUP if is_terminal else 0)
 
     is_terminal = os.isatty(1)
@@ -66,12 +66,10 @@ def _run(arguments: Namespace) -> int:
 
         print(script(arguments.completion))
         return 0
-    if arguments.command == APP and not (
-        os.isatty(1) and os.isatty(2) and os.environ.get("TERM") != "dumb"
-    ):
-        raise UserError(
-            "the app needs a terminal; use etcdtui report, logs, traces or config (or ssh -t)"
-        )
+    has_terminal = os.isatty(1) and os.isatty(2) and os.environ.get("TERM") != "dumb"
+    if arguments.command == APP and not has_terminal:
+        remedy = "use etcdtui report, logs, traces or config (or ssh -t)"
+        raise UserError(f"the app needs a terminal; {remedy}")
 
     from etcdtui.cli.budget import budget_for
     from etcdtui.cli.commands import Command
@@ -112,7 +110,7 @@ def main() -> NoReturn:
     except UserError as error:
         status, message = 2, str(error)
     except BrokenPipeError:
-        status = _UNKNOWN if "--check" in sys.argv else 0
+        status = _CHECK_UNKNOWN if "--check" in sys.argv else 0
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     except MemoryError:
@@ -122,7 +120,7 @@ def main() -> NoReturn:
     except Exception as error:
         status, message = 1, _internal_error(error)
     if message and sys.argv[1:2] == ["status"] and "--check" in sys.argv:
-        status = _UNKNOWN  # to a monitor, 1 and 2 would be news about etcd
+        status = _CHECK_UNKNOWN  # to a monitor, 1 and 2 would be news about etcd
     if message:
         with contextlib.suppress(OSError):
             say(message)

@@ -43,9 +43,8 @@ def _query(arguments: Namespace) -> Query:
 def _window(arguments: Namespace, zone: tzinfo | None) -> Window:
     """Return the time to load. A time of day has no date yet, so only the query applies it."""
     given = {"since_us": arguments.since, "until_us": arguments.until}
-    return Window(
-        **{k: moment_us(v, zone) for k, v in given.items() if v and not is_time_of_day(v)}
-    )
+    dated = {end: text for end, text in given.items() if text and not is_time_of_day(text)}
+    return Window(**{end: moment_us(text, zone) for end, text in dated.items()})
 
 
 def _is_piped() -> bool:
@@ -53,13 +52,11 @@ def _is_piped() -> bool:
         mode = os.fstat(0).st_mode
     except OSError:
         return False
-    if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode):  # `ssh host etcdtui report` has a silent one
-        return (
-            not os.environ.get("SSH_CONNECTION")
-            or "SSH_TTY" in os.environ
-            or bool(select.select([0], [], [], 1)[0])
-        )
-    return stat.S_ISREG(mode)
+    if not (stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode)):
+        return stat.S_ISREG(mode)
+    # `ssh host etcdtui report` always has a pipe, so there it counts only if something comes.
+    is_ssh_command = os.environ.get("SSH_CONNECTION") and "SSH_TTY" not in os.environ
+    return not is_ssh_command or bool(select.select([0], [], [], 1)[0])
 
 
 def _specs(arguments: Namespace) -> list[str]:
@@ -99,10 +96,12 @@ def _answers(arguments: Namespace, saved: Answers) -> Answers:
 
 
 def set_up(arguments: Namespace, budget: Budget) -> Setup:
-    query, zone = _query(arguments), None if arguments.local else UTC
+    query = _query(arguments)
+    zone = None if arguments.local else UTC
     if arguments.redact and arguments.follow:
         raise UserError("--redact must see every name first, so it can't be used with --follow")
-    window, (memory_bytes, workers) = _window(arguments, zone), budget
+    window = _window(arguments, zone)
+    memory_bytes, workers = budget
     since_s = max(0, window.since_us - MARGIN_US) / 1e6
     reading = Reading(
         memory_bytes,
@@ -118,7 +117,8 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
     opened = open_demo(reading) if arguments.demo else open_sources(specs, reading)
     work, log_zone = Work(), arguments.timezone
     if saved := opened.investigations:
-        flags, works = merged_flags([each.read_as for each in saved]), [each.work for each in saved]
+        flags = merged_flags([each.read_as for each in saved])
+        works = [each.work for each in saved]
         work = merged_work(works)
         if arguments.redact:  # its other terms can be any name, with nothing to mark it as one
             kept = parse_query(work.query).only("level", "node", "since", "until")
@@ -143,16 +143,15 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
         from etcdtui.output.redaction.redactor import RedactedLogs, without_source
 
         saved_notices = {notice for each in saved for notice in each.notices}
-        real, redacted = loader, RedactedLogs(loader, workers, query, work, saved_notices)
-        loader = Loader(
-            Opened([redacted.read()], [redacted.progress], arguments.witnesses),
-            workers,
-            memory_bytes,
-            log_zone,
-        )
+        real = loader
+        redacted = RedactedLogs(real, workers, query, work, saved_notices)
+        opened = Opened([redacted.read()], [redacted.progress], arguments.witnesses)
+        loader = Loader(opened, workers, memory_bytes, log_zone)
         loader.unredacted = real
         real.tell = lambda notice: loader.tell(without_source(notice))
-        query, work, words, once_read = Query(), Work(), ["LOGS", "--redact"], redacted.in_stand_ins
+        query, work = Query(), Work()
+        words = ["LOGS", "--redact"]
+        once_read = redacted.in_stand_ins
     zone_name = name_of_zone(log_zone)
     if arguments.timezone:
         words += ["--timezone", zone_name]

@@ -23,7 +23,8 @@ class ChunkReader(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         self._rest = self._rest or memoryview(next(filter(None, self._chunks), b""))
         size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        buffer[:size] = self._rest[:size]
+        self._rest = self._rest[size:]
         return size
 
 
@@ -59,9 +60,8 @@ def peek(chunks: Chunks, size: int, picking: bool = False) -> tuple[bytes, Chunk
     try:
         for chunk in chunks:
             head += chunk
-            if len(head) >= size or (
-                picking and has_server_record(bytes(head[-len(chunk) - 64 :]))
-            ):
+            with_overlap = slice(-len(chunk) - 64, None)  # a record may straddle two chunks
+            if len(head) >= size or (picking and has_server_record(bytes(head[with_overlap]))):
                 break
     except Exception as error:
         if not head:

@@ -1,11 +1,10 @@
 """Finding etcd's logs on a host, and what else there tells of its member."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import chain
 
 from etcdtui.sources.disk import Disk
-from etcdtui.sources.events import Event, Notice, Origin, Source, Trouble, explain
+from etcdtui.sources.events import Notice, Origin, Source, Trouble, explain
 from etcdtui.sources.files import Files
 from etcdtui.sources.following.cursors import Followed
 from etcdtui.sources.following.follow import Part, follow
@@ -13,15 +12,7 @@ from etcdtui.sources.journal import UNITS, Journal
 from etcdtui.sources.options import Reading
 from etcdtui.sources.status.host import Manifest, host_status, saved_logs_folder
 from etcdtui.sources.status.live import LiveFile
-from etcdtui.sources.status.scraper import (
-    APART_S,
-    Again,
-    Target,
-    one_for_each_port,
-    scrape,
-    scrape_twice,
-    target_of,
-)
+from etcdtui.sources.status.scraper import Repeated, scrape_targets, target_of
 from etcdtui.sources.status.settings import LoggedSettings
 from etcdtui.sources.witnesses import WITNESS_PATHS, journal_witnesses
 
@@ -39,21 +30,14 @@ def read_files(parts: Sequence[Files], disk: Disk, reading: Reading) -> Source:
     followed: list[Part] = [*parts]
     if reading.with_metrics:
         events = _then_scrape_each(events, disk, followed)
-    return _then_follow(events, followed, disk, reading)
+    return follow(events, followed, disk) if reading.follow else events
 
 
-def _then_scrape_each(events: Iterable[Event], disk: Disk, followed: list[Part]) -> Source:
+def _then_scrape_each(events: Source, disk: Disk, followed: list[Part]) -> Source:
     settings = LoggedSettings()
     yield from settings.noting(events)
     named = [target_of(own, log.origin, log.path, False) for log, own in settings.by_log.items()]
-    yield from _scrape(named, disk, followed)
-
-
-def _scrape(named: list[Target | None], disk: Disk, followed: list[Part]) -> Source:
-    """Scrape each target now, and add it to `followed` to be scraped again."""
-    targets, notices = one_for_each_port(disk, named)
-    yield from chain(notices, scrape_twice(disk, targets))
-    followed += [Again(partial(scrape, disk, target), APART_S) for target in targets]
+    yield from scrape_targets(disk, named, followed)
 
 
 def discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
@@ -80,7 +64,7 @@ def discover(disk: Disk, origin: Origin, reading: Reading) -> Source:
             return
     if manifest:
         logs = _then_look_around(logs, disk, origin, reading, parts)
-    yield from _then_follow(logs, parts, disk, reading)
+    yield from follow(logs, parts, disk) if reading.follow else logs
 
 
 def _nothing_found(disk: Disk, journal: Journal, folders: list[Files]) -> Notice:
@@ -103,15 +87,14 @@ def _then_look_around(
     file = LiveFile(f"{disk.host}:{manifest.path or 'host'}".removeprefix(":"), origin)
 
     def look() -> Source:
-        return file.add_status(
-            host_status(disk, Manifest(disk), settings.latest, settings.last_path)
-        )
+        status = host_status(disk, Manifest(disk), settings.latest, settings.last_path)
+        return file.add_status(status)
 
     yield from look()
     if reading.with_metrics:
         target = target_of(settings.latest | manifest.flags, origin, settings.last_path, True)
-        yield from _scrape([target], disk, followed)
-        followed.append(Again(look, _LOOK_AGAIN_S))
+        yield from scrape_targets(disk, [target], followed)
+        followed.append(Repeated(look, _LOOK_AGAIN_S))
     yield from _witnesses(disk, origin, reading)
 
 
@@ -121,7 +104,3 @@ def _witnesses(disk: Disk, origin: Origin, reading: Reading) -> Source:
         events = Files(Followed(disk), path, origin, reading).read(follow=False)
         yield from (event for event in events if not isinstance(event, Notice))
     yield from journal_witnesses(disk, origin, reading.since_s)
-
-
-def _then_follow(events: Source, parts: Sequence[Part], disk: Disk, reading: Reading) -> Source:
-    yield from follow(events, parts, disk) if reading.follow else events

@@ -95,13 +95,14 @@ class LocalDisk:
         self._open: dict[Inode, int] = {}
         self._written_s: dict[Inode, float] = {}
         allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._most_open = min(_MAX_OPEN_FILES, allowed // 4) if allowed > 0 else _MAX_OPEN_FILES
+        self._max_open = min(_MAX_OPEN_FILES, allowed // 4) if allowed > 0 else _MAX_OPEN_FILES
 
     def list(self, pattern: str, deep: bool = True) -> FoundFiles:
         listing = FoundFiles([], [])
         paths, outer = _matches(pattern), pattern
         while not paths and outer != ".":  # what is below a closed folder seems not to exist
-            if folders := _matches(outer := os.path.dirname(outer) or "."):
+            outer = os.path.dirname(outer) or "."
+            if folders := _matches(outer):
                 listing.denied += [f for f in folders if not os.access(f, os.R_OK | os.X_OK)]
                 break
         for path in paths:
@@ -129,7 +130,7 @@ class LocalDisk:
     def read(self, entry: FileInfo, offset: int, size: int) -> bytes:
         if entry.inode not in self._open:
             descriptor = self._open_by_inode(entry)
-            if len(self._open) >= self._most_open:
+            if len(self._open) >= self._max_open:
                 self._close(self._least_needed())
             self._open[entry.inode] = descriptor
         self._written_s[entry.inode] = entry.modified_s

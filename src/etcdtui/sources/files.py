@@ -44,7 +44,9 @@ class Files:
         origin.paths += [self._shown(entry.path) for entry in self.entries]
 
     def read(self, follow: bool) -> Source:
-        yield from self._tell_denied(self.denied)
+        reason = explain(PermissionError(), remote=bool(self._disk.host))
+        for path in self.denied:
+            yield from self._once(Notice(Trouble.FAILED, self._shown(path), reason))
         if follow and self._named and not self._has_noted_earlier:
             self._note_earlier()
         while self._unread:
@@ -68,11 +70,6 @@ class Files:
                 yield from self._unfollowed[inode].doubts if inode in self._unfollowed else ()
         yield from self._followed.sweep(self._pattern, looked_s)
 
-    def _tell_denied(self, paths: list[str]) -> Source:
-        reason = explain(PermissionError(), remote=bool(self._disk.host))
-        for path in paths:
-            yield from self._once(Notice(Trouble.FAILED, self._shown(path), reason))
-
     def _once(self, notice: Notice) -> Source:
         if notice not in self._told:
             self._told.add(notice)
@@ -84,13 +81,14 @@ class Files:
             if entry.inode == self.entries[0].inode or entry.path == self._pattern:
                 continue
             self._unfollowed[entry.inode] = Unfollowed(entry)
-            if entry.path != live_path(entry.path) and (trail := self._ends_of(entry)):
-                self._followed.ended.append(Cursor(self._pattern, entry, self._log(entry), trail))
+            if entry.path != live_path(entry.path) and (ends := self._fingerprint_of(entry)):
+                self._followed.ended.append(Cursor(self._pattern, entry, self._log(entry), ends))
         self._has_noted_earlier = True
 
-    def _ends_of(self, entry: FileInfo) -> Fingerprint | None:
+    def _fingerprint_of(self, entry: FileInfo) -> Fingerprint | None:
         try:
-            if not is_plain((head := self._disk.read(entry, 0, HEAD_BYTES))[:TAIL_BYTES]):
+            head = self._disk.read(entry, 0, HEAD_BYTES)
+            if not is_plain(head[:TAIL_BYTES]):
                 return None
             start = max(0, entry.size - TAIL_BYTES)
             tail = self._disk.read(entry, start, TAIL_BYTES)
@@ -155,9 +153,8 @@ class Files:
         return f"{self._disk.host}:{path}" if self._disk.host else path
 
     def _log(self, entry: FileInfo) -> LogFile:
-        return LogFile(
-            self._shown(entry.path), self._origin, entry.modified_s, is_picked=not self._named
-        )
+        path = self._shown(entry.path)
+        return LogFile(path, self._origin, entry.modified_s, is_picked=not self._named)
 
     def _open(self, entry: FileInfo, follow: bool) -> Source:
         if entry.inode in self._followed.cursors:
@@ -182,11 +179,12 @@ class Files:
     def _unpack(self, entry: FileInfo, log: LogFile) -> Source:
         unpacker = Unpacker(self._reading.memory_bytes, self._reading.with_witnesses)
         before = self._origin.read_bytes
-        yield from unpacker.read(log, self._metered(entry), picking=not self._named)
+        yield from unpacker.read(log, self._metered(entry), picking=log.is_picked)
         self._origin.read_bytes = before + entry.size
 
     def _unpack_and_remember(self, cursor: Cursor) -> Source:
-        entry, log, is_archive = cursor.entry, cursor.log, False
+        entry, log = cursor.entry, cursor.log
+        is_archive = False
         try:
             for event in in_whole_lines(self._unpack(entry, log), log):
                 if isinstance(event, Text) and event.log is log:
@@ -226,17 +224,15 @@ class Files:
         return False
 
     def _adopt(self, entry: FileInfo) -> Source:
-        newcomer = NewFile(self._followed, self._pattern, entry, self._log(entry))
+        new_file = NewFile(self._followed, self._pattern, entry, self._log(entry))
         self._unfollowed.pop(entry.inode, None)
         self._doubted_s.pop(entry.inode, None)
         try:
-            left = yield from newcomer.adopt(
-                self._wanted, not self._named, self._reading.memory_bytes
-            )
+            left = yield from new_file.adopt(self._wanted, self._reading.memory_bytes)
         except Gone:
             known = {series_of(cursor.entry.path) for cursor in self._followed.remembered()}
             if series_of(entry.path) in known and not entry.path.endswith(".tmp"):
-                self._followed.lose(Cursor(self._pattern, entry, newcomer.log), "deleted or moved")
+                self._followed.lose(Cursor(self._pattern, entry, new_file.log), "deleted or moved")
             return
         if left:
             self._unfollowed[entry.inode] = left

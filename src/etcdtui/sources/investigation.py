@@ -121,7 +121,7 @@ class Investigation:
         self.zone_names: dict[LogFile, str] = {}  # what each file was read with, or ""
         try:
             self._zip = zipfile.ZipFile(path)
-            self._take(self._manifest())
+            self._load(self._manifest())
         except PermissionError as error:
             raise UserError(f"{path}: {explain(error)}") from None
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -130,9 +130,8 @@ class Investigation:
             raise self._refusal(f"its list of contents is damaged: {error}") from None
 
     def _refusal(self, why: str) -> UserError:
-        return UserError(
-            f"{self._path}: is not a whole investigation ({why}); copy or save it again"
-        )
+        remedy = "copy or save it again"
+        return UserError(f"{self._path}: is not a whole investigation ({why}); {remedy}")
 
     def verify(self) -> None:
         """Refuse the file unless every log in it matches its checksum.
@@ -161,7 +160,7 @@ class Investigation:
         self._origin.total_bytes = size
         return manifest
 
-    def _take(self, manifest: dict[str, Any]) -> None:
+    def _load(self, manifest: dict[str, Any]) -> None:
         self._origins: dict[int, Origin] = {}
         self._files = [(self._zip.getinfo(e["member"]), self._log(e)) for e in manifest["files"]]
         for entry, (_, log) in zip(manifest["files"], self._files, strict=True):

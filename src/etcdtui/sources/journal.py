@@ -80,7 +80,8 @@ class Journal:
             yield Notice(Trouble.UNREADABLE, self._log.path, at(text))
 
     def _entries(self) -> Source:
-        began_s, self._was_cut = time.time(), True
+        began_s = time.time()
+        self._was_cut = True
         run = self._run(*self._options)
         rest, cursor, seen_bytes = b"", "", 0
         for chunk in run.output:
@@ -102,9 +103,12 @@ class Journal:
             yield from self._entries()
             return
         if cursor:
-            self._cursor, self._options, self._given_bytes = cursor, [f"--after-cursor={cursor}"], 0
-        self.denied, self.failure = bool(_DENIED.search(run.errors)), _failure(run)
-        self._polled_s, self._was_cut = time.monotonic(), bool(self.failure)
+            self._cursor, self._options = cursor, [f"--after-cursor={cursor}"]
+            self._given_bytes = 0
+        self.denied = bool(_DENIED.search(run.errors))
+        self.failure = _failure(run)
+        self._polled_s = time.monotonic()
+        self._was_cut = bool(self.failure)
         self._poll_s = min(2 * self._poll_s, _LONGEST_POLL_S) if self.failure else _POLL_S
         self._complete_s = self._complete_s if self.failure else began_s
         if self.found:

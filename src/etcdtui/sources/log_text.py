@@ -43,8 +43,8 @@ def log_text(
 ) -> Source:
     """Yield what an unpacked file holds, or a notice of why it can't be used."""
     unusable = Trouble.PASSED_OVER if picking else Trouble.UNUSABLE
-    codec = next((name for mark, name in _OTHER_CODECS.items() if head.startswith(mark)), "")
-    if codec := codec or ("Brotli" if log.path.endswith(".br") else ""):
+    by_name = "Brotli" if log.path.endswith(".br") else ""
+    if codec := next((c for mark, c in _OTHER_CODECS.items() if head.startswith(mark)), by_name):
         # Reported even in a folder: it may well be a log, and we can't look inside.
         yield Notice(Trouble.UNUSABLE, log.path, f"is compressed with {codec}; unpack it first")
         return

@@ -55,7 +55,9 @@ def open_sources(specs: Sequence[str], reading: Reading) -> Opened:
             log = LogFile("stdin" if spec == "-" else spec, origin, time.time())
             others.append(read_pipe(descriptor, log, reading))
         else:
-            local.append(_local_files(spec, origin, reading, followed))
+            local.append(files := Files(followed, spec, origin, reading))
+            if not (files.entries or files.denied or reading.follow):
+                raise UserError(f"{spec}: the folder has no files")
     others += [_connect(path, origin, reading) for path, origin in hosts]
     if not specs:
         origins.append(origin := Origin(0))
@@ -71,9 +73,8 @@ def open_demo(reading: Reading) -> Opened:
             if may_be_witness(path.name) and not reading.with_witnesses:
                 continue
             log = LogFile(f"demo/{path.name}", origin, time.time())
-            yield from Unpacker(reading.memory_bytes, reading.with_witnesses).read(
-                log, iter([path.read_bytes()]), True
-            )
+            unpacker = Unpacker(reading.memory_bytes, reading.with_witnesses)
+            yield from unpacker.read(log, iter([path.read_bytes()]), picking=True)
 
     origin = Origin(0)
     return Opened([read()], [origin], reading.lists_witnesses)
@@ -98,13 +99,6 @@ def _open_pipe(spec: str) -> int | None:
         os.close(descriptor)
         return None
     return descriptor
-
-
-def _local_files(path: str, origin: Origin, reading: Reading, followed: Followed) -> Files:
-    files = Files(followed, path, origin, reading)
-    if not files.entries and not files.denied and not reading.follow:
-        raise UserError(f"{path}: the folder has no files")
-    return files
 
 
 def _connect(path: str, origin: Origin, reading: Reading) -> Source:

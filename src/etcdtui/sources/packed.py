@@ -21,7 +21,8 @@ def in_whole_lines(events: Source, log: LogFile) -> Source:
             size = data.rfind(b"\n") + 1
             size = size if len(data) - size < _MAX_HELD_BYTES else len(data)
             held = data[size:]
-            yield from [Text(log, data[:size])] if size else []
+            if size:
+                yield Text(log, data[:size])
         elif event != End(log):
             is_cut |= isinstance(event, Notice)
             yield event

@@ -13,8 +13,8 @@ from etcdtui.sources.status.saved import MAX_STATUS_BYTES, saved_statuses
 from etcdtui.sources.unpack import Unpacker, is_plain
 
 _TICK_S = 0.2
-_PATIENCE_S = 2
-_PASTE_PATIENCE_S = 1
+_SILENCE_NOTICE_S = 2
+_PASTE_WAIT_S = 1
 _NOTHING_YET = (
     "nothing has come through this pipe yet, so etcdtui waits. To read this host's logs instead, "
     "end the command with </dev/null, or use ssh -n or ssh -t"
@@ -29,13 +29,15 @@ def _is_readable(descriptor: int, within_s: float | None) -> bool:
 def read_pipe(descriptor: int, log: LogFile, reading: Reading) -> Source:
     """Yield a pipe's text, with a pause whenever it is slow: it may be `kubectl logs -f`."""
     read = partial(os.read, descriptor, READ_BYTES)
-    if not _is_readable(descriptor, _PATIENCE_S / 2):
+    if not _is_readable(descriptor, _SILENCE_NOTICE_S / 2):
         yield Pause()
-        if not _is_readable(descriptor, _PATIENCE_S / 2):
+        if not _is_readable(descriptor, _SILENCE_NOTICE_S / 2):
             yield from (Notice(Trouble.WAITING, log.path, _NOTHING_YET), Pause())
     _is_readable(descriptor, None)  # a named pipe with no writer yet would read as ended
-    head, show_by_s = read(), time.monotonic() + _TICK_S
-    has_ended, patience_s = not head, _PASTE_PATIENCE_S if reading.needs_an_end else _TICK_S
+    head = read()
+    show_by_s = time.monotonic() + _TICK_S
+    has_ended = not head
+    patience_s = _PASTE_WAIT_S if reading.needs_an_end else _TICK_S
     # A paste is over at once. Then it is read as a file is, and may be a status or a scrape.
     while not has_ended and len(head) <= MAX_STATUS_BYTES and _is_readable(descriptor, patience_s):
         head += (more := read())
@@ -45,27 +47,30 @@ def read_pipe(descriptor: int, log: LogFile, reading: Reading) -> Source:
     if has_ended or not is_plain(head):
         rest = iter(()) if has_ended else iter(read, b"")
         unpacker = Unpacker(reading.memory_bytes, reading.with_witnesses)
-        yield from unpacker.read(log, chain([head], rest), False)
+        yield from unpacker.read(log, chain([head], rest), picking=False)
         return
     yield Text(log, head)
-    beginning = head
-    deadline, size, idle_ticks = time.monotonic() + _TICK_S, len(head), 0
+    next_tick_s = time.monotonic() + _TICK_S
+    tick_bytes, idle_ticks = len(head), 0
     must_tell = reading.needs_an_end
     while True:
-        wait_s = None if idle_ticks > 1 else max(0.0, deadline - time.monotonic())
-        if wait_s is None and must_tell and not _is_readable(descriptor, _PATIENCE_S):
+        wait_s = None if idle_ticks > 1 else max(0.0, next_tick_s - time.monotonic())
+        if wait_s is None and must_tell and not _is_readable(descriptor, _SILENCE_NOTICE_S):
             must_tell = False
             yield Notice(Trouble.WAITING, log.path, _STILL_OPEN)
         if _is_readable(descriptor, wait_s):
             if not (data := read()):
                 break
-            size, idle_ticks = size + len(data), 0
-            beginning += data if len(beginning) <= MAX_STATUS_BYTES else b""
+            tick_bytes += len(data)
+            idle_ticks = 0
+            head += data if len(head) <= MAX_STATUS_BYTES else b""
             yield Text(log, data)
-        if time.monotonic() >= deadline:
-            if size < 2 * READ_BYTES:
+        if time.monotonic() >= next_tick_s:
+            if tick_bytes < 2 * READ_BYTES:
                 yield Pause()
-            deadline, idle_ticks, size = time.monotonic() + _TICK_S, idle_ticks + (not size), 0
+            next_tick_s = time.monotonic() + _TICK_S
+            idle_ticks += not tick_bytes
+            tick_bytes = 0
     if reading.with_witnesses:  # etcdctl waits for each member that is down, and so ends late
-        yield from saved_statuses(log, beginning)
+        yield from saved_statuses(log, head)
     yield End(log)

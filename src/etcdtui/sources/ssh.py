@@ -37,7 +37,7 @@ def _glob(pattern: str) -> str:
     return "".join(p if p in "*?" else shlex.quote(p) for p in re.split(r"([*?])", pattern))
 
 
-def _patience(target: str, may_prompt: bool) -> list[str]:
+def _timeouts(target: str, may_prompt: bool) -> list[str]:
     """Return ssh's timeout options. Without them it waits minutes, or for ever, for a dead host."""
     command = ["ssh", "-G", "--", target]
     settings = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
@@ -77,16 +77,16 @@ class SshDisk:
         self._rest = b""
         self._answer: Iterator[bytes] = iter(())
         target = self.host.replace("[", "").replace("]", "")
-        pipe, shell = subprocess.PIPE, f"sudo -n {_GENTLE_SHELL}" if self._sudo else _GENTLE_SHELL
+        shell = f"sudo -n {_GENTLE_SHELL}" if self._sudo else _GENTLE_SHELL
         # A jump host's ssh doesn't inherit BatchMode, so it gets no terminal or dialog to ask in.
         batch = [] if may_prompt else ["-o", "BatchMode=yes"]
         mute = {} if may_prompt else {"SSH_ASKPASS_REQUIRE": "never", "SSH_ASKPASS": "false"}
         try:
             self._ssh = subprocess.Popen(
-                ["ssh", "-T", "-C", *batch, *_patience(target, may_prompt), "--", target, shell],
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
+                ["ssh", "-T", "-C", *batch, *_timeouts(target, may_prompt), "--", target, shell],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 env=os.environ | mute,
                 start_new_session=not may_prompt,
             )

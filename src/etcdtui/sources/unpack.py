@@ -62,12 +62,11 @@ class Unpacker:
         try:
             yield from self._count_text(self._unpack(log, self._count_stored(chunks), picking, 0))
         except _Bomb:
-            yield Notice(
-                Trouble.FAILED,
-                log.path,
+            text = (
                 f"stopped at the memory limit for files that expand over {MAX_EXPANSION} times; "
-                "if this is a real log, decompress it first and narrow it with --since",
+                "if this is a real log, decompress it first and narrow it with --since"
             )
+            yield Notice(Trouble.FAILED, log.path, text)
 
     def _count_stored(self, chunks: Chunks) -> Chunks:
         """Count the bytes as stored. Packed ones go in slices, so only those expanded count."""
@@ -128,9 +127,8 @@ class Unpacker:
             return
         for name, modified_s, content in _tar(chunks) if _is_tar(head) else self._zip(chunks):
             path = f"{log.path}/{name.removeprefix('./')}"
-            member = replace(
-                log, path=path, modified_s=modified_s or log.modified_s, is_picked=True
-            )
+            modified_s = modified_s or log.modified_s
+            member = replace(log, path=path, modified_s=modified_s, is_picked=True)
             yield from self._unpack(member, content, picking=True, depth=depth + 1)
 
     def _zip(self, chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
@@ -155,7 +153,7 @@ def _tar(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
             yield chunk
 
     rest = UntilFailure(chunks)  # tarfile drops what it has buffered when a read fails
-    marked = False
+    has_end_mark = False
     with (
         contextlib.suppress(tarfile.TarError),
         tarfile.open(fileobj=ChunkReader(rest), mode="r|", errors="replace") as tar,
@@ -164,7 +162,8 @@ def _tar(chunks: Chunks) -> Iterator[tuple[str, float, Chunks]]:
             if member.isfile():
                 stored = min(member.size, tar.offset - member.offset_data)  # if it is sparse
                 yield member.name, member.mtime, content(stored)
-        marked = tar.fileobj.read(1) == b"\0"  # tarfile takes a cut or bad header for the end
+        # tarfile takes a cut or bad header for the end.
+        has_end_mark = tar.fileobj.read(1) == b"\0"
     rest.finish()  # the checksum comes last
-    if not marked:
+    if not has_end_mark:
         raise EOFError("the archive stops before its end mark")

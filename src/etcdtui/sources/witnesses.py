@@ -20,15 +20,8 @@ WITNESS_PATHS = (
 _JOURNALS = {"kubelet": "--unit=kubelet", "kernel": "_TRANSPORT=kernel"}
 _JOURNAL_LINES = 200_000  # the latest: a kubelet's journal can hold gigabytes
 _MAX_LINE_BYTES = 1 << 16
-_NAMES = (
-    b"etcd",
-    b"k3s",
-    b"rke2-server",
-    b"k0scontroller",
-    b":2379",
-    b"]: Stopping ",
-    b"data store",
-)
+_PROGRAMS = (b"etcd", b"k3s", b"rke2-server", b"k0scontroller")
+_NAMES = (*_PROGRAMS, b":2379", b"]: Stopping ", b"data store")
 # Enough to drop the routine lines. parsing/witnesses.py says what those that are left mean.
 _TELLING = re.compile(
     rb"etcdserver: |SyncLoop|Killing|robe|andbox|\.service|Killed proc|blocked for|tls: "
@@ -50,7 +43,8 @@ def _line_starts(text: bytes) -> list[int]:
 
 def lines_about_etcd(log: LogFile, chunks: Iterator[bytes]) -> Source:
     jumps: list[tuple[int, int]] = []
-    kept_log, rest, number = replace(log, is_witness=True, line_jumps=jumps), b"", 1
+    kept_log = replace(log, is_witness=True, line_jumps=jumps)
+    rest, number = b"", 1
     for chunk in chain(chunks, [b"\n"]):
         whole, newline, rest = (rest + chunk).rpartition(b"\n")
         text, rest = whole + newline, rest[:_MAX_LINE_BYTES]
@@ -65,21 +59,17 @@ def lines_about_etcd(log: LogFile, chunks: Iterator[bytes]) -> Source:
         number += text.count(b"\n", counted_to)
         if kept:
             yield Text(kept_log, b"".join(kept))
-    yield (
-        End(kept_log)
-        if jumps
-        else Notice(Trouble.SILENT, log.path, "was read, and reports no trouble of etcd's")
-    )
+    if jumps:
+        yield End(kept_log)
+    else:
+        yield Notice(Trouble.SILENT, log.path, "was read, and reports no trouble of etcd's")
 
 
 def journal_witnesses(disk: Disk, origin: Origin, since_s: float | None) -> Source:
     """Yield the kubelet's and the kernel's lines about etcd. systemd's come with etcd's unit."""
+    since = [f"--since=@{int(since_s)}"] if since_s else []
     for name, match in _JOURNALS.items():
-        options = [
-            match,
-            f"--lines={_JOURNAL_LINES}",
-            *([f"--since=@{int(since_s)}"] if since_s else []),
-        ]
+        options = [match, f"--lines={_JOURNAL_LINES}", *since]
         log = LogFile(f"{disk.host}:{name}-journal".removeprefix(":"), origin, time.time())
         for form in (TEXT_FORMAT, JSON_FORMAT):
             journalctl = shlex.join(["journalctl", "--no-pager", "--all", "-o", form, *options])

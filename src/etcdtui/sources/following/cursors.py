@@ -17,8 +17,8 @@ from etcdtui.sources.following.gaps import AWAY_S, at, clock
 from etcdtui.sources.paths import live_path, series_of
 from etcdtui.sources.unpack import is_plain
 
-_STAMP_S = 2  # a time stamp may count whole seconds, and so miss a second write
-_HEIR_S = 2  # a listing made during a rotation may show neither the file nor its copy
+_MTIME_STEP_S = 2  # a time stamp may count whole seconds, and so miss a second write
+_SUCCESSOR_WAIT_S = 2  # a listing made during a rotation may show neither the file nor its copy
 # While we hold a deleted file, its disk space is not freed.
 _HOLD_SUPERSEDED_S = 30
 _HOLD_MINUTES = 10
@@ -42,7 +42,8 @@ class Cursor:
     gap: Notice | None = None  # shown unless the rest of the file turns up
 
     def advance(self, data: bytes) -> Text:
-        self.fingerprint, self.grew_s = self.fingerprint.plus(data), time.time()
+        self.fingerprint = self.fingerprint.plus(data)
+        self.grew_s = time.time()
         self.is_settled = self.is_copied = False
         self.log.origin.read_bytes += len(data)
         if not self.begun:  # a writer that doesn't append leaves a hole after a truncation
@@ -95,25 +96,25 @@ class Followed:
                 is_there = now.path == cursor.entry.path
                 self.lose(cursor, "truncated or replaced" if is_there else "deleted or moved")
                 return
-            is_known, cursor.entry, cursor.is_settled = now == cursor.entry, now, False
+            is_unchanged = now == cursor.entry
+            cursor.entry, cursor.is_settled = now, False
             yield from map(cursor.advance, filter(None, chain([first[len(tail) :]], chunks)))
         except Gone:
             self.lose(cursor, "deleted or moved")
             return
-        cursor.is_settled = is_known and began_s - cursor.grew_s > _STAMP_S
+        cursor.is_settled = is_unchanged and began_s - cursor.grew_s > _MTIME_STEP_S
         cursor.seen_s = began_s
 
     def lose(self, cursor: Cursor, how: str) -> None:
         """Stop reading a file, and prepare the notice to give unless its rest turns up."""
-        is_short = cursor.entry.size > cursor.fingerprint.size
-        is_long = time.time() - cursor.seen_s > AWAY_S
-        text = (
-            f"it was found {how}; any lines written to it after {clock(cursor.seen_s)} are missing"
-        )
-        cursor.gap = self._gap(cursor, Trouble.UNREADABLE if is_long else Trouble.NOTE, text)
-        if is_short:
+        if cursor.entry.size > cursor.fingerprint.size:
             text = at(f"it was found {how} before it was read to its end; those lines are missing")
             cursor.gap = Notice(Trouble.FAILED, cursor.log.path, text)
+        else:
+            was_away = time.time() - cursor.seen_s > AWAY_S
+            since = clock(cursor.seen_s)
+            text = f"it was found {how}; any lines written to it after {since} are missing"
+            cursor.gap = self._gap(cursor, Trouble.UNREADABLE if was_away else Trouble.NOTE, text)
         self._drop(cursor)
         cursor.lost_s, cursor.is_copied = time.time(), False
         self.lost.append(cursor)
@@ -142,14 +143,14 @@ class Followed:
     def sweep(self, pattern: str, looked_s: float) -> Source:
         """End the files that are gone, once the new ones in a listing of `looked_s` were read."""
         for cursor in [each for each in self.lost if each.pattern == pattern]:
-            if _is_whole(cursor) or looked_s - cursor.lost_s > _HEIR_S:
+            if _is_whole(cursor) or looked_s - cursor.lost_s > _SUCCESSOR_WAIT_S:
                 self.lost.remove(cursor)
                 self.ended.append(cursor)
                 yield from cursor.end()
-                yield from _tell(cursor)
+                yield from _report_gap(cursor)
         unlisted = [c for c in self.cursors.values() if c.pattern == pattern and not c.is_listed]
         for cursor in unlisted:
-            yield from _tell(cursor)
+            yield from _report_gap(cursor)
             idle_s = cursor.seen_s - max(cursor.grew_s, cursor.unlisted_s)
             if idle_s < _HOLD_SUPERSEDED_S:
                 continue
@@ -164,15 +165,13 @@ class Followed:
 
 def _is_whole(cursor: Cursor) -> bool:
     """Return whether the rest of a lost file is safe in a copy or a successor."""
+    if cursor.is_copied or not (successor := cursor.successor):
+        return cursor.is_copied
     # If the successor stands still, the writer may not have left the old file.
-    successor = cursor.successor
-    return cursor.is_copied or bool(
-        successor
-        and (successor.grew_s > cursor.grew_s or successor.entry.inode == cursor.entry.inode)
-    )
+    return successor.grew_s > cursor.grew_s or successor.entry.inode == cursor.entry.inode
 
 
-def _tell(cursor: Cursor) -> Source:
+def _report_gap(cursor: Cursor) -> Source:
     gap, cursor.gap = cursor.gap, None
     if gap and not _is_whole(cursor):
         yield gap

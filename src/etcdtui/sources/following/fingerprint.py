@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 HEAD_BYTES = 4 << 10
 TAIL_BYTES = 512
@@ -47,9 +47,7 @@ class Fingerprint:
             return self
         size = self.size - len(self.recent) + kept
         lines = self.lines - self.recent.count(b"\n", kept)
-        return replace(
-            self, size=size, lines=lines, head=self.head[:size], recent=self.recent[:kept]
-        )
+        return Fingerprint(size, lines, self.head[:size], self.recent[:kept])
 
     def starts_like(self, head: bytes) -> bool:
         size = min(len(head), len(self.head), _ALIKE_BYTES)

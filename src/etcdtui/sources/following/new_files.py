@@ -45,14 +45,14 @@ class NewFile:
     log: LogFile
 
     def adopt(
-        self, is_wanted: Callable[[FileInfo], bool], picking: bool, memory_bytes: int
+        self, is_wanted: Callable[[FileInfo], bool], memory_bytes: int
     ) -> Generator[Event, None, Unfollowed | None]:
         """Yield the file's unread text. Return what to remember of it, unless it is followed."""
         disk = self.followed.disk
         head = disk.read(self.entry, 0, HEAD_BYTES)
         if not is_plain(head[:TAIL_BYTES]):
             packed = Packed(disk, self.entry, self.log, memory_bytes)
-            return (yield from self._unpack(packed, picking))
+            return (yield from self._unpack(packed))
         text_from = partial(contents, disk, self.entry)
         old, overlap = yield from self._best_match(head, text_from)
         if old and overlap:
@@ -97,7 +97,7 @@ class NewFile:
             is_beside = dirname(cursor.entry.path) == dirname(self.entry.path)
             if overlap and (is_beside or overlap.shared.size >= _BANNER_BYTES):
                 matches.append((cursor, overlap))
-        return max(matches, key=_goodness) if matches else (None, None)
+        return max(matches, key=_match_rank) if matches else (None, None)
 
     def _cursor(self, shared: Fingerprint) -> Cursor:
         return Cursor(self.pattern, self.entry, _from_line(self.log, shared), shared)
@@ -115,17 +115,18 @@ class NewFile:
         else:
             successor = self._cursor(shared.whole_lines())
         successor.grew_s = old.grew_s
-        old.successor, old.is_copied = successor, old.entry.path != self.entry.path
+        old.successor = successor
+        old.is_copied = old.entry.path != self.entry.path
         yield from self.followed.start(successor)
 
-    def _unpack(self, packed: Packed, picking: bool) -> Generator[Event, None, Unfollowed]:
+    def _unpack(self, packed: Packed) -> Generator[Event, None, Unfollowed]:
         head = first_bytes(packed.text_from(0), HEAD_BYTES)
         if packed.is_archive:
             text = "is an archive that came or changed after the start, and was not read"
             return Unfollowed(self.entry, doubts=[Notice(Trouble.NOTE, self.log.path, text)])
         for unread in self.followed.lost:  # with none of it read, only its name can tell
-            is_kin = series_of(unread.entry.path) == series_of(self.entry.path)
-            unread.is_copied |= is_kin and bool(head) and not unread.fingerprint.size
+            is_same_series = series_of(unread.entry.path) == series_of(self.entry.path)
+            unread.is_copied |= is_same_series and bool(head) and not unread.fingerprint.size
         for live in self.followed.cursors.values():
             # Not worth unpacking at every look, while gzip is still at work on a large log.
             is_source = live.is_listed and live.entry.path == unpacked_path(self.entry.path)
@@ -140,7 +141,7 @@ class NewFile:
         else:
             cursor = self._cursor(overlap.shared.whole_lines() if overlap else Fingerprint())
         try:
-            rest = packed.text_from(cursor.fingerprint.size, picking and not overlap)
+            rest = packed.text_from(cursor.fingerprint.size, self.log.is_picked and not overlap)
             yield from map(cursor.advance, rest)
         finally:
             if not is_rest and cursor.begun:
@@ -152,7 +153,7 @@ class NewFile:
         return Unfollowed(self.entry, is_foreign=not cursor.fingerprint.size, doubts=doubts)
 
 
-def _goodness(match: tuple[Cursor, Overlap]) -> tuple[int, ...]:
+def _match_rank(match: tuple[Cursor, Overlap]) -> tuple[int, ...]:
     cursor, overlap = match
     return not overlap.has_more, overlap.is_sure, overlap.shared.size, not cursor.successor
 

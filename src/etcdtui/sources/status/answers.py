@@ -62,15 +62,17 @@ def _alarms_in(text: str) -> tuple[str, ...]:
 
 
 def _endpoint_status(answer: Answer) -> dict[str, Any]:
-    member_id, errors = answer.hex_id("ID", "MEMBER"), answer.text("ERRORS")
+    member_id = answer.hex_id("ID", "MEMBER")
+    errors = answer.text("ERRORS")
     version = answer.text("VERSION", "PROTOCOL")
     numbers = tuple(map(int, re.findall(r"\d{1,4}", version)[:3]))
     has_errors = "ERRORS" in answer.cells and (not numbers or numbers >= _ERRORS_FROM)
-    is_leader, leader_id = answer.truth("IS LEADER"), answer.hex_id("LEADER")
+    leader_id = answer.hex_id("LEADER")
     if "LEADER" in answer.cells:
         has_leader: bool | None = bool(leader_id)
-        is_leader = leader_id == member_id
+        is_leader: bool | None = leader_id == member_id
     else:
+        is_leader = answer.truth("IS LEADER")
         has_leader = "no leader" not in errors if has_errors else is_leader or None
     return {
         "source": From.ENDPOINT_STATUS,
@@ -125,7 +127,7 @@ def _hash(answer: Answer) -> dict[str, Any]:
     }
 
 
-def _said_in(answer: Answer) -> dict[str, Any]:
+def _status_fields(answer: Answer) -> dict[str, Any]:
     """Return an answer's `MemberStatus` fields. Its columns tell which command gave it."""
     cells = answer.cells
     if "RAFT INDEX" in cells:
@@ -146,7 +148,7 @@ def _said_in(answer: Answer) -> dict[str, Any]:
 
 def statuses_of(answers: list[Answer], time_us: int) -> Iterator[tuple[int, MemberStatus]]:
     """Yield the status in each of one file's answers, with its line."""
-    said = [(answer, fields) for answer in answers if (fields := _said_in(answer))]
+    said = [(answer, fields) for answer in answers if (fields := _status_fields(answer))]
     # With the wrong certificates no endpoint answers. So silence counts only if another did.
     answering = {fields["source"] for _, fields in said if fields.get("is_running")}
     raised = tuple(sorted({alarm for _, fields in said for alarm in fields.get("alarms") or ()}))

@@ -35,7 +35,7 @@ _CERTIFICATES = (
 )
 # A log names the file, so its name must leave no doubt that it is public.
 _PUBLIC_CERTIFICATE = re.compile(r"/(?:[\w.@-]+/)*(?![\w.@-]*key)[\w.@-]+\.(?:crt|pem|cer)", re.I)
-_MOST_CERTIFICATES = 12
+_MAX_CERTIFICATES = 12
 
 
 def _output(disk: Disk, *command: str) -> str:
@@ -59,9 +59,10 @@ class Manifest:
     def __init__(self, disk: Disk) -> None:
         self.path = text = ""
         for path in (MANIFEST, MANIFEST_SET_ASIDE):
-            if not self.path and _paths(disk, path):
+            if _paths(disk, path):
                 self.path = path
                 text = _output(disk, "head", "-c", str(_MAX_MANIFEST_BYTES), path)
+                break
         self.flags = {name: value or "true" for name, value in _FLAGS.findall(text)}
         self.version = next(iter(_IMAGE_VERSION.findall(text)), "")
 
@@ -69,7 +70,7 @@ class Manifest:
     def quota_bytes(self) -> int | None:
         given = self.flags.get("quota-backend-bytes", "0")
         is_number = self.flags and re.fullmatch(r"[0-9]{1,18}", given)
-        return int(given) or DEFAULT_QUOTA_BYTES if is_number else None
+        return (int(given) or DEFAULT_QUOTA_BYTES) if is_number else None
 
     @property
     def is_set_aside(self) -> bool:
@@ -96,7 +97,7 @@ def _certificates_end_us(disk: Disk, named: list[str]) -> dict[str, int]:
     paths = [path for pattern in _CERTIFICATES for path in _paths(disk, pattern)]
     public = [path for path in dict.fromkeys(named + paths) if _PUBLIC_CERTIFICATE.fullmatch(path)]
     ends_us = {}
-    for path in public[:_MOST_CERTIFICATES]:
+    for path in public[:_MAX_CERTIFICATES]:
         said = _output(disk, "openssl", "x509", "-noout", "-enddate", "-in", path)
         try:
             end = datetime.strptime(said.strip(), "notAfter=%b %d %H:%M:%S %Y GMT")

@@ -21,9 +21,8 @@ class LiveFile:
         yield Text(self._statuses, line_of(status).encode())
 
     def add_scrape(self, text: bytes, time_us: int) -> Source:
-        heading = (
-            f"{datetime.fromtimestamp(time_us / 1e6, UTC):%Y-%m-%dT%H:%M:%S.%fZ} {SCRAPE_BEGINS}"
-        )
+        when = datetime.fromtimestamp(time_us / 1e6, UTC)
+        heading = f"{when:%Y-%m-%dT%H:%M:%S.%fZ} {SCRAPE_BEGINS}"
         # A file's last line is held back until more comes, so a scrape ends with one of no use.
         lines = [heading.encode(), *lines_to_keep(text).values(), b"# end", b""]
         yield Text(self._scrapes, b"\n".join(lines))

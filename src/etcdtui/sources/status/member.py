@@ -1,14 +1,10 @@
 """What one source said about one member at one moment, and the line that holds it."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated
 
 import msgspec
-
-from etcdtui.sources.events import End, LogFile, Source, Text
 
 DEFAULT_QUOTA_BYTES = 2**31
 
@@ -94,12 +90,3 @@ def status_in(line: str) -> MemberStatus | None:
         return msgspec.json.decode(line.partition(" status ")[2], type=MemberStatus)
     except msgspec.DecodeError:
         return None
-
-
-def status_file(log: LogFile, statuses: Iterable[tuple[int, MemberStatus]]) -> Source:
-    """Yield statuses as a file. Each comes with the number of the line that it was read from."""
-    numbered = list(statuses)
-    jumps = [(position, number) for position, (number, _) in enumerate(numbered, 1)]
-    log = replace(log, is_witness=True, is_status=True, line_jumps=jumps)
-    yield Text(log, "".join(line_of(status) for _, status in numbered).encode())
-    yield End(log)

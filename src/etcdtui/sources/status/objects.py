@@ -39,7 +39,7 @@ _NAMES = {
 _IDS = ("CLUSTER", "ID", "LEADER")
 _FIELD = re.compile(r'"(\w+)" : (.*)')
 _DOCUMENT = re.compile(r'^[ \t]*(\[\s*\{\s*"[Ee]ndpoint"|\{\s*"(?:header|members|alarms)")', re.M)
-_MOST_DOCUMENTS = 200  # each that is cut short is read to the file's end
+_MAX_DOCUMENTS = 200  # each that is cut short is read to the file's end
 
 
 def _cells(fields: dict[str, Any], ids_are_decimal: bool) -> dict[str, str]:
@@ -60,8 +60,8 @@ def answers_in_fields(lines: list[str]) -> Iterator[Answer]:
     for number, line in enumerate([*lines, ""], 1):
         if found := _FIELD.fullmatch(line.strip()):
             first = first if fields else number
-            is_again = found[1] in fields and found[1].endswith("URL")
-            fields[found[1]] = fields[found[1]] if is_again else found[2].strip().strip('"')
+            if not (found[1] in fields and found[1].endswith("URL")):  # the first URL is kept
+                fields[found[1]] = found[2].strip().strip('"')
         elif fields and not line.startswith("{"):  # the client's warnings come in between
             yield Answer(first, _cells(fields, ids_are_decimal=True))
             fields = {}
@@ -101,7 +101,7 @@ def answers_in_json(text: str, is_alarm_list: bool) -> Iterator[Answer]:
     if is_alarm_list and text.strip() == "{}":
         yield Answer(1, {"ALARM": ""})
     read_to = 0
-    for found in list(_DOCUMENT.finditer(text))[:_MOST_DOCUMENTS]:
+    for found in list(_DOCUMENT.finditer(text))[:_MAX_DOCUMENTS]:
         if found.start(1) < read_to:
             continue
         try:

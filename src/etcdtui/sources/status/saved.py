@@ -1,11 +1,12 @@
 """The saved output of etcdctl's and talosctl's status commands, alone or among a log's lines."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 
-from etcdtui.sources.events import LogFile, Notice, Source, Trouble
+from etcdtui.sources.events import End, LogFile, Notice, Source, Text, Trouble
 from etcdtui.sources.status.answers import statuses_of
-from etcdtui.sources.status.member import status_file
+from etcdtui.sources.status.member import line_of
 from etcdtui.sources.status.objects import answers_in_fields, answers_in_json
 from etcdtui.sources.status.tables import answers_in_text
 
@@ -18,7 +19,7 @@ _CLIENT_WARNING = re.compile(
     r'^\{"level":"\w+","ts":"([^"]+)".*(?:retry_interceptor|"logger":"(?:etcd-)?client").*$', re.M
 )
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_NAMED_SO = re.compile(r"(?:endpoint_?(?:status|health)|member_?list|alarm_?list)[^/]*$")
+_STATUS_FILE_NAME = re.compile(r"(?:endpoint_?(?:status|health)|member_?list|alarm_?list)[^/]*$")
 
 
 def _time_us(text: str, log: LogFile) -> int:
@@ -37,7 +38,8 @@ def has_log_records(data: bytes) -> bool:
 
 def saved_statuses(log: LogFile, data: bytes) -> Source:
     """Yield the statuses in a whole file, if there are any."""
-    if len(data) > MAX_STATUS_BYTES or not (_MARKS.search(data) or _NAMED_SO.search(log.path)):
+    has_status_name = _STATUS_FILE_NAME.search(log.path)
+    if len(data) > MAX_STATUS_BYTES or not (_MARKS.search(data) or has_status_name):
         return
     text = _COLOURS.sub("", data.decode("utf-8-sig", errors="replace"))
     lines = text.split("\n")
@@ -46,6 +48,9 @@ def saved_statuses(log: LogFile, data: bytes) -> Source:
     answers += answers_in_json(text, is_alarm_list)
     answers.sort(key=lambda answer: answer.line)
     if statuses := list(statuses_of(answers, _time_us(text, log))):
-        yield from status_file(log, statuses)
-    elif _NAMED_SO.search(log.path) and (failure := re.search(r"(?m)^Error: .{1,200}", text)):
+        jumps = list(enumerate((line for line, _ in statuses), 1))
+        log = replace(log, is_witness=True, is_status=True, line_jumps=jumps)
+        yield Text(log, "".join(line_of(status) for _, status in statuses).encode())
+        yield End(log)
+    elif has_status_name and (failure := re.search(r"(?m)^Error: .{1,200}", text)):
         yield Notice(Trouble.SILENT, log.path, f"holds only a command that failed. {failure[0]}")

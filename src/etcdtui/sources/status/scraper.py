@@ -9,17 +9,19 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from etcdtui.sources.disk import NOT_INSTALLED, Disk
 from etcdtui.sources.events import Notice, Origin, Source, Trouble
+from etcdtui.sources.following.follow import Part
 from etcdtui.sources.metrics import MAX_SCRAPE_BYTES
 from etcdtui.sources.status.host import time_us_on
 from etcdtui.sources.status.live import LiveFile
 from etcdtui.sources.status.member import From, MemberStatus
 
-APART_S = 5
-_PATIENCE_S = 10
-_HEALTH_PATIENCE_S = 3  # without a leader it answers at once; with one it reads a key
+_SCRAPE_INTERVAL_S = 5
+_TIMEOUT_S = 10
+_HEALTH_TIMEOUT_S = 3  # without a leader it answers at once; with one it reads a key
 _MAX_PORTS = 9
 _KUBEADM_PORT = 2381
 _LOOPBACK = re.compile(r"(?:^|http://)(?:127\.0\.0\.1|localhost|0\.0\.0\.0|\[::\]):(\d{1,5})")
@@ -47,40 +49,37 @@ class Target:
     is_own_host: bool  # otherwise the log may be a copy, and silence here proves nothing
 
 
-def _get(disk: Disk, url: str, patience_s: int) -> _Answer:
+def _get(disk: Disk, url: str, timeout_s: int) -> _Answer:
     # -q: no .curlrc. curl follows no redirect unless it is told to.
-    options = ("-q", "--silent", "--show-error", "--noproxy", "*", "--max-time", str(patience_s))
+    options = ("-q", "--silent", "--show-error", "--noproxy", "*", "--max-time", str(timeout_s))
     limit = ("--max-filesize", str(MAX_SCRAPE_BYTES))
     run = disk.run(("curl", *options, *limit, "--write-out", "\n%{http_code}", url))
     text, tail = b"", b""
     for chunk in run.output:
         text += chunk[: MAX_SCRAPE_BYTES + 8 - len(text)]
         tail = (tail + chunk)[-3:]
-    if run.status:
-        reasons = {
-            NOT_INSTALLED: "curl is not installed",
-            _REFUSED: "nothing listens on that port",
-            _CUT_SHORT: "the answer was cut short",
-            _NOT_HTTP: "the answer is not HTTP",
-            _TOO_LARGE: f"the answer is over the limit of {MAX_SCRAPE_BYTES >> 20} MiB",
-            _TIMED_OUT: "the answer stopped half-way"
-            if text[:-4]
-            else f"no answer in {patience_s} s",
-        }
-        error = reasons.get(run.status) or run.errors.strip() or f"curl failed with {run.status}"
-        return _Answer(
-            error=error, is_silent=run.status in (_REFUSED, _TIMED_OUT) and not text[:-4]
-        )
-    return _Answer(text[:-4], int(tail) if tail.isdigit() else 0)
+    body = text[: -len(b"\n200")]
+    if not run.status:
+        return _Answer(body, int(tail) if tail.isdigit() else 0)
+    reasons = {
+        NOT_INSTALLED: "curl is not installed",
+        _REFUSED: "nothing listens on that port",
+        _CUT_SHORT: "the answer was cut short",
+        _NOT_HTTP: "the answer is not HTTP",
+        _TOO_LARGE: f"the answer is over the limit of {MAX_SCRAPE_BYTES >> 20} MiB",
+        _TIMED_OUT: "the answer stopped half-way" if body else f"no answer in {timeout_s} s",
+    }
+    error = reasons.get(run.status) or run.errors.strip() or f"curl failed with {run.status}"
+    return _Answer(error=error, is_silent=run.status in (_REFUSED, _TIMED_OUT) and not body)
 
 
 def _what_is_wrong(answer: _Answer) -> str:
     if answer.error:
         return answer.error
+    if 300 <= answer.http_status < 400:
+        return f"the answer was HTTP {answer.http_status}, a redirect, which we don't follow"
     if answer.http_status != 200:
-        is_redirect = 300 <= answer.http_status < 400
-        how = ", a redirect, which we don't follow" if is_redirect else ""
-        return f"the answer was HTTP {answer.http_status}{how}"
+        return f"the answer was HTTP {answer.http_status}"
     if b"etcd_server_id" not in answer.body:
         return "the answer is not etcd's metrics"
     # Without a length to go by, curl takes a closed connection for the end.
@@ -89,7 +88,7 @@ def _what_is_wrong(answer: _Answer) -> str:
 
 def _alarms(disk: Disk, port: int) -> tuple[str, ...] | None:
     """Return the alarms that /health names, or None if it fails for another reason."""
-    body = _get(disk, f"http://127.0.0.1:{port}/health", _HEALTH_PATIENCE_S).body
+    body = _get(disk, f"http://127.0.0.1:{port}/health", _HEALTH_TIMEOUT_S).body
     if named := re.findall(rb"ALARM (NOSPACE|CORRUPT)", body):
         return tuple(alarm.decode() for alarm in named)
     return () if re.search(rb'"health": ?"true"', body) else None
@@ -98,7 +97,7 @@ def _alarms(disk: Disk, port: int) -> tuple[str, ...] | None:
 def scrape(disk: Disk, target: Target) -> Source:
     """Scrape once. A failure is both told and kept, so that it can't pass for an all-clear."""
     url = f"http://127.0.0.1:{target.port}/metrics"
-    answer = _get(disk, url, _PATIENCE_S)
+    answer = _get(disk, url, _TIMEOUT_S)
     error = _what_is_wrong(answer)
     time_us = time_us_on(disk)
     if error:
@@ -141,22 +140,13 @@ def target_of(
         ports.append(_KUBEADM_PORT)
     if not ports:
         return None
-    is_own_host = (
-        found or bool(origin.host) or _has_address(settings.get("initial-advertise-peer-urls", ""))
-    )
+    peer_urls = settings.get("initial-advertise-peer-urls", "")
+    is_own_host = found or bool(origin.host) or _has_address(peer_urls)
     file = LiveFile(f"{origin.host}:http://127.0.0.1:{ports[0]}/metrics".removeprefix(":"), origin)
     return Target(ports[0], log_path, settings.get("name", ""), file, is_own_host)
 
 
-def one_for_each_port(disk: Disk, targets: list[Target | None]) -> tuple[list[Target], Source]:
-    """Return the last target of each port, and the notice that is due if there is none."""
-    by_port = {target.port: target for target in targets if target}
-    text = f"no metrics: the logs name no plain HTTP port on loopback; {_BY_HAND}"
-    notices = [Notice(Trouble.NOTE, disk.host, text)] if targets and not by_port else []
-    return list(by_port.values())[-_MAX_PORTS:], iter(notices)
-
-
-class Again:
+class Repeated:
     """Repeats a request every so often, while following."""
 
     def __init__(self, ask: Callable[[], Source], every_s: float) -> None:
@@ -169,8 +159,16 @@ class Again:
             self._due_s = time.monotonic() + self._every_s  # from its end, so a sick host gets rest
 
 
-def scrape_twice(disk: Disk, targets: list[Target]) -> Source:
-    """Scrape each target, and again those that answered: the difference shows the present."""
+def scrape_targets(disk: Disk, named: list[Target | None], followed: list[Part]) -> Source:
+    """Scrape the last target of each port, and add it to `followed` to be scraped from then on.
+
+    Those that answer are scraped twice now, since only the difference shows the present.
+    """
+    by_port = {target.port: target for target in named if target}
+    if named and not by_port:
+        text = f"no metrics: the logs name no plain HTTP port on loopback; {_BY_HAND}"
+        yield Notice(Trouble.NOTE, disk.host, text)
+    targets = list(by_port.values())[-_MAX_PORTS:]
     answered = []
     for target in targets:
         events = list(scrape(disk, target))
@@ -178,6 +176,7 @@ def scrape_twice(disk: Disk, targets: list[Target]) -> Source:
         if not isinstance(events[0], Notice):
             answered.append(target)
     if answered:
-        time.sleep(APART_S)
+        time.sleep(_SCRAPE_INTERVAL_S)
     for target in answered:
         yield from scrape(disk, target)
+    followed += [Repeated(partial(scrape, disk, target), _SCRAPE_INTERVAL_S) for target in targets]

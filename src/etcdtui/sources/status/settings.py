@@ -11,6 +11,7 @@ _URL_LISTS = re.compile(_URLS + rb"[=\\\": \[]+([^ \]]{1,400})")
 _URLS_IN_TEXT = re.compile(rb"listening for (metrics|client) (?:requests )?on ([^ \n]{1,100})")
 _DATA_FOLDER = re.compile(rb'(?:data-dir\\*": ?\\*"|data dir = )(/[^"\\\n]{1,300})')
 _TLS = re.compile(rb"(peer ?TLS|[cC]lient ?TLS)[^\n]{0,40}?cert = ([^,\n]*), key = ([^,\n]*)")
+# Text with none of these is skipped: that takes 2 ms a MiB, where the patterns take 30 ms.
 _MARKS = (b"listen", b"data-dir", b"data dir = ", b"cert = ")
 
 

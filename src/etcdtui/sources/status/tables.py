@@ -35,11 +35,8 @@ def _simple(line: str) -> dict[str, str]:
             # Only the errors, which come last but for 3.6's downgrade, can hold a comma.
             return dict(zip(names, f"{line} ".split(", ", len(names) - 1), strict=False))
     if found := _HEALTH.match(line):
-        return {
-            "ENDPOINT": found[1],
-            "HEALTH": str(not found[2]),
-            "ERROR": found[3] * bool(found[2]),
-        }
+        error = found[3] if found[2] else ""
+        return {"ENDPOINT": found[1], "HEALTH": str(not found[2]), "ERROR": error}
     if found := _FAILED.match(line):
         return {"ENDPOINT": found[1], "FAILED": found[2]}
     return {"ALARM": found[1]} if (found := _ALARM.match(line)) else {}
