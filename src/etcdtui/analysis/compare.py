@@ -65,13 +65,13 @@ def _ranked(selection: Selection, counts: Column, expected: Column) -> list[Comp
     records = selection.records
     sums: dict[str, Column] = {}
     levels: dict[str, Level] = {}
-    for number in np.flatnonzero(
-        wanted_kinds(selection.query, records) & counts.any(axis=1)
-    ).tolist():
+    is_shown = wanted_kinds(selection.query, records) & counts.any(axis=1)
+    for number in np.flatnonzero(is_shown).tolist():
         level, _, template, *_ = records.kinds[number]  # callers move between versions
         sums[template] = sums.get(template, 0) + counts[number]
         levels[template] = max(level, levels.get(template, level))
-    scored, of_starts = [], _written_at_starts(records)
+    of_starts = _written_at_starts(records)
+    scored = []
     for template, row in sums.items():
         excess = (row / row.sum() - expected) / np.maximum(1 - expected, 1e-9)
         # A much longer log may be the only one to have lasted until some rare, regular message.
@@ -79,13 +79,10 @@ def _ranked(selection: Selection, counts: Column, expected: Column) -> list[Comp
         excess[is_longer & (expected ** row.sum() > _BY_CHANCE)] = 0
         column = int(excess.argmax())
         # Lopsidedness counts most; among equals, the frequent and the severe.
-        score = (
-            excess[column] ** 2 * np.log1p(row.sum()) * (2 if levels[template] >= Level.WARN else 1)
-        )
+        level = levels[template]
+        score = excess[column] ** 2 * np.log1p(row.sum()) * (2 if level >= Level.WARN else 1)
         standout = column if excess[column] >= 0.6 else None
-        comparison = Comparison(
-            template, levels[template], row.tolist(), standout, template in of_starts
-        )
+        comparison = Comparison(template, level, row.tolist(), standout, template in of_starts)
         scored.append((-score, -row.sum(), comparison))
     return [comparison for *_, comparison in sorted(scored, key=lambda each: each[:2])]
 

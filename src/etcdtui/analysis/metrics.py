@@ -54,9 +54,8 @@ class Histogram:
 
     def since(self, earlier: "Histogram") -> "Histogram":
         buckets = {ms: n - earlier.at_most_ms.get(ms, 0) for ms, n in self.at_most_ms.items()}
-        return Histogram(
-            self.row, self.total_ms - earlier.total_ms, self.count - earlier.count, buckets
-        )
+        total_ms = self.total_ms - earlier.total_ms
+        return Histogram(self.row, total_ms, self.count - earlier.count, buckets)
 
     @property
     def mean_ms(self) -> float:
@@ -104,6 +103,9 @@ class MemberMetrics:
     periods: list[Period]  # since the process started, then between two scrapes if there are two
 
 
+_Scrape = tuple[MemberStatus, Period]
+
+
 def _status(gauges: Mapping[str, float], member: str, time_us: int, **said: Any) -> MemberStatus:
     """Return what a scrape's gauges say of its member. One that answers is running."""
     for name, field_name in _FLAGS.items():
@@ -113,7 +115,7 @@ def _status(gauges: Mapping[str, float], member: str, time_us: int, **said: Any)
     return MemberStatus(From.METRICS, time_us, member_id=member, is_running=True, **said)
 
 
-def _scrape(log: LogFile, time_us: int, lines: Mapping[int, str]) -> tuple[MemberStatus, Period]:
+def _scrape(log: LogFile, time_us: int, lines: Mapping[int, str]) -> _Scrape:
     from prometheus_client.parser import text_string_to_metric_families
 
     identifier, version = "", ""
@@ -121,9 +123,8 @@ def _scrape(log: LogFile, time_us: int, lines: Mapping[int, str]) -> tuple[Membe
     alarms: set[str] = set()
     period = Period(to_us=time_us, is_saved="://127.0.0.1:" not in log.path)
     for row, line in lines.items():
-        for sample in (
-            s for family in text_string_to_metric_families(line) for s in family.samples
-        ):
+        families = text_string_to_metric_families(line)
+        for sample in (each for family in families for each in family.samples):
             name, _, part = sample.name.rpartition("_")
             if not (isfinite(sample.value) and 0 <= sample.value < 1e15):
                 raise ValueError(sample.name)
@@ -161,11 +162,9 @@ class ScrapeReader:
     """Reads each scrape once, however many more come while following."""
 
     def __init__(self) -> None:
-        self._read: dict[tuple[int, int], tuple[MemberStatus, Period] | None] = {}
+        self._read: dict[tuple[int, int], _Scrape | None] = {}
 
-    def _scrapes(
-        self, records: Records
-    ) -> Iterator[tuple[LogFile, int, tuple[MemberStatus, Period] | None]]:
+    def _scrapes(self, records: Records) -> Iterator[tuple[LogFile, int, _Scrape | None]]:
         for stream in (each for each in records.streams if each.file.log.is_scrape):
             log, rows = stream.file.log, np.flatnonzero(records.stream == stream.number)
             # Each of our own begins with a line that has its time.

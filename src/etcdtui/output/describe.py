@@ -1,10 +1,10 @@
 """How results are worded and tabulated, shared by the commands and the panes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isinf
 
 from etcdtui import units
-from etcdtui.analysis.cluster.members import names
+from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.config.diff import ConfigColumn
 from etcdtui.analysis.metrics import (
     COMMIT_LIMIT_MS,
@@ -39,11 +39,9 @@ FILE_TIME = "the file's modification time"
 
 
 def group_name(group: Group, by: str, naming: DisplayNames) -> str:
-    return (
-        f"{group.name} at {naming.clock(group.start_us, True, True)}"
-        if by == "stall"
-        else group.name
-    )
+    if by == "stall":
+        return f"{group.name} at {naming.clock(group.start_us, date=True, millis=True)}"
+    return group.name
 
 
 def group_cells(group: Group) -> list[str]:
@@ -108,10 +106,8 @@ def confidence_text(finding: Finding) -> str:
 
 def is_file_time(records: Records, row: int, start_us: int, end_us: int) -> bool:
     """Return whether this time comes from the row's file, since the row itself states none."""
-    return (
-        records.has_file_time(row)
-        and start_us - SECOND_US <= int(records.time_us[row]) <= end_us + SECOND_US
-    )
+    is_then = start_us - SECOND_US <= int(records.time_us[row]) <= end_us + SECOND_US
+    return records.has_file_time(row) and is_then
 
 
 def when_text(finding: Finding, records: Records, naming: DisplayNames) -> str:
@@ -129,20 +125,15 @@ def occurrence_texts(finding: Finding, naming: DisplayNames) -> list[str]:
     if len(occurrences) == 1 or finding.is_condition:
         return []
     is_said = {each.evidence.text for each in occurrences} <= {e.text for e in finding.evidence}
-    if is_said and len(occurrences) <= _OCCURRENCES_SHOWN:
-        return [
-            f"It happened {len(occurrences):,} times:",
-            *(
-                f"{naming.window(each.start_us, each.end_us)} on "
-                f"{names(each.members) or 'the cluster'}"
-                for each in occurrences
-            ),
-        ]
-    latest = ", most recently" if len(occurrences) > _OCCURRENCES_SHOWN else ""
-    texts = [f"It happened {len(occurrences):,} times{latest}:"]
+    is_cut = len(occurrences) > _OCCURRENCES_SHOWN
+    texts = [f"It happened {len(occurrences):,} times{', most recently' if is_cut else ''}:"]
     for each in occurrences[-_OCCURRENCES_SHOWN:]:
-        led_to = f". Led to: {', '.join(each.led_to)}" if each.led_to else ""
-        texts.append(f"{naming.window(each.start_us, each.end_us)}: {each.evidence.text}{led_to}")
+        when = naming.window(each.start_us, each.end_us)
+        if is_said and not is_cut:
+            texts.append(f"{when} on {names(each.members) or 'the cluster'}")
+        else:
+            led_to = f". Led to: {', '.join(each.led_to)}" if each.led_to else ""
+            texts.append(f"{when}: {each.evidence.text}{led_to}")
     return texts
 
 
@@ -171,24 +162,26 @@ def _timing(times: Histogram, limit_ms: float) -> str:
     return f"{_p99(times)}{too_slow} (mean {units.duration(times.mean_ms)})"
 
 
+def metrics_in_scope(report: Report) -> Iterator[tuple[Member, list[Period]]]:
+    for facts in report.clusters_in_scope:
+        for member, metrics in facts.metrics.items():
+            if report.scope.has(member.node):
+                yield member, metrics.periods
+
+
 def latest_percentile_rows(report: Report) -> list[list[str]]:
     """Return a short row for each scraped member: between its scrapes, or else since its start."""
     rows = []
-    for facts in report.clusters_in_scope:
-        for member, metrics in facts.metrics.items():
-            period = (
-                metrics.periods[-1] if metrics.periods[-1].wal_sync.count else metrics.periods[0]
-            )
-            link = max(period.round_trips.values(), key=lambda t: t.mean_ms, default=Histogram())
-            limited = zip(
-                (period.wal_sync, period.commit, link), _METRIC_LIMITS_MS.values(), strict=True
-            )
-            cells = [
-                _p99(times) + " !" * _is_too_slow(times, limit_ms) if times.count else "-"
-                for times, limit_ms in limited
-            ]
-            when = "since its start" if period is metrics.periods[0] else "between scrapes"
-            rows += [[member.name, *cells, when]] if report.scope.has(member.node) else []
+    for member, periods in metrics_in_scope(report):
+        period = periods[-1] if periods[-1].wal_sync.count else periods[0]
+        link = max(period.round_trips.values(), key=lambda t: t.mean_ms, default=Histogram())
+        timings = (period.wal_sync, period.commit, link)
+        cells = [
+            _p99(times) + " !" * _is_too_slow(times, limit_ms) if times.count else "-"
+            for times, limit_ms in zip(timings, _METRIC_LIMITS_MS.values(), strict=True)
+        ]
+        when = "since its start" if period is periods[0] else "between scrapes"
+        rows.append([member.name, *cells, when])
     return [["MEMBER", *_METRIC_LIMITS_MS, "PERIOD"], *rows] if rows else []
 
 
@@ -202,22 +195,18 @@ def _slowest_link(period: Period, member_names: Mapping[str, str]) -> str:
 def metric_rows(report: Report, naming: DisplayNames) -> list[list[str]]:
     """Return a table of each member's 99th percentiles, with etcd's limits in its headings."""
     rows = []
-    for facts in report.clusters_in_scope:
-        for member, metrics in facts.metrics.items():
-            for period in metrics.periods if report.scope.has(member.node) else ():
-                cells = [
-                    _timing(period.wal_sync, SYNC_LIMIT_MS),
-                    _timing(period.commit, COMMIT_LIMIT_MS),
-                    _slowest_link(period, report.member_names),
-                ]
+    for member, periods in metrics_in_scope(report):
+        for period in periods:
+            wal_sync = _timing(period.wal_sync, SYNC_LIMIT_MS)
+            commit = _timing(period.commit, COMMIT_LIMIT_MS)
+            link = _slowest_link(period, report.member_names)
+            if not period.is_saved:
                 when = naming.window(period.from_us, period.to_us)
-                if period.is_saved:
-                    when = (
-                        f"its start, {naming.clock(period.from_us, date=True)}, to the scrape"
-                        if period is metrics.periods[0]
-                        else "between the two scrapes"
-                    )
-                rows.append([member.name, *cells, when])
+            elif period is periods[0]:
+                when = f"its start, {naming.clock(period.from_us, date=True)}, to the scrape"
+            else:
+                when = "between the two scrapes"
+            rows.append([member.name, wal_sync, commit, link, when])
     limits = (f"{name} P99 (LIMIT {ms} ms)" for name, ms in _METRIC_LIMITS_MS.items())
     return [["METRICS", *limits, "PERIOD"], *rows] if rows else []
 

@@ -48,6 +48,9 @@ class Export:
     def _marked(self, kind: type[T]) -> list[T]:
         return [mark.subject for mark in self.marks if isinstance(mark.subject, kind)]
 
+    def _all_findings(self) -> list[AdvisedFinding]:
+        return self.findings + self._marked(AdvisedFinding)
+
     def _all_requests(self) -> Iterator[Request]:
         return chain(self._marked(Request), *(make() for make in self._requests))
 
@@ -77,9 +80,8 @@ class Export:
         for rows in self.tables:
             yield from markdown.table(rows)
         if self._rows:
-            yield from markdown.code(
-                record_text.raw_lines(records, map(int, chain(*self._rows)), True)
-            )
+            lines = record_text.raw_lines(records, map(int, chain(*self._rows)), placed=True)
+            yield from markdown.code(lines)
         if not self.report:  # a postmortem's reader has neither this program nor those paths
             yield from ("To see this again:", "")
             yield from markdown.code(map(visible, self.commands))
@@ -90,31 +92,21 @@ class Export:
             yield visible(f"# Note on {self.records.place(mark.row)}: {mark.note}")
         for rows in self.tables:
             yield from (f"# {line}" for line in text.table(rows))
-        found = (
-            row for finding in self.findings + self._marked(AdvisedFinding) for row in finding.rows
-        )
+        found = (row for finding in self._all_findings() for row in finding.rows)
         cited = chain(found, (row for request in self._all_requests() for row in request.rows))
         yield from record_text.raw_lines(self.records, chain(cited, self._all_rows()), placed=True)
 
     def _json(self) -> Iterator[str]:
         records = self.records
         yield f'{{"commands": {dumps(self.commands)}'
-        for name, items in (
-            (
-                "findings",
-                (
-                    json.finding_object(f, records)
-                    for f in self.findings + self._marked(AdvisedFinding)
-                ),
-            ),
-            (
-                "requests",
-                (request_text.request_object(records, request) for request in self._all_requests()),
-            ),
-            ("records", self._record_objects()),
-            ("notes", (json.note_object(mark, records) for mark in self.marks if mark.note)),
-            ("tables", iter(self.tables)),
-        ):
+        sections: dict[str, Iterable[object]] = {
+            "findings": (json.finding_object(each, records) for each in self._all_findings()),
+            "requests": (request_text.request_object(records, r) for r in self._all_requests()),
+            "records": self._record_objects(),
+            "notes": (json.note_object(mark, records) for mark in self.marks if mark.note),
+            "tables": self.tables,
+        }
+        for name, items in sections.items():
             yield f', "{name}": ['
             yield from (f"{',' if at else ' '} {dumps(item)}" for at, item in enumerate(items))
             yield "]"

@@ -45,12 +45,15 @@ def _write_lines(records: Records, rows: Column, member: IO[bytes]) -> list[tupl
         some = rows[start : start + _ROWS_AT_ONCE]
         texts: list[str] = []
         for row, line in zip(some.tolist(), records.line[some].tolist(), strict=True):
-            breaks, fewest = line - real_line, 1 if texts or start else 0
+            breaks = line - real_line
+            fewest = 1 if texts or start else 0
             if not fewest <= breaks <= _BLANK_LINES_KEPT + 1:
                 breaks = fewest
                 jumps.append((stored_line + breaks, line))
-            texts.append(text := "\n" * breaks + (raw := records.raw(row)))
-            stored_line, real_line = stored_line + text.count("\n"), line + raw.count("\n")
+            raw = records.raw(row)
+            texts.append("\n" * breaks + raw)
+            stored_line += breaks + raw.count("\n")
+            real_line = line + raw.count("\n")
         member.write("".join(texts).encode(errors="replace"))
     member.write(b"\n")
     return jumps
@@ -71,20 +74,18 @@ def _store(archive: zipfile.ZipFile, records: Records) -> Iterator[tuple[LogFile
         name = f"logs/{number}-{re.sub(r'[.](gz|zst|xz|bz2)$', '', plain_name)}"
         with archive.open(name, "w", force_zip64=True) as member:
             jumps = _write_lines(records, rows, member)
-        yield (
-            log,
-            {
-                "member": name,
-                "role": _role(log),
-                "path": log.path.encode(errors="replace").decode(),
-                "source": sources.setdefault(log.origin, len(sources)),
-                "name": log.origin.name,
-                "host": log.origin.host,
-                "modified_s": max(0, int(log.modified_s)),
-                "timezone": name_of_zone(log.zone),
-                "line_jumps": jumps,
-            },
-        )
+        entry = {
+            "member": name,
+            "role": _role(log),
+            "path": log.path.encode(errors="replace").decode(),
+            "source": sources.setdefault(log.origin, len(sources)),
+            "name": log.origin.name,
+            "host": log.origin.host,
+            "modified_s": max(0, int(log.modified_s)),
+            "timezone": name_of_zone(log.zone),
+            "line_jumps": jumps,
+        }
+        yield log, entry
 
 
 def _mark_entry(

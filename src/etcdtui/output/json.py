@@ -7,7 +7,7 @@ from etcdtui.analysis.config.diff import ConfigDiff
 from etcdtui.analysis.metrics import Histogram
 from etcdtui.analysis.requests.groups import Group
 from etcdtui.index.storage.records import Records
-from etcdtui.output.describe import is_file_time
+from etcdtui.output.describe import is_file_time, metrics_in_scope
 from etcdtui.output.marks import Mark
 from etcdtui.output.plan import step_object
 from etcdtui.output.safe import Object
@@ -136,10 +136,8 @@ def _metric_objects(report: Report) -> list[Object]:
             ],
             "late_heartbeats": int(period.late_heartbeats),
         }
-        for facts in report.clusters_in_scope
-        for member, metrics in facts.metrics.items()
-        if report.scope.has(member.node)
-        for period in metrics.periods
+        for member, periods in metrics_in_scope(report)
+        for period in periods
     ]
 
 

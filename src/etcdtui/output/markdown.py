@@ -40,9 +40,8 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 def quoted_records(records: Records, rows: Iterable[int]) -> Iterator[str]:
     """Yield a code block with the start of each record, after its file and line."""
     lines = (visible(f"{short_place(records, row)}: {records.raw(row)}") for row in rows)
-    return code(
-        line if len(line) <= _MAX_LINE_CHARS else line[:_MAX_LINE_CHARS] + "…" for line in lines
-    )
+    cut = (f"{line[:_MAX_LINE_CHARS]}…" if len(line) > _MAX_LINE_CHARS else line for line in lines)
+    return code(cut)
 
 
 def step_lines(steps: Sequence[Step]) -> Iterator[str]:

@@ -63,12 +63,11 @@ def event_mark(event: HistoryEvent) -> Mark:
 
 
 def to_save(marks: Iterable[Mark], records: Records) -> list[SavedMark]:
-    return [
-        anchored(
-            SavedMark(mark.kind, "", 0, mark.time_us, mark.title, mark.note), records, mark.row
-        )
-        for mark in marks
-    ]
+    saved = []
+    for mark in marks:
+        unplaced = SavedMark(mark.kind, "", 0, mark.time_us, mark.title, mark.note)
+        saved.append(anchored(unplaced, records, mark.row))
+    return saved
 
 
 def _made_anew(saved: SavedMark, row: int, report: Report, naming: DisplayNames) -> Mark:

@@ -8,6 +8,7 @@ from datetime import UTC, tzinfo
 from etcdtui.parsing.gotime import to_the_microsecond
 from etcdtui.units import FOREVER_US
 
+_TIME_AT = len("2026-09-18 ")
 _HEX_ID = re.compile(r"\b[0-9a-f]{12,16}\b")
 
 
@@ -23,14 +24,15 @@ class DisplayNames:
         return "UTC" if self.zone is UTC else "local"
 
     def clock(self, time_us: int, date: bool = False, millis: bool = False) -> str:
-        return to_the_microsecond(time_us, self.zone)[0 if date else 11 : -3 if millis else -7]
+        text = to_the_microsecond(time_us, self.zone)  # 2026-09-18 15:16:00.123456
+        return text[0 if date else _TIME_AT : -3 if millis else -7]
 
     def window(self, start_us: int, end_us: int, date: bool = True) -> str:
         start, end = self.clock(start_us, date=True), self.clock(end_us, date=True)
         if start[:10] != end[:10]:
             return f"{start} to {end}" if date else f"{start[5:16]} to {end[5:16]}"
-        shown = start if date else start[11:]
-        return shown if start == end else f"{shown} to {end[11:]}"
+        shown = start if date else start[_TIME_AT:]
+        return shown if start == end else f"{shown} to {end[_TIME_AT:]}"
 
     def range_text(self, range_us: tuple[int, int]) -> str:
         """Return in words what `since` and `until` were taken to mean."""

@@ -47,17 +47,11 @@ def _timeline(report: Report, marks: Sequence[Mark], naming: DisplayNames) -> It
     """Yield a table of the history's latest events and every mark."""
     records, history = report.records, in_short(events(report), with_faults=True)
     marked = {(mark.row, mark.title) for mark in marks}
-    entries = [
-        (
-            each.time_us,
-            describe.event_time(each, records, naming),
-            each.member.described,
-            each.text,
-            "",
-        )
-        for each in history[-_MOST_EVENTS:]
-        if (each.row, each.text) not in marked
-    ]
+    entries = []
+    for event in history[-_MOST_EVENTS:]:
+        if (event.row, event.text) not in marked:
+            time = describe.event_time(event, records, naming)
+            entries.append((event.time_us, time, event.member.described, event.text, ""))
     for mark in marks:
         time, node = naming.clock(mark.time_us, True, True), records.node_at(mark.row)
         entries.append((mark.time_us, time, records.nodes[node].name, mark.title, mark.note))
@@ -71,9 +65,8 @@ def _timeline(report: Report, marks: Sequence[Mark], naming: DisplayNames) -> It
 
 def request_lines(request: Request, records: Records, naming: DisplayNames) -> Iterator[str]:
     summary = request_text.lines(records, [request], naming)
-    return markdown.code(
-        chain(summary, [""], record_text.raw_lines(records, request.rows, placed=True))
-    )
+    raw = record_text.raw_lines(records, request.rows, placed=True)
+    return markdown.code(chain(summary, [""], raw))
 
 
 def mark_lines(mark: Mark, records: Records, naming: DisplayNames) -> Iterator[str]:

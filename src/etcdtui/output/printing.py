@@ -17,21 +17,17 @@ RecordFormat = Callable[[Records, Rows], Iterable[str]]
 RequestFormat = Callable[[Records, Iterable[Request]], Iterable[str]]
 
 _WORTH_A_WORKER = 8000  # records
-# Slow requests are printed from all over the logs, so gathering them opens every page. That is
-# done for many at once, and at most so often.
-_GATHERED_BYTES, _MOST_GATHERINGS = 16 << 20, 24
-
-
-def _joined(lines: Iterable[str]) -> str:
-    return "\n".join(lines)
+# Slow requests come from all over the logs, so each batch opens every page and batches must be few.
+_LEAST_BATCH_BYTES = 16 << 20
+_MOST_BATCHES = 24
 
 
 def _format_records(records: Records, to_lines: RecordFormat) -> str:
-    return _joined(to_lines(records, np.arange(records.size, dtype=np.uint32)))
+    return "\n".join(to_lines(records, np.arange(records.size, dtype=np.uint32)))
 
 
 def _format_requests(requests: Requests, to_lines: RequestFormat) -> str:
-    return _joined(to_lines(requests.records, requests_at(requests, slice(None))))
+    return "\n".join(to_lines(requests.records, requests_at(requests, slice(None))))
 
 
 def records_text(
@@ -46,7 +42,7 @@ def _request_excerpts(requests: Requests, positions: Rows) -> Iterator[Requests]
     records = requests.records
     rows = np.stack([requests.table[name][positions] for name in SOURCES], axis=1)
     sizes_bytes = (records.length[rows] * (rows >= 0)).sum(axis=1)
-    at_once_bytes = max(_GATHERED_BYTES, int(sizes_bytes.sum()) // _MOST_GATHERINGS)
+    at_once_bytes = max(_LEAST_BATCH_BYTES, int(sizes_bytes.sum()) // _MOST_BATCHES)
     for many in parts_of(sizes_bytes, at_once_bytes, len(positions)):
         texts, taken = texts_of(records, rows[many][rows[many] >= 0]), 0
         for part in parts_of(sizes_bytes[many]):

@@ -18,24 +18,10 @@ from etcdtui.parsing.request_summary import is_of_a_request, request_summary
 from etcdtui.parsing.requests import text_of
 
 _TRACE_NUMBER = re.compile(r"^trace\[\d+\]")
-_FIRST_FIELDS = (
-    "remote-peer-id",
-    "peer-id",
-    "remote-member-id",
-    "to",
-    "alarm",
-    "error",
-    "exceeded-duration",
-)
-_NOISE = (
-    "local-member-id",
-    "logger",
-    "took",
-    "expected-duration",
-    "stacktrace",
-    "stack",
-    "cluster-id",
-)
+_PEER_FIELDS = ("remote-peer-id", "peer-id", "remote-member-id", "to")
+_FIRST_FIELDS = (*_PEER_FIELDS, "alarm", "error", "exceeded-duration")
+_SAME_ON_EVERY_LINE = ("local-member-id", "cluster-id", "logger", "expected-duration")
+_NOISE = (*_SAME_ON_EVERY_LINE, "took", "stacktrace", "stack")
 _MAX_CHARS = 2000
 _LEVEL_NAMES = list(map(str, Level))
 
@@ -95,9 +81,8 @@ def raw_lines(records: Records, rows: Iterable[int], placed: bool) -> Iterator[s
 
 def objects(records: Records, rows: Rows) -> list[Object]:
     times = [time_us and time_text(time_us) for time_us in map(records.own_time_us, rows.tolist())]
-    known = zip(
-        records.each(rows), times, records.node_names(rows), records.places(rows), strict=True
-    )
+    names = records.node_names(rows)
+    known = zip(records.each(rows), times, names, records.places(rows), strict=True)
     return [
         {
             "time": time,

@@ -73,9 +73,8 @@ def status_lines(report: Report, naming: DisplayNames) -> list[str]:
     """Return the verdict, what the sources can't show, the members' table, and the trends."""
     answer = Headline(visible(f"{str(health(report)).upper()}: {verdict(report)[0]}"))
     members = _table_of(status_rows(report, naming))
-    return _spaced(
-        [[answer, *map(prose, status_notes(report))], members, _table_of(trend_rows(report))]
-    )
+    opening = [answer, *map(prose, status_notes(report))]
+    return _spaced([opening, members, _table_of(trend_rows(report))])
 
 
 def _opening(report: Report) -> list[str]:

@@ -18,9 +18,8 @@ _SAME_TIME_US = 10 * MINUTE_US  # Kubernetes has the size logged every 5 minutes
 
 
 def _certificates_end_us(row: MemberRow) -> int | None:
-    return (
-        min(row.state.host.certificates_end_us.values(), default=None) if row.state.host else None
-    )
+    host = row.state.host
+    return min(host.certificates_end_us.values(), default=None) if host else None
 
 
 def _cells(row: MemberRow, naming: DisplayNames, with_date: bool) -> dict[str, str]:
@@ -31,17 +30,14 @@ def _cells(row: MemberRow, naming: DisplayNames, with_date: bool) -> dict[str, s
     sized = state.last_word_on("db_bytes")
     age_us = (row.as_of_us or 0) - sized.status.time_us if sized else 0
     age = f" ({units.duration(age_us / 1000)} earlier)" if age_us > _SAME_TIME_US else ""
-    share = (
-        f" ({state.db_bytes / state.quota_bytes:.0%})"
-        if state.db_bytes and state.quota_bytes
-        else ""
-    )
+    share = ""
+    if state.db_bytes and state.quota_bytes:
+        share = f" ({state.db_bytes / state.quota_bytes:.0%})"
+    as_of = naming.clock(row.as_of_us, date=with_date) if row.as_of_us else ""
     return {
         "MEMBER": row.member.described,
         "ROLE": row.role or ("no leader" if state.has_leader is False else "unknown"),
-        f"AS OF ({naming.zone_name})": naming.clock(row.as_of_us, date=with_date)
-        if row.as_of_us
-        else "",
+        f"AS OF ({naming.zone_name})": as_of,
         "FROM": f"{'saved ' * row.is_dated_by_file}{row.source or ''}".replace("endpoint ", ""),
         "INDEX": f"{state.raft_index:,}" if state.raft_index else "",
         "DB": units.size(state.db_bytes) + age if state.db_bytes else "",

@@ -29,9 +29,7 @@ def group_lines(groups: Iterable[Group], by: str, naming: DisplayNames) -> Itera
 def config_rows(
     diff: ConfigDiff, records: Records, naming: DisplayNames, everything: bool
 ) -> list[list[str]]:
-    titles = [
-        describe.column_title(column, diff.columns, records, naming) for column in diff.columns
-    ]
+    titles = [describe.column_title(each, diff.columns, records, naming) for each in diff.columns]
     rows = [["SETTING", *titles, ""]]
     for setting in diff.settings if everything else diff.having("differs"):
         texts = [setting_text(setting.name, value) for value in setting.values]

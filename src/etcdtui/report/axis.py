@@ -100,11 +100,8 @@ def _label(time_us: int, step_us: int, length_us: int, zone: tzinfo | None) -> s
 def _round_times(edges: Sequence[int], zone: tzinfo | None) -> Iterator[tuple[int, str]]:
     length_us, cells = edges[-1] - edges[0], len(edges) - 1
     for step_us in _STEPS_US:
-        if (
-            step_us * cells
-            >= (len(_label(edges[0], step_us, length_us, zone)) + (4 if cells > 50 else 2))
-            * length_us
-        ):
+        label_cells = len(_label(edges[0], step_us, length_us, zone)) + (4 if cells > 50 else 2)
+        if step_us * cells >= label_cells * length_us:
             break
     offset = to_datetime(edges[0], zone).utcoffset()
     offset_us = round(offset.total_seconds() * SECOND_US) if offset else 0
@@ -176,6 +173,5 @@ def axis_for(selection: Selection, cells: int, also: Sequence[Span] = ()) -> Axi
         for stream in node.streams
         if is_wanted and stream.first_us
     ]
-    return axis_over(
-        [span for span in (*spans, *also) if span[0] <= span[1]] or [records.span_us], cells
-    )
+    spans = [(first_us, last_us) for first_us, last_us in (*spans, *also) if first_us <= last_us]
+    return axis_over(spans or [records.span_us], cells)

@@ -35,9 +35,8 @@ def _ending(facts: Facts, run: Run, time_us: int) -> HistoryEvent:
     if run.ending == Ending.CRASHED:
         verb = _FAILED_START if run.start and run.failed_to_start else text
         text = f"{verb}: {wording.quoted(facts, run.end_row)}"
-    return HistoryEvent(
-        time_us, run.member, "stop" if run.ending in _STOPS else "crash", text, run.end_row
-    )
+    kind = "stop" if run.ending in _STOPS else "crash"
+    return HistoryEvent(time_us, run.member, kind, text, run.end_row)
 
 
 def _starts_and_ends(facts: Facts) -> Iterator[HistoryEvent]:
@@ -62,21 +61,15 @@ def _elections_and_members(facts: Facts) -> Iterator[HistoryEvent]:
             text += f" after {units.duration(term.leaderless_us / 1000)} without a leader"
         yield HistoryEvent(term.since_us, term.leader, "election", text, term.row)
     for seat in facts.membership.seats:
+        member = seat.member
         if seat.added_row is not None:
             role = "a member" if seat.votes_from_us == seat.added_us else "a learner"
-            yield HistoryEvent(
-                seat.added_us, seat.member, "member", f"added as {role}", seat.added_row
-            )
+            yield HistoryEvent(seat.added_us, member, "member", f"added as {role}", seat.added_row)
             if promoted := facts.seen(Topic.PROMOTED).about(seat.id):
-                yield HistoryEvent(
-                    promoted.first_us,
-                    seat.member,
-                    "member",
-                    "promoted to a full member",
-                    promoted.first_row,
-                )
+                text = "promoted to a full member"
+                yield HistoryEvent(promoted.first_us, member, "member", text, promoted.first_row)
         if seat.removed_row is not None:
-            yield HistoryEvent(seat.removed_us, seat.member, "member", "removed", seat.removed_row)
+            yield HistoryEvent(seat.removed_us, member, "member", "removed", seat.removed_row)
 
 
 def _links(facts: Facts) -> Iterator[HistoryEvent]:
@@ -93,13 +86,11 @@ def _storage(facts: Facts) -> Iterator[HistoryEvent]:
         for burst in facts.seen(topic).bursts(2 * SECOND_US):  # each member logs it
             alarm = "NOSPACE" if burst.saying(Problem.QUOTA) else "CORRUPT"
             member = facts.roster.on_node(int(burst["node"][0]))
-            yield HistoryEvent(
-                burst.first_us, member, "alarm", f"alarm {alarm} {verb}", burst.first_row
-            )
+            text = f"alarm {alarm} {verb}"
+            yield HistoryEvent(burst.first_us, member, "alarm", text, burst.first_row)
     ends = facts.seen(Topic.DEFRAG_END)
-    for time_us, node, row in zip(
-        *(ends[c].tolist() for c in ("time_us", "node", "row")), strict=True
-    ):
+    columns = (ends[name].tolist() for name in ("time_us", "node", "row"))
+    for time_us, node, row in zip(*columns, strict=True):
         took_ms = float(facts.records.took_ms[row])
         text = f"defragmented in {units.duration(took_ms)}" if took_ms > 0 else "defragmented"
         yield HistoryEvent(time_us, facts.roster.on_node(node), "defrag", text, row)
@@ -110,14 +101,10 @@ def _witnesses(facts: Facts) -> Iterator[HistoryEvent]:
     for node, own in facts.dated(facts.witnessed(*SAYINGS)).split_by("node").items():
         for burst in own.bursts(2 * SECOND_US):
             topic = next(topic for topic in SAYINGS if burst.of(topic))
-            said, text = burst.of(topic), SAYINGS[topic]
-            yield HistoryEvent(
-                said.first_us,
-                facts.roster.on_node(node),
-                "witness",
-                text[0].lower() + text[1:],
-                said.first_row,
-            )
+            said = burst.of(topic)
+            text = SAYINGS[topic][0].lower() + SAYINGS[topic][1:]
+            member = facts.roster.on_node(node)
+            yield HistoryEvent(said.first_us, member, "witness", text, said.first_row)
     for node, own in facts.dated(facts.witnessed(Topic.API_ERROR)).split_by("node").items():
         for burst in own.bursts(RETRY_GAP_US):
             text = f"the API server logged {units.count(len(burst), 'error')} from etcd"
@@ -132,9 +119,8 @@ def _faults(finding: Finding) -> Iterator[HistoryEvent]:
     for each in finding.occurrences:
         member = each.members[0] if len(each.members) == 1 else _WHOLE_CLUSTER
         rows = each.evidence.rows
-        yield HistoryEvent(
-            each.start_us, member, "fault", f"incident began: {finding.title}", rows[0]
-        )
+        text = f"incident began: {finding.title}"
+        yield HistoryEvent(each.start_us, member, "fault", text, rows[0])
         if each.is_over and each.end_us > each.start_us:
             lasted = wording.length(each.start_us, each.end_us)
             text = f"incident ended after {lasted}: {finding.title}"
@@ -167,7 +153,7 @@ def in_short(history: Sequence[HistoryEvent], with_faults: bool = False) -> list
     for event in (each for each in history if with_faults or not each.kind.startswith("fault")):
         own = latest[event.member]
         if own and own[-1][0].kind == "start" and event.text.startswith(_FAILED_START):
-            own.pop().clear()  # a failed start says that it started
+            own.pop().clear()  # "failed to start" already says that it started
         if own and own[-1][0].text == event.text:
             own[-1].append(event)
         else:

@@ -36,9 +36,8 @@ class Timeline:
 
 def _marks(report: Report, edges: Column) -> dict[int | None, dict[int, str]]:
     marks: dict[int | None, dict[int, str]] = {}
-    shown = (
-        e for e in events(report) if e.kind in _PROMINENCE and edges[0] <= e.time_us < edges[-1]
-    )
+    in_view = (event for event in events(report) if edges[0] <= event.time_us < edges[-1])
+    shown = (event for event in in_view if event.kind in _PROMINENCE)
     for event in sorted(shown, key=lambda event: _PROMINENCE.index(event.kind)):
         cell = int(edges.searchsorted(event.time_us, "right")) - 1
         marks.setdefault(event.member.node, {})[cell] = event.kind
@@ -67,9 +66,8 @@ def timeline(report: Report, axis: Axis) -> Timeline:
     edges, cells, table = np.array(axis.edges_us), axis.cells, report.requests.table
     cell = np.searchsorted(edges, table["start_us"], "right")  # 0 and cells + 1 are outside
     worst_ms = np.zeros((len(report.records.nodes), cells + 2), np.float32)
-    np.maximum.at(
-        worst_ms.ravel(), table["node"].astype(np.intp) * (cells + 2) + cell, table["took_ms"]
-    )
+    flat_cell = table["node"].astype(np.intp) * (cells + 2) + cell
+    np.maximum.at(worst_ms.ravel(), flat_cell, table["took_ms"])
     marks = _marks(report, edges)
     lanes = []
     api_errors = np.zeros(cells + 2, np.int64)

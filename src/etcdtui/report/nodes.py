@@ -44,11 +44,9 @@ class _Counts:
     def __init__(self, requests: Requests, scope: Scope) -> None:
         records, table, window = requests.records, requests.table, scope.window
         size = len(records.nodes)
-        edges = (
-            position_at(records.order, records.time_us, t)
-            for t in (window.since_us, window.until_us + 1)
-        )
-        rows = records.order[slice(*edges)]
+        first = position_at(records.order, records.time_us, window.since_us)
+        stop = position_at(records.order, records.time_us, window.until_us + 1)
+        rows = records.order[first:stop]
         nodes, levels = records.node_of(rows), records.level_of_kind[records.kind[rows]]
         self.records = np.bincount(nodes[levels != Level.OTHER], minlength=size)
         self.warnings = np.bincount(nodes[levels >= Level.WARN], minlength=size)

@@ -51,9 +51,8 @@ def _row(facts: Facts, member: Member) -> MemberRow:
     state = facts.states[member]
     said = state.last_word_on("is_running") or next(reversed(state.statuses), None)
     said = said if said and said.status.time_us else None
-    seats = [
-        s.id for s in facts.membership.seats if s.member is member and s.removed_us > facts.end_us
-    ]
+    own_seats = (seat for seat in facts.membership.seats if seat.member is member)
+    seats = [seat.id for seat in own_seats if seat.removed_us > facts.end_us]
     stated = state.last_word_on("member_id")
     ids = [int(stated.status.member_id, 16)] if stated else seats or member.ids
     return MemberRow(
@@ -112,9 +111,8 @@ def _out_of_date(facts: Facts) -> Iterator[BlindSpot]:
 def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
     states = facts.states
     yield from _out_of_date(facts)
-    present = [
-        m for m in facts.roster.members if facts.role_of(m) != "removed" and not m.is_unattributed
-    ]
+    members = (member for member in facts.roster.members if not member.is_unattributed)
+    present = [member for member in members if facts.role_of(member) != "removed"]
     for member in facts.unasked:
         text = f"{member.described} could not be asked: {states[member].why_unasked}."
         yield BlindSpot(text, hides_an_incident=True)
@@ -125,13 +123,11 @@ def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
     unknown = [m for m in present if states[m].is_running is None and m not in facts.unasked]
     if unknown := [m for m in unknown if states[m].has_leader is None]:
         verb, logs = ("are", "their logs") if unknown[1:] else ("is", "its log")
-        yield BlindSpot(
-            f"Nothing shows how {names(unknown)} {verb}. Add {logs}, or {_STATUS_OUTPUT}."
-        )
+        text = f"Nothing shows how {names(unknown)} {verb}. Add {logs}, or {_STATUS_OUTPUT}."
+        yield BlindSpot(text)
     elif facts.has_quorum is None and not facts.unasked:
-        yield BlindSpot(
-            f"Nothing shows whether there is a leader. Add --metrics, or {_STATUS_OUTPUT}."
-        )
+        text = f"Nothing shows whether there is a leader. Add --metrics, or {_STATUS_OUTPUT}."
+        yield BlindSpot(text)
     elif not facts.roster.is_complete:
         text = "There may be more members. To know them, add the output of etcdctl member list."
         yield BlindSpot(text, forbids_ok=len(present) == 1 or not facts.leader)
@@ -145,9 +141,8 @@ def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
 
 
 def blind_spots(report: Report) -> list[BlindSpot]:
-    return list(
-        dict.fromkeys(s for facts in report.clusters_in_scope for s in _blind_spots_of(facts))
-    )
+    spots = (spot for facts in report.clusters_in_scope for spot in _blind_spots_of(facts))
+    return list(dict.fromkeys(spots))
 
 
 def health(report: Report) -> Health:

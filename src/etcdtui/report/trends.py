@@ -76,9 +76,9 @@ def _database(report: Report) -> Trend:
     if not fullest:
         return Trend("Database", "no size is logged here; --metrics asks for it")
     growth, member = max(fullest, key=lambda each: each[0].share)
-    headline = units.size(growth.db_bytes) + (
-        f" on {member.name}" if report.clusters_in_scope[1:] else ""
-    )
+    headline = units.size(growth.db_bytes)
+    if len(report.clusters_in_scope) > 1:
+        headline += f" on {member.name}"
     if growth.quota_bytes:
         whose = "" if growth.is_quota_known else " default"
         headline += f", {growth.share:.0%} of{whose} quota"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member, capitalised
+from etcdtui.analysis.cluster.members import Member, capitalised, names
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Confidence, Finding, State
 from etcdtui.report.analyst import Report
@@ -21,14 +21,13 @@ _EARLY_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 
 
 def _some(members: Sequence[Member], last: str = "and") -> str:
     """Name the members, or count them where names would take a line."""
-    named = units.listed([member.described for member in members], last)
+    named = names(members, last)
     return named if len(members) == 1 or len(named) < MOST_CHARS // 4 else f"{len(members)} members"
 
 
 def _who_is_down(facts: Facts, already_named: set[Member]) -> Iterator[str]:
-    down = [
-        m for m in facts.roster.members if facts.role_of(m) == "down" and m not in already_named
-    ]
+    unnamed = (member for member in facts.roster.members if member not in already_named)
+    down = [member for member in unnamed if facts.role_of(member) == "down"]
     if down:
         outages = [outage for outage in facts.down_at_end if outage.member in down]
         is_sure = all(outage.is_start_known for outage in outages)
@@ -79,9 +78,8 @@ def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
     clusters = [facts for facts in report.clusters_in_scope if not is_before_scope(facts)]
     ongoing = [each for each in told if each.state == State.ONGOING]
     ongoing = ongoing if len(ongoing) <= _TOLD else ongoing[:1]
-    named = {
-        m for each in ongoing if CAUSES[Cause(each.cause)].says_it_is_down for m in each.members
-    }
+    of_downtime = (each for each in ongoing if CAUSES[Cause(each.cause)].says_it_is_down)
+    named = {member for each in of_downtime for member in each.members}
     is_lost_said = any(CAUSES[Cause(each.cause)].is_a_lost_quorum for each in ongoing)
     if len(clusters) == 1:
         yield from _who_is_down(clusters[0], named)
@@ -96,11 +94,8 @@ def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
 
 
 def _cost(findings: Sequence[Finding]) -> str:
-    impacts = [finding.impact for finding in findings]
-    failed, slow = (
-        sum(each.failed_requests for each in impacts),
-        sum(each.slow_requests for each in impacts),
-    )
+    failed = sum(finding.impact.failed_requests for finding in findings)
+    slow = sum(finding.impact.slow_requests for finding in findings)
     if failed:
         return f"{units.count(failed, 'request')} failed."
     return f"{units.count(slow, 'request')} {'was' if slow == 1 else 'were'} slow." if slow else ""
@@ -125,9 +120,8 @@ def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
     then = [f"Also: {open_rest[0].title}."] if len(open_rest) == 1 else []
     then += [f"{len(open_rest)} more things are wrong."] if open_rest[1:] else []
     if over:
-        then.append(
-            f"{units.count(len(over), 'other incident')} {'are' if over[1:] else 'is'} over."
-        )
+        verb = "are" if over[1:] else "is"
+        then.append(f"{units.count(len(over), 'other incident')} {verb} over.")
     return [f"{title}.", *unsure], [*then, _cost(alarms)]
 
 
@@ -147,12 +141,10 @@ def _is_it_calm(report: Report) -> Iterator[str]:
     has_logs = any(window.touches(n.first_us, n.last_us + MINUTE_US) for n in report.nodes)
     if report.hidden_incidents or report.digest.unread:
         return
-    if not has_logs and (report.nodes or not statuses):
-        yield (
-            "The logs don't cover this time."
-            if report.nodes
-            else "No member's own records were found."
-        )
+    if not has_logs and report.nodes:
+        yield "The logs don't cover this time."
+    elif not has_logs and not statuses:
+        yield "No member's own records were found."
     elif unasked := [m for facts in clusters for m in facts.unasked]:
         yield f"{_some(unasked)} could not be asked, so how things stand now is unknown."
     elif any(CAUSES[Cause(each.cause)].is_slowness for each in report.findings):
@@ -160,20 +152,14 @@ def _is_it_calm(report: Report) -> Iterator[str]:
         yield f"{what}, and the logs don't prove why."
     elif report.records.has_fragments:
         yield "These lines name no cause. That doesn't show that all is well."
-    elif not any(
-        facts.has_quorum is False or any(_who_is_down(facts, set())) for facts in clusters
-    ):
+    elif not any(f.has_quorum is False or any(_who_is_down(f, set())) for f in clusters):
         what = "these logs" if has_logs else "what the members said"
         what = what if window.is_everything else "this time. Other times were not examined"
         yield f"No incident stands out in {what}."
         if has_logs and not statuses and not report.starts and report.records.size < _FEW_LINES:
             yield "But so few lines can't show that all is well."
-        asked = {
-            each.member
-            for f in clusters
-            for each in f.statuses
-            if each.status.source != From.MEMBER_LIST
-        }
+        said = (each for facts in clusters for each in facts.statuses)
+        asked = {each.member for each in said if each.status.source != From.MEMBER_LIST}
         if has_logs and (missing := [m for f in clusters for m in f.unlogged if m not in asked]):
             who = _some(missing, "or").replace(" members", " other members")
             logs = "their logs" if missing[1:] else "its log"

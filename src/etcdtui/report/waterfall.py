@@ -13,10 +13,10 @@ from etcdtui.index.storage.columns import Column, Rows, Times, stretches
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.report.analyst import Report
 
-# Between two ends. Working through a queue takes a moment, and longer after a longer stall.
+# The gap between ends that still count as together. A longer stall's queue takes longer to drain.
 _LEAST_GAP_US, _GAP_SHARE, _MOST_GAP_US = 5000, 0.01, 50_000
 _MATTERING_SHARE = 0.05  # of the request's time. Shorter work is left out
-_CAUSING_SHARE = 0.2  # of the same, which the likely cause must overlap
+_CAUSING_SHARE = 0.2  # of the request's time, which the likely cause must overlap
 _WORK = {
     Topic.SLOW_SYNC: "slow fdatasync",
     Topic.COMPACTION: "compaction",
@@ -66,13 +66,11 @@ def _happenings(report: Report, node: int, start_us: int, end_us: int) -> Iterat
             seen = facts.seen(topic)  # each is logged as it ends
             starts_us = seen["time_us"] - np.nan_to_num(records.took_ms[seen["row"]] * 1000.0)
             matters = seen["time_us"] - starts_us >= (end_us - start_us) * _MATTERING_SHARE
-            for at in np.flatnonzero(
-                matters & (starts_us <= end_us) & (seen["time_us"] >= start_us)
-            ):
+            overlaps = (starts_us <= end_us) & (seen["time_us"] >= start_us)
+            can_block = topic != Topic.COMPACTION
+            for at in np.flatnonzero(matters & overlaps):
                 ended_us, writer, row = (int(seen[name][at]) for name in ("time_us", "node", "row"))
-                yield Happening(
-                    int(starts_us[at]), ended_us, writer, text, row, topic != Topic.COMPACTION
-                )
+                yield Happening(int(starts_us[at]), ended_us, writer, text, row, can_block)
         for term in facts.leadership.terms:
             began_us = term.since_us - term.leaderless_us
             if began_us <= end_us and term.since_us >= start_us and term.how != "already leading":

@@ -14,16 +14,8 @@ ERROR_FIELDS = ("error", "alarm", "reason", "output")
 _MAX_CHARS = 4096
 _SAYS_MORE = re.compile(r"fatal error: |\[signal ")
 _TELLING_FIELDS = (
-    *(
-        "path",
-        "snapshot-file-path",
-        "cert-file",
-        "key-file",
-        "remote-addr",
-        "host",
-        "user",
-        "user-name",
-    ),
+    *("path", "snapshot-file-path", "cert-file", "key-file"),
+    *("remote-addr", "host", "user", "user-name"),
     *("signal", "environment-variable", "used", "limit", "current-server-version"),
     *("determined-cluster-version", "remote-peer-server-version", "remote-member-cluster-version"),
 )

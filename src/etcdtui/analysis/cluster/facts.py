@@ -45,7 +45,8 @@ class Facts:
         scope: Scope,
     ) -> None:
         self.roster, self.coverage, self.seen, self.slow = roster, coverage, seen, slow
-        self.records, self.scope = slow.requests.records, scope
+        self.records = slow.requests.records
+        self.scope = scope
         self.witnessed = witnessed  # what other programs said
         self.statuses = [each for each in statuses if each.status.time_us <= scope.window.until_us]
         self.metrics = tied_to_members(metrics, roster)
@@ -89,12 +90,10 @@ class Facts:
     @cached_property
     def comparable_hashes(self) -> list[StatusAt]:
         """Each member's latest saved hash, if they are all of the same two revisions."""
-        said = filter(None, (state.last_word_on("data_hash") for state in self.states.values()))
-        hashed = list(said)
+        hashed = [s for state in self.states.values() if (s := state.last_word_on("data_hash"))]
         revisions = {(each.status.revision, each.status.compact_revision) for each in hashed}
-        return (
-            hashed if len(hashed) > 1 and len(revisions) == 1 and None not in min(revisions) else []
-        )
+        are_of_one_revision = len(revisions) == 1 and None not in min(revisions)
+        return hashed if len(hashed) > 1 and are_of_one_revision else []
 
     @cached_property
     def unasked(self) -> list[Member]:
@@ -131,16 +130,10 @@ class Facts:
     @cached_property
     def leader(self) -> Member | None:
         """The member that leads, by the newest word."""
-        said = [
-            s
-            for state in self.states.values()
-            if state.is_leader and (s := state.last_word_on("is_leader"))
-        ]
-        claims = [(each.status.time_us, each.member) for each in said]
-        for each in (each for each in self.statuses if each.status.leader_id):
-            claims.append(
-                (each.status.time_us, self.roster.with_id(int(each.status.leader_id, 16)))
-            )
+        said = (each.last_word_on("is_leader") for each in self.states.values() if each.is_leader)
+        claims = [(each.status.time_us, each.member) for each in said if each]
+        for status in (each.status for each in self.statuses if each.status.leader_id):
+            claims.append((status.time_us, self.roster.with_id(int(status.leader_id, 16))))
         return max(claims, key=lambda claim: claim[0], default=(0, None))[1]
 
     @property
@@ -168,9 +161,7 @@ class Facts:
     def unlogged(self) -> list[Member]:
         """The members whose logs we lack."""
         present = self.membership.members_at(self.end_us)
-        return [
-            member for member in self.roster.members if member in present and member.node is None
-        ]
+        return [member for member in self.roster.in_order(present) if member.node is None]
 
     @cached_property
     def down_at_end(self) -> list[Outage]:
@@ -196,9 +187,8 @@ class Facts:
 
     def is_in_another_cluster(self, member: Member, time_us: int) -> bool:
         start = member.start_before(time_us)
-        return bool(
-            start and (start.is_apart or start.cluster_id not in ("", self.roster.cluster_id))
-        )
+        own_ids = ("", self.roster.cluster_id)
+        return bool(start and (start.is_apart or start.cluster_id not in own_ids))
 
     def may_have_logged(self, member: Member, time_us: int) -> bool:
         """Return whether we have a log in which the member could have written at that time."""
@@ -225,7 +215,8 @@ def find_clusters(
 ) -> list[Facts]:
     """Return the facts of each cluster. `tables` come from `read_observations`."""
     records, window = slow.requests.records, scope.window
-    wanted, times_us = members_rows(records, window), ordered_times_us(records)
+    wanted = members_rows(records, window)
+    times_us = ordered_times_us(records)
     is_placed = np.array([stream.is_placed for stream in records.streams], bool)
     is_status = np.array([stream.file.log.is_status for stream in records.streams], bool)
     by_topic: dict[Topic, Observations] = {}
@@ -239,9 +230,8 @@ def find_clusters(
             if topic != Topic.API_ERROR:  # of those, any host's will do
                 keep &= is_placed[records.stream[rows]]
         if len(rows := rows[keep]):
-            found = Observations.from_table(
-                topic, table[keep], times_us[rows], records.node_of(rows)
-            )
+            nodes = records.node_of(rows)
+            found = Observations.from_table(topic, table[keep], times_us[rows], nodes)
             (by_witnesses if topic in WITNESS else by_topic)[topic] = found
     seen, witnessed = Seen(by_topic), Seen(by_witnesses)
     coverage = find_coverage(records, wanted, times_us)
@@ -251,10 +241,8 @@ def find_clusters(
     cluster_of_node = np.full(len(records.nodes), -1)
     for number, roster in enumerate(rosters):
         cluster_of_node[roster.nodes] = number
-    seen_by_cluster, witnessed_by_cluster = (
-        seen.split(cluster_of_node),
-        witnessed.split(cluster_of_node),
-    )
+    seen_by_cluster = seen.split(cluster_of_node)
+    witnessed_by_cluster = witnessed.split(cluster_of_node)
     slow = slow.between(window.since_us - MARGIN_US // 2, window.until_us + MARGIN_US // 2)
     slow_by_cluster = slow.split(cluster_of_node)
     return [

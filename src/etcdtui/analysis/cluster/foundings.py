@@ -51,9 +51,8 @@ def find_foundings(roster: Roster, runs: Mapping[Member, list[Run]], seen: Seen)
     """
     foundings = []
     for member in roster.logged:
-        for run in (each for each in runs[member] if each.start and each.has_served):
-            assert run.start
-            if not _is_founding_alone(start := run.start):
+        for start in (run.start for run in runs[member] if run.start and run.has_served):
+            if not _is_founding_alone(start):
                 continue
             if (row := _earlier_sign(member, start, runs[member], seen)) is None:
                 continue

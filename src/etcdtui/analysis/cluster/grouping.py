@@ -183,12 +183,8 @@ def _groups(views: Sequence[_View], records: Records) -> list[list[_View]]:
     if len(groups) == 2:  # a start that fails early says nothing of who it is
         failing, rest = sorted(groups, key=lambda group: not group[0].has_only_failed)
         is_missed = len(set().union(*(view.missed for view in rest))) == 1
-        if (
-            failing[0].has_only_failed
-            and not failing[1:]
-            and is_missed
-            and _overlap(failing, rest, DAY_US)
-        ):
+        is_a_lone_failure = len(failing) == 1 and failing[0].has_only_failed
+        if is_a_lone_failure and is_missed and _overlap(failing, rest, DAY_US):
             groups = [rest + failing]
     return [sorted(group, key=lambda view: view.member.node or 0) for group in groups]
 
@@ -203,10 +199,8 @@ def _cluster_id(views: list[_View]) -> str:
         for cluster_id in view.cluster_ids:
             start = next((s for s in view.member.starts if s.cluster_id == cluster_id), None)
             is_new = bool(start and not start.is_restart)
-            first = (
-                start.time_us if start and is_new else view.coverage.first_us - MINUTE_US,
-                is_new,
-            )
+            first_us = start.time_us if start and is_new else view.coverage.first_us - MINUTE_US
+            first = (first_us, is_new)
             firsts[cluster_id] = min(firsts.get(cluster_id, first), first)
     oldest_us = min(time_us for time_us, _ in firsts.values())
     senior = [
@@ -257,9 +251,8 @@ def find_rosters(
     ]
     rosters = list(map(_roster, _groups(views, records)))
     failed = seen(Topic.PROBE_FAILED, Topic.UNREACHABLE, Topic.LINK_DOWN)
-    for member in (
-        member for roster in rosters for member in roster.members if not member.peer_url
-    ):
+    without_urls = (each for roster in rosters for each in roster.members if not each.peer_url)
+    for member in without_urls:
         for same in islice(failed.about(*member.ids).split_by("wording").values(), 10):
             if found := _DIALLED.search(own_words(records, same.first_row)):
                 member.dialled_at = member.dialled_at or found[1] or found[2]

@@ -46,9 +46,8 @@ class Leadership:
             # A member that was wiped can lead a cluster of its own for a while.
             start = roster.on_node(node).start_before(time_us)
             cluster_id = (start.cluster_id if start else "") or roster.cluster_id
-            known = by_cluster.setdefault(
-                f"{cluster_id}{node}" if start and start.is_apart else cluster_id, {}
-            )
+            cluster = f"{cluster_id}{node}" if start and start.is_apart else cluster_id
+            known = by_cluster.setdefault(cluster, {})
             if number not in known and (leader := roster.with_id(peer)):
                 previous = next(reversed(known.values()), None)
                 old_leader, how, leaderless_us = self._how(previous, leader, time_us, number)
@@ -94,14 +93,12 @@ class Leadership:
             old_leader = self._roster.with_id(int(lost["peer"][0]))
 
         edges = (unrest_us - _FRESH_US, time_us + SECOND_US)
-        fresh = self._starts[
-            slice(*(bisect_right(self._starts, t, key=lambda s: s.time_us) for t in edges))
-        ]
+        first, stop = (bisect_right(self._starts, t, key=lambda s: s.time_us) for t in edges)
+        fresh = self._starts[first:stop]
         restarted = {start.node for start in fresh if start.time_us > after_us}
         how: How = "failover"
-        if self._was_handed_over(
-            old_leader, leader, unrest, max(after_us, time_us - _HANDOVER_US), until_us
-        ):
+        handover_from_us = max(after_us, time_us - _HANDOVER_US)
+        if self._was_handed_over(old_leader, leader, unrest, handover_from_us, until_us):
             how = "handover"
         elif not previous and not lost:
             could_be_new = number <= 2 + len(unrest)

@@ -15,8 +15,8 @@ from etcdtui.units import SECOND_US
 COMPLAINTS = (Topic.LINK_DOWN, Topic.UNREACHABLE, Topic.PROBE_FAILED)
 PROBE_LAG_US = 25 * SECOND_US  # probes go on reporting an outage for this long after it
 _QUIET_US = 40 * SECOND_US  # this long without a complaint ends an outage
-_QUIET_AFTER_MENDING_US = 8 * SECOND_US
-_MENDED_EARLY_US = 6 * SECOND_US  # one more complaint can follow the reconnection
+_QUIET_AFTER_RECONNECT_US = 8 * SECOND_US
+_LATE_COMPLAINT_US = 6 * SECOND_US  # one more complaint can follow the reconnection
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ def link_outages(member: Member, complaints: Observations, ups_us: Times) -> lis
         return []
     gaps_us = np.diff(complaints["time_us"])
     was_restored = np.diff(np.searchsorted(ups_us, complaints["time_us"])) > 0
-    apart = (gaps_us > _QUIET_US) | (was_restored & (gaps_us > _QUIET_AFTER_MENDING_US))
+    apart = (gaps_us > _QUIET_US) | (was_restored & (gaps_us > _QUIET_AFTER_RECONNECT_US))
     outages = []
     for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(complaints)]):
         burst = complaints.where(slice(first, stop))
-        at = ups_us.searchsorted(max(burst.first_us, burst.last_us - _MENDED_EARLY_US))
+        at = ups_us.searchsorted(max(burst.first_us, burst.last_us - _LATE_COMPLAINT_US))
         is_restored = bool(at < len(ups_us) and ups_us[at] < burst.last_us + _QUIET_US)
         end_us = max(int(ups_us[at]), burst.last_us) if is_restored else burst.last_us
         outages.append(LinkOutage(member, burst, end_us, is_restored))

@@ -47,9 +47,7 @@ class Membership:
 
     def was_seen_removed(self, member: Member, time_us: int) -> bool:
         """Return whether a log shows the member being removed at about this time."""
-        own = (
-            seat for seat in self.seats if seat.member is member and seat.removed_row is not None
-        )
+        own = (s for s in self.seats if s.member is member and s.removed_row is not None)
         return any(abs(time_us - seat.removed_us) < _REPLAY_US for seat in own)
 
 
@@ -96,14 +94,11 @@ def _seat(member: Member, identifier: int, seen: Seen, live: Observations) -> Se
     listed = [seen(topic).about(identifier) for topic in (Topic.VOTERS, Topic.MEMBER_ADDED)]
     votes_from_us = added_us
     if any(each["is_learner"].any() for each in listed):
-        promoted = Observations.joined(
-            [
-                listed[0].where(listed[0]["is_learner"] == 0),
-                seen(Topic.PROMOTED, Topic.LEADER).about(identifier),
-            ]
-        )
-        is_live = bool(live.of(Topic.PROMOTED) or added)
-        votes_from_us = FOREVER_US if not promoted else promoted.first_us if is_live else 0
+        as_voter = listed[0].where(listed[0]["is_learner"] == 0)
+        promotions = seen(Topic.PROMOTED, Topic.LEADER).about(identifier)
+        votes_from_us = FOREVER_US
+        if promoted := Observations.joined([as_voter, promotions]):
+            votes_from_us = promoted.first_us if added or live.of(Topic.PROMOTED) else 0
 
     removed_us = removed.first_us if removed else FOREVER_US
     if not removed and (replayed := seen(Topic.MEMBER_REMOVED).about(identifier)):
@@ -124,13 +119,10 @@ def _as_listed(seats: list[Seat], statuses: Sequence[StatusAt], end_us: int) -> 
     corrected = []
     for seat in seats:
         is_older = max(seat.added_us, seat.votes_from_us % FOREVER_US) <= listed_us
+        is_learner = listed[seat.id].is_learner if seat.id in listed else None
         if is_older and seat.removed_us == FOREVER_US and seat.id not in listed:
             seat = replace(seat, removed_us=min(listed_us, end_us))
-        elif (
-            is_older
-            and seat.id in listed
-            and (is_learner := listed[seat.id].is_learner) is not None
-        ):
+        elif is_older and is_learner is not None:
             voted_us = FOREVER_US if is_learner else min(seat.votes_from_us, listed_us, end_us)
             seat = replace(seat, votes_from_us=voted_us)
         corrected.append(seat)
@@ -147,8 +139,6 @@ def find_membership(
     anonymous = [m for m in roster.logged if not m.ids and not m.is_unattributed]
     unclaimed = sum(member.node is None for member in roster.members)
     if not roster.is_complete:
-        seats += [Seat(member, 0) for member in anonymous[unclaimed:]]
-        seats += [
-            Seat(m, 0) for m in roster.members if m.client_url and not m.ids and m.node is None
-        ]
+        endpoints = [m for m in roster.members if m.client_url and not m.ids and m.node is None]
+        seats += [Seat(member, 0) for member in (*anonymous[unclaimed:], *endpoints)]
     return Membership(_as_listed(seats, statuses, end_us))

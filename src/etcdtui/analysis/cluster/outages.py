@@ -27,7 +27,9 @@ _NOTICE_US = 2 * SECOND_US  # peers notice a closed connection at once, by their
 _TIMEOUT_LAG_US = 10 * SECOND_US  # and a dead host 5 to 14 s late
 _FIRST_PROBE_US = 7 * SECOND_US  # a member probes its peers 5 s after its start
 _QUICKEST_RESTART_US = SECOND_US // 2
-_ANSWERS = (Problem.OUR_CERT, Problem.THEIR_CERT, Problem.WRONG_CLUSTER)  # it takes a running etcd
+# Errors that only a running etcd can cause, and those that a stopped one would.
+_ANSWERS = (Problem.OUR_CERT, Problem.THEIR_CERT, Problem.WRONG_CLUSTER)
+_NO_ANSWERS = (Problem.BROKEN, Problem.CLOSED, Problem.REFUSED, Problem.TIMEOUT)
 
 
 @dataclass(eq=False)
@@ -95,15 +97,10 @@ class OutageFinder:
                 if self._is_expected(link):
                     continue
                 has_answered = link.complaints.saying(*_ANSWERS)
-                if (
-                    has_answered
-                    or self._was_logging(member, link.start_us)
-                    or self._others_kept_it(link)
-                ):
+                was_up = has_answered or self._was_logging(member, link.start_us)
+                if was_up or self._others_kept_it(link):
                     links.append(link)
-                elif link.complaints.saying(
-                    Problem.BROKEN, Problem.CLOSED, Problem.REFUSED, Problem.TIMEOUT
-                ):
+                elif link.complaints.saying(*_NO_ANSWERS):
                     self._add_from_peers(from_peers, link)
             while own and from_peers and self._is_one_outage(from_peers[-1], own[0], ups_us):
                 earlier = from_peers.pop()
@@ -120,9 +117,8 @@ class OutageFinder:
         for member, runs in self.runs.items() if complaints else ():
             stops = [run for run in runs if run.ending in (Ending.STOPPED, Ending.REMOVED)]
             spans = [(run.end_us - SECOND_US, run.last_word_us + SECOND_US) for run in stops]
-            stopping |= (complaints["node"] == member.node) & _is_during(
-                complaints["time_us"], spans
-            )
+            is_its_own = complaints["node"] == member.node
+            stopping |= is_its_own & _is_during(complaints["time_us"], spans)
         return complaints.where(~stopping)
 
     def _from_its_log(self, member: Member, about_it: Observations, ups_us: Times) -> list[Outage]:
@@ -164,14 +160,11 @@ class OutageFinder:
     def _noticed_us(self, outage: Outage, since_us: int) -> int:
         """Return when its peers first missed a member. Its last record can be hours earlier."""
         missed = self.seen(Topic.LOST_LEADER).between(since_us - SECOND_US, outage.end_us)
-        missed, complaints = missed.about(*outage.member.ids), outage.complaints
+        missed = missed.about(*outage.member.ids)
+        complaints = outage.complaints
         noticed_us = [each.first_us for each in (missed, complaints) if each]
-        if (
-            outage.runs
-            and complaints
-            and not missed
-            and complaints["problem"][0] == Problem.TIMEOUT
-        ):
+        has_timed_out = complaints and complaints["problem"][0] == Problem.TIMEOUT
+        if outage.runs and has_timed_out and not missed:
             noticed_us.append(complaints.first_us - _TIMEOUT_LAG_US)
         return min([*noticed_us, outage.end_us]) if noticed_us else outage.start_us
 
@@ -182,11 +175,8 @@ class OutageFinder:
         if last and is_echo and link.start_us <= last.end_us + PROBE_LAG_US:
             return
         ending = _ending_seen_by_peers(complaints)
-        if (
-            link.is_restored
-            and link.end_us - link.start_us < _QUICKEST_RESTART_US
-            and ending != Ending.SILENT
-        ):
+        is_too_brief = link.is_restored and link.end_us - link.start_us < _QUICKEST_RESTART_US
+        if is_too_brief and ending != Ending.SILENT:
             return
         outage = Outage(
             link.member, link.start_us, link.end_us, ending, link.is_restored, complaints

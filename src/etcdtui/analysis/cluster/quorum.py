@@ -48,13 +48,12 @@ class QuorumFinder:
     end_us: int
 
     def find(self, outages: Sequence[Outage]) -> list[QuorumLoss]:
-        return [loss for loss in self._by_arithmetic(outages) if self._is_borne_out(loss)]
+        return [loss for loss in self._by_arithmetic(outages) if self._is_confirmed(loss)]
 
     def _running_from_us(self, seat: Seat) -> int:
         ups = self.seen(Topic.LINK_UP).about(seat.id).between(seat.added_us, FOREVER_US)
-        starts_us = (
-            s.time_us for s in seat.member.starts if s.time_us >= seat.added_us and not s.is_apart
-        )
+        starts = (start for start in seat.member.starts if not start.is_apart)
+        starts_us = (start.time_us for start in starts if start.time_us >= seat.added_us)
         return ups.first_us if ups else next(starts_us, FOREVER_US)
 
     def _changes(self, outages: Sequence[Outage]) -> list[tuple[int, bool, Outage | Seat | None]]:
@@ -84,7 +83,7 @@ class QuorumFinder:
             running = len(voters - {each.member for each in gone})
             if len(voters) > 1 and running < majority_of(len(voters)):
                 start_us, size = (start_us, size) if involved else (time_us, len(voters))
-                # A survivor that is restarted in the hope of mending it is no cause of the loss.
+                # A survivor that is restarted later, to try to fix it, did not cause the loss.
                 is_early = time_us - start_us <= MINUTE_US
                 involved |= {each: None for each in gone if is_early or _stays_away(each)}
             elif involved:
@@ -101,7 +100,7 @@ class QuorumFinder:
         end_us = end_us if is_restored else max(start_us, self.end_us)
         return QuorumLoss(start_us, end_us, is_restored, size, outages, newcomers, campaigns)
 
-    def _is_borne_out(self, loss: QuorumLoss) -> bool:
+    def _is_confirmed(self, loss: QuorumLoss) -> bool:
         """Return whether the survivors' logs agree with a loss. We may have miscounted voters."""
         if loss.is_restored and loss.end_us - loss.start_us < _SHORTEST_US:
             return False

@@ -13,7 +13,7 @@ from etcdtui.units import FOREVER_US, MINUTE_US, SECOND_US
 
 _SET_BY_ETCD = {"member-initialized", "initial-cluster"}
 _SHUTDOWN_US = MINUTE_US  # records can follow a signal for this long
-_LAST_GASP_US = 5 * SECOND_US  # and a fatal error or a finished shutdown for this long
+_AFTER_EXIT_US = 5 * SECOND_US  # and a fatal error or a finished shutdown for this long
 _EARLY_US = SECOND_US // 2  # a few records come just before those that mark a start
 
 
@@ -53,16 +53,15 @@ class Run:
     @property
     def failed_to_start(self) -> bool:
         """Whether it ended soon, without serving. A longer run counts as having run."""
-        is_brief = self.end_us - self.start_us < (
-            MINUTE_US if self.ending == Ending.CRASHED else _LAST_GASP_US
-        )
+        limit_us = MINUTE_US if self.ending == Ending.CRASHED else _AFTER_EXIT_US
+        is_brief = self.end_us - self.start_us < limit_us
         return is_brief and not self.has_served and self.ending != Ending.NONE
 
     @property
     def silent_from_us(self) -> int:
         """The time after which any record must be from a new process."""
         is_over = self.is_closed or self.ending == Ending.CRASHED
-        return self.last_word_us + (_LAST_GASP_US if is_over else _SHUTDOWN_US)
+        return self.last_word_us + (_AFTER_EXIT_US if is_over else _SHUTDOWN_US)
 
 
 def was_reconfigured(run: Run) -> bool:
@@ -82,11 +81,11 @@ class _RunReader:
         if not member.starts or member.starts[0].time_us - first_us > 2 * _EARLY_US:
             self.runs.append(Run(member, None, first_us))
 
-    def go_on_to(self, time_us: int) -> None:
+    def advance_to(self, time_us: int) -> None:
         """Add a run whose start is missing, if records follow the last ending before this time."""
         if self.runs and self.runs[-1].ending != Ending.NONE:
             resumed_us = self._coverage.first_time_after(self.runs[-1].silent_from_us)
-            if resumed_us is not None and resumed_us < time_us - _LAST_GASP_US:
+            if resumed_us is not None and resumed_us < time_us - _AFTER_EXIT_US:
                 self.runs.append(Run(self._member, None, resumed_us, has_served=True))
 
     def take_start(self, start: Start) -> None:
@@ -108,7 +107,7 @@ class _RunReader:
         is_repeat = self._records.kind[row] == self._records.kind[run.end_row]
         return bool(is_repeat) and (not is_timed or time_us - run.end_us > _EARLY_US)
 
-    def take_word(self, topic: Topic, row: int, time_us: int) -> None:
+    def take_record(self, topic: Topic, row: int, time_us: int) -> None:
         if not self.runs or self._is_from_a_new_process(self.runs[-1], topic, row, time_us):
             self.runs.append(Run(self._member, None, time_us))
         run = self.runs[-1]
@@ -130,21 +129,19 @@ def find_runs(
     """Return a member's runs. `deaths` come from witnesses, and show a kill at the log's end."""
     topics = (Topic.CRASH,) if member.is_unattributed else (*_ENDING_OF, Topic.READY)
     words = seen(*topics).on(member.node)
+    columns = (words[name].tolist() for name in ("time_us", "row", "topic"))
     events: list[tuple[int, int, Start | Topic]] = [
-        (time_us, row, Topic(topic))
-        for time_us, row, topic in zip(
-            *(words[name].tolist() for name in ("time_us", "row", "topic")), strict=True
-        )
+        (time_us, row, Topic(topic)) for time_us, row, topic in zip(*columns, strict=True)
     ]
     events += [(start.time_us, start.first_row, start) for start in member.starts]
     reader = _RunReader(records, member, coverage)
     for time_us, row, event in sorted(events, key=lambda event: event[:2]):
-        reader.go_on_to(time_us)
+        reader.advance_to(time_us)
         if isinstance(event, Start):
             reader.take_start(event)
         else:
-            reader.take_word(event, row, time_us)
-    reader.go_on_to(FOREVER_US)
+            reader.take_record(event, row, time_us)
+    reader.advance_to(FOREVER_US)
     last = deaths.between(coverage.last_us - SECOND_US, FOREVER_US).on(member.node)
     if last and reader.runs and (run := reader.runs[-1]).ending == Ending.NONE:
         run.ending, run.end_row = Ending.VANISHED, last.first_row

@@ -52,24 +52,20 @@ def _client_urls(member: Member) -> list[str]:
 
 def _subject(status: MemberStatus, members: Sequence[Member], records: Records) -> Member | None:
     """Return the one member that a status is about, by the surest sign that fits only one."""
-    host = status.address or (
-        "" if _is_loopback(status.client_url) else _host_in(status.client_url)
-    )
+    client_host = "" if _is_loopback(status.client_url) else _host_in(status.client_url)
+
+    def hosts_of(member: Member) -> list[str]:
+        # Members can share a host, so it counts only where no id or port tells them apart.
+        has_better_sign = (status.member_id and member.ids) or any(_client_urls(member))
+        return [] if has_better_sign else [_host_in(member.peer_url)]
+
     signs = (
         (status.member_id, lambda m: [f"{each:x}" for each in m.ids]),
         (status.log_path, lambda m: _log_paths(records, m)),
         (status.peer_url, lambda m: [m.peer_url]),
         (status.client_url.rpartition("//")[2], _client_urls),
         (status.name, lambda m: [m.name, m.setting("name")]),
-        # Members on one host differ in their ids or their ports.
-        (
-            host,
-            lambda m: (
-                []
-                if (status.member_id and m.ids) or any(_client_urls(m))
-                else [_host_in(m.peer_url)]
-            ),
-        ),
+        (status.address or client_host, hosts_of),
     )
     for value, known_of in signs:
         fitting = [member for member in members if value and value in known_of(member)]
@@ -93,6 +89,7 @@ def _learn(member: Member, status: MemberStatus) -> None:
 
 def _new_member(status: MemberStatus, roster: Roster) -> Member | None:
     """Return a member that only this status shows, if it says enough to tell it from the rest."""
+    is_ambiguous = roster.members and _is_loopback(status.client_url)
     if status.member_id:
         # A log that never gives its own id may well be this member's.
         anonymous = [m for m in roster.logged if not m.ids and not m.is_unattributed]
@@ -101,11 +98,7 @@ def _new_member(status: MemberStatus, roster: Roster) -> Member | None:
         member = Member(status.name or status.member_id, [])
     elif status.name and (status.host or not roster.members):  # its manifest, or a bare scrape
         member = Member(status.name, [])
-    elif (
-        status.client_url
-        and not roster.is_complete
-        and not (roster.members and _is_loopback(status.client_url))
-    ):
+    elif status.client_url and not roster.is_complete and not is_ambiguous:
         member = Member(status.client_url.rpartition("//")[2], [])
     else:
         return None
@@ -166,9 +159,8 @@ def _groups(statuses: Iterable[StatusAt], records: Records) -> list[list[StatusA
     groups: dict[object, list[StatusAt]] = defaultdict(list)
     for each in sorted(statuses, key=lambda s: (not s.status.peer_url, not s.status.member_id)):
         log = records.streams[records.stream[each.row]].file.log
-        groups[
-            log.origin if "://" in log.path or each.status.host else os.path.dirname(log.path)
-        ].append(each)
+        is_saved = "://" not in log.path and not each.status.host
+        groups[os.path.dirname(log.path) if is_saved else log.origin].append(each)
     return list(groups.values())
 
 

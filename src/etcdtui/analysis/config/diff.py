@@ -79,17 +79,15 @@ def _masked(name: str, value: Value | None) -> Value | None:
 
 def _bootstraps_clash(starts: Sequence[Start]) -> bool:
     """Return whether new members' lists overlap but disagree. A late joiner's only adds names."""
-    new = [
-        s for s in starts if s.settings.get("initial-cluster-state") == "new" and not s.is_restart
-    ]
+    first_starts = (start for start in starts if not start.is_restart)
+    new = [s for s in first_starts if s.settings.get("initial-cluster-state") == "new"]
     lists = [set(v) for s in new if isinstance(v := s.settings.get("initial-cluster"), tuple)]
     return any(a & b and a - b and b - a for a in lists for b in lists)
 
 
 def _version_of(start: Start | None) -> Version | None:
-    found = re.match(
-        r"(\d{1,3})\.(\d{1,3})", str(start.settings.get("etcd-version")) if start else ""
-    )
+    version = str(start.settings.get("etcd-version")) if start else ""
+    found = re.match(r"(\d{1,3})\.(\d{1,3})", version)
     return (int(found[1]), int(found[2])) if found else None
 
 

@@ -34,11 +34,9 @@ class Repeats:
     def position_of(self, row: int) -> int | None:
         """Return the position of the run that a record is in, or None."""
         at = np.flatnonzero(self._members == row)[:1]
-        runs = (
-            np.flatnonzero((self._starts <= at) & (at < self._starts + self.counts))
-            if len(at)
-            else at
-        )
+        if not len(at):
+            return None
+        runs = np.flatnonzero((self._starts <= at) & (at < self._starts + self.counts))
         return int(runs[0]) if len(runs) else None
 
 

@@ -53,11 +53,9 @@ class Request:
         name = self.key
         if self.resource:
             last = self.key.rpartition("/")[2] if self.verb not in ("list", "count") else ""
-            name = "/".join(
-                filter(
-                    None, [self.namespace, "" if last == self.resource.partition(".")[0] else last]
-                )
-            )
+            if last == self.resource.partition(".")[0]:
+                last = ""
+            name = "/".join(filter(None, [self.namespace, last]))
         words = [self.verb or self.operation, self.resource, name]
         if not self.key and self.verb in ("write", "get"):
             words.append("(key not logged)" if self.verb == "write" else HEALTH_PROBE)

@@ -10,7 +10,7 @@ import numpy as np
 from etcdtui.analysis.periods import period_name, period_starts_us
 from etcdtui.analysis.requests import PERIODS
 from etcdtui.analysis.requests.detail import request_at
-from etcdtui.analysis.requests.parts import READ_ROUND, RequestFlag
+from etcdtui.analysis.requests.parts import READ_ROUND
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.storage.columns import Column, Rows, Times, longest_first, order_of
 from etcdtui.parsing.steps import NOT_LISTED, NOT_TRACED
@@ -114,7 +114,7 @@ def group_requests(
     """Group these requests. Without `order_by`, each kind of group has its most useful order."""
     table, labels, nodes = requests.table, requests.labels, requests.records.nodes
     if by != "operation":  # a round overlaps the reads that wait for it
-        chosen = chosen[table["flags"][chosen] & RequestFlag.ROUND == 0]
+        chosen = requests.without_rounds(chosen)
     took_ms = table["took_ms"][chosen]
     if by == "step":
         return _by_step(requests, chosen, order_by or "total")
@@ -136,14 +136,8 @@ def group_requests(
 
     if by in PERIODS:
         starts_us = period_starts_us(table["start_us"][chosen], by, zone)
-        return Groups(
-            requests,
-            starts_us,
-            took_ms,
-            chosen,
-            name,
-            "time" if order_by in ("", "name") else order_by,
-        )
+        order_by = "time" if order_by in ("", "name") else order_by
+        return Groups(requests, starts_us, took_ms, chosen, name, order_by)
     keys = table[{"stall": "node", "key": "key_hash"}.get(by, by)][chosen].astype(np.int64)
     if by == "key":  # the labels tell apart two keys with one hash
         keys = keys << 16 | table["resource"][chosen] ^ table["namespace"][chosen]
@@ -158,18 +152,14 @@ def group_requests(
             mine = np.flatnonzero(owners == node)
             mine = mine[np.argsort(start_us[mine], kind="stable")]
             keys[mine] = node << 32 | stall_numbers(start_us[mine], took_ms[mine])
-    return Groups(
-        requests, keys, took_ms, chosen, name, order_by or ("count" if by in COUNTED else "total")
-    )
+    usual_order = "count" if by in COUNTED else "total"
+    return Groups(requests, keys, took_ms, chosen, name, order_by or usual_order)
 
 
 def _by_step(requests: Requests, chosen: Rows, order_by: str) -> Groups:
     """Group time by step. Unlisted time has groups too, so the totals add up to the requests'."""
-    table, steps, labels = (
-        requests.table,
-        requests.steps,
-        [NOT_LISTED, NOT_TRACED, *requests.labels],
-    )
+    table, steps = requests.table, requests.steps
+    labels = [NOT_LISTED, NOT_TRACED, *requests.labels]
     traces = table["trace"][chosen]
     position = np.full(requests.records.size + 1, -1, np.int32)
     position[traces] = np.arange(len(chosen))

@@ -6,22 +6,20 @@ Many requests end together after a stall, so neither adjacency nor end times wou
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from etcdtui.analysis.requests.parts import FACTS, RequestFlag
+from etcdtui.analysis.requests.parts import FACTS, RequestFlag, Table
 from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
 
 SOURCES = ("trace", "warning", "stats")  # the rows of a request's records, or -1
 REQUEST = np.dtype([*FACTS, *((name, np.int32) for name in SOURCES), ("node", np.uint16)])
 
-Table = NDArray[np.void]
 Fits = Callable[[Column, Column], Column]
 _SLACK_US = 30_000  # between two clocks of one request, on a busy host
 _ROUNDING_US = 1_100  # older versions write milliseconds
 _NEAREST = 48  # candidates on each side
-_AT_A_TIME = 2000
-_PASSES = (100, np.inf)  # most pairs are within microseconds, which leaves few to search widely
+_BATCH_PARTS = 2000
+_MAX_COST_BY_PASS_US = (100, np.inf)  # most pairs match closely, leaving few to search widely
 _FROM_ANY_RECORD = (
     *("verb", "resource", "namespace", "prefix", "client"),
     *("keys", "response_kb", "key_hash"),
@@ -49,8 +47,8 @@ def _candidates(a: _Side, b: _Side, fits: Fits, max_cost: float) -> Iterator[tup
     """
     by_time = b.free[np.argsort(b.time_us[b.free], kind="stable")]
     sorted_us = b.time_us[by_time]
-    for first in range(0, len(a.free), _AT_A_TIME):
-        some = a.free[first : first + _AT_A_TIME]
+    for first in range(0, len(a.free), _BATCH_PARTS):
+        some = a.free[first : first + _BATCH_PARTS]
         some_us = a.time_us[some]
         slack_us = np.minimum(_SLACK_US + a.took_ms[some] * 20, max_cost).astype(np.int64)
         middle = np.searchsorted(sorted_us, some_us)
@@ -62,10 +60,8 @@ def _candidates(a: _Side, b: _Side, fits: Fits, max_cost: float) -> Iterator[tup
         mine, theirs = a.key_hash[i], b.key_hash[j]
         same = (a.operation[i] == b.operation[j]) & ((mine == theirs) | (mine == 0) | (theirs == 0))
         i, j = i[same], j[same]
-        cost = (
-            np.abs(a.time_us[i] - b.time_us[j])
-            + np.abs(a.took_ms[i] - b.took_ms[j]).clip(0, 5) * 100
-        )
+        took_gap_ms = np.abs(a.took_ms[i] - b.took_ms[j]).clip(0, 5)
+        cost = np.abs(a.time_us[i] - b.time_us[j]) + took_gap_ms * 100
         possible = (cost <= max_cost) & fits(i, j)
         yield i[possible], j[possible], cost[possible]
 
@@ -74,7 +70,7 @@ def _pair(a: Table, a_us: Times, b: Table, b_us: Times, fits: Fits) -> Column:
     """Return for each of `a` the nearest one of `b` that fits, or -1. Best pairs are made first."""
     partner, taken = np.full(len(a), -1), np.zeros(len(b), bool)
     mine, theirs = _Side(a, a_us), _Side(b, b_us)
-    for max_cost in _PASSES:
+    for max_cost in _MAX_COST_BY_PASS_US:
         mine.free, theirs.free = np.flatnonzero(partner < 0), np.flatnonzero(~taken)
         if not (len(mine.free) and len(theirs.free)):
             break
@@ -141,10 +137,8 @@ def join(parts: Table, topics: Column) -> Table:
     for name in SOURCES:
         requests[name] = -1
     requests["trace"][: len(traces)] = traces["row"]
-    for name, more, at in (
-        ("stats", stats, trace_of_stats),
-        ("warning", warnings, trace_of_warning),
-    ):
+    others = (("stats", stats, trace_of_stats), ("warning", warnings, trace_of_warning))
+    for name, more, at in others:
         requests[name][at] = more["row"]
         requests["flags"][at] |= more["flags"]
         for fact in _FROM_ANY_RECORD:

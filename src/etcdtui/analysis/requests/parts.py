@@ -1,18 +1,15 @@
 """Each trace, apply warning and `request stats` record as one row of numbers. Runs in workers.
 
 A million of these must be read before there is a diagnosis, so they are read a column at a time,
-and what depends only on a key or a request's text is remembered.
+and each distinct key or request text is read once per batch.
 """
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from enum import IntFlag
 from functools import lru_cache
 from itertools import count
-from operator import attrgetter
 from typing import Any
 from zlib import crc32
 
@@ -63,8 +60,6 @@ _OPERATIONS = {"txn": "transaction", "compaction": "compact"}
 _RESPONSE = re.compile(r"(?:range_response_count:(\d{1,9}) )?size:(\d{1,9})$")
 _REVISION = re.compile(r"response_revision:\d+; ")
 _READ_ONLY = ("read_only:false", "read_only:true")
-_REMEMBERED_CHARS = 1000
-_EXACT_UNTIL_US = 2**32 * 1e6  # later, a float of seconds loses microseconds
 
 Table = NDArray[np.void]
 Lines = list[bytes]
@@ -80,27 +75,16 @@ class RequestRecords:
 
 
 def _starts_us(values: Sequence[Any]) -> Column:
-    with suppress(TypeError, ValueError, OverflowError):  # four times as fast as the general way
-        moments = list(map(datetime.fromisoformat, values))
-        times_us = np.rint(np.multiply(list(map(datetime.timestamp, moments)), 1e6))
-        have_zones = all(map(attrgetter("tzinfo"), moments))
-        if have_zones and 0 < times_us.min() <= times_us.max() < _EXACT_UNTIL_US:
-            return np.array(times_us, np.int64)
     return np.array([parse_stamp(value).time_us for value in values])
 
 
-@lru_cache(maxsize=2048)
 def _subject(operation: str, field: str, text: str) -> Subject:
     """Return what a request is about, from its text or from its trace's detail."""
     target = target_in(text) if field == "request" else target_of({field: text})
     resource, namespace = place_of(target) if target else ("", "")
-    flags = (
-        RequestFlag.ROUND
-        if operation == READ_ROUND
-        else RequestFlag.WIDE
-        if target and target.range_end
-        else 0
-    )
+    flags = RequestFlag.WIDE if target and target.range_end else 0
+    if operation == READ_ROUND:
+        flags = RequestFlag.ROUND
     verb = ""
     if operation == "range":
         verb = "count" if "count_only:true" in text else "list" if flags else "get"
@@ -108,15 +92,8 @@ def _subject(operation: str, field: str, text: str) -> Subject:
         reads = text and "read_only:false" not in text
         verb = write_verb(text) or ("read" if reads else "write")
     key_hash = crc32(target.key.encode("ascii", "ignore")) if target else 0
-    return (
-        operation,
-        verb,
-        resource,
-        namespace,
-        prefix_of(target.key, resource, namespace) if target else "",
-        int(flags),
-        key_hash,
-    )
+    prefix = prefix_of(target.key, resource, namespace) if target else ""
+    return operation, verb, resource, namespace, prefix, int(flags), key_hash
 
 
 def _describe(
@@ -124,12 +101,7 @@ def _describe(
 ) -> None:
     firsts: dict[tuple[str, str], int] = {}
     first = list(map(firsts.setdefault, zip(operations, texts, strict=True), count()))
-    subjects = [
-        (_subject if len(text) < _REMEMBERED_CHARS else _subject.__wrapped__)(
-            operation, field, text
-        )
-        for operation, text in firsts
-    ]
+    subjects = [_subject(operation, field, text) for operation, text in firsts]
     *labels, flags, key_hashes = zip(*subjects, strict=True)
     columns = np.array([*(names.numbers(each) for each in labels), flags, key_hashes])
     own = columns[:, np.searchsorted(list(firsts.values()), first)]
@@ -143,7 +115,7 @@ def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
     titles, details, starts, lists = read_columns(lines, wanted)
     operations = [title.rpartition("] ")[2] for title in titles]
     steps, keyed_steps = read_steps(lists, names)
-    # Numbers that differ every time would make each detail one more to remember.
+    # Numbers that differ every time would make each detail one more to read.
     details = [
         _REVISION.sub("", text)
         if "range_begin:" in text or "key:" in text
@@ -155,7 +127,7 @@ def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
     _describe(parts, operations, "detail", details, names)
     parts["start_us"] = _starts_us(starts)
 
-    by_length = steps[np.argsort(steps["took_ms"])]  # of a trace's steps, the last one set stays
+    by_length = steps[np.argsort(steps["took_ms"])]  # so each trace's longest is assigned last
     parts["step"][by_length["trace"]] = by_length["step"]
     parts["step_ms"][by_length["trace"]] = by_length["took_ms"]
     first, second = map(names.number, BEFORE_APPLYING)
@@ -167,9 +139,8 @@ def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
 
 
 def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
-    prefixes, requests, responses = read_columns(
-        lines, {"prefix": "?", "request": "", "response": "?"}
-    )
+    wanted = {"prefix": "?", "request": "", "response": "?"}
+    prefixes, requests, responses = read_columns(lines, wanted)
     entries = (
         prefix[10:-1] or entry_of(request) or "unknown"  # as in "read-only range "
         for prefix, request in zip(prefixes, requests, strict=True)
@@ -184,10 +155,9 @@ def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
 @lru_cache(maxsize=1024)
 def response_of(text: str) -> tuple[int, int, bool]:
     """Return a response's keys and bytes, and whether it failed, which leaves it empty."""
-    sizes = _RESPONSE.search(text[-80:])
-    return (
-        (int(sizes[1] or 0), int(sizes[2]), False) if sizes else (0, 0, text[:6] in ("", "error:"))
-    )
+    if sizes := _RESPONSE.search(text[-80:]):
+        return int(sizes[1] or 0), int(sizes[2]), False
+    return 0, 0, not text or text.startswith("error:")
 
 
 @lru_cache(maxsize=256)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from etcdtui.analysis.requests.groups import stall_numbers
+from etcdtui.analysis.requests.join import SOURCES
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
@@ -43,13 +44,12 @@ class SlowRequests:
         """Return these and the others, each request once."""
         positions = np.unique(np.concatenate([each.positions for each in (self, *others)]))
         start_us = self.requests.table["start_us"][positions]
-        return SlowRequests(self.requests, positions, start_us).where(
-            start_us.argsort(kind="stable")
-        )
+        order = start_us.argsort(kind="stable")
+        return SlowRequests(self.requests, positions[order], start_us[order])
 
     def split(self, group_of_node: Column) -> dict[int, "SlowRequests"]:
         groups = group_of_node[self["node"]]
-        if len(self) and groups.min() == groups.max():  # as a rule, and it spares a copy
+        if len(self) and groups.min() == groups.max():  # the usual case, which needs no copy
             return {int(groups[0]): self}
         return {group: self.where(at) for group, at in positions_by_value(groups).items()}
 
@@ -120,5 +120,4 @@ class SlowRequests:
         took_ms = self["took_ms"]
         top = np.argpartition(-took_ms, size)[:size] if len(self) > size else np.arange(len(self))
         worst = self.requests.table[self.positions[top[np.argsort(-took_ms[top])]]]
-        sources = ("trace", "warning", "stats")
-        return [next(int(each[name]) for name in sources if each[name] >= 0) for each in worst]
+        return [next(int(each[name]) for name in SOURCES if each[name] >= 0) for each in worst]

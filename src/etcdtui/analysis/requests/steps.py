@@ -51,13 +51,11 @@ def _read_alike(lists: Sequence[Raw], text: bytes, labels: Names) -> Column | No
     shape = np.array(list(map(numbers_of.__getitem__, shapes)))
     counts = np.diff(firsts)[shape]
     durations = _DURATION.findall(text)
-    if len(shapes) != len(lists) or not counts.sum() == len(durations) == text.count(
-        b"(duration: "
-    ):
+    are_all_plain = counts.sum() == len(durations) == text.count(b"(duration: ")
+    if len(shapes) != len(lists) or not are_all_plain:
         return None
-    table: Column = known[
-        np.arange(len(durations)) + np.repeat(firsts[shape] - counts.cumsum() + counts, counts)
-    ]
+    offsets = np.repeat(firsts[shape] - counts.cumsum() + counts, counts)
+    table: Column = known[np.arange(len(durations)) + offsets]
     table["trace"] = np.repeat(np.arange(len(lists)), counts)
     table["took_ms"] = table["took_ms"].astype(float) * list(map(float, durations))
     return table

@@ -5,13 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etcdtui.analysis.requests.join import REQUEST, SOURCES, Table, join
-from etcdtui.analysis.requests.parts import (
-    LABELS,
-    PART,
-    RequestFlag,
-    RequestRecords,
-)
+from etcdtui.analysis.requests.join import REQUEST, SOURCES, join
+from etcdtui.analysis.requests.parts import LABELS, PART, RequestFlag, RequestRecords, Table
 from etcdtui.analysis.requests.steps import STEP
 from etcdtui.index.storage.columns import Growing, Names, Rows, longest_first
 from etcdtui.index.storage.records import Records
@@ -63,9 +58,8 @@ class Requests:
 
 def request_rows(records: Records, start: int = 0) -> Rows:
     kinds, took_ms = records.kind[start:], records.took_ms[start:]
-    wanted = (
-        np.isin(records.topic_of_kind, REQUEST_TOPICS)[kinds] & (took_ms >= 0) & (took_ms < 1e10)
-    )
+    has_duration = (took_ms >= 0) & (took_ms < 1e10)
+    wanted = np.isin(records.topic_of_kind, REQUEST_TOPICS)[kinds] & has_duration
     wanted &= (records.level_of_kind != Level.DEBUG)[kinds] | (took_ms >= _SLOW_MS)
     return records.new_rows(start, wanted)
 
@@ -102,9 +96,9 @@ class RequestBuilder:
 
     def _adopt(self, found: RequestRecords, records: Records) -> Table:
         labels = self._labels
-        full = len(labels.texts) + len(found.labels) > _MAX_LABELS
+        is_full = len(labels.texts) + len(found.labels) > _MAX_LABELS
         numbers = np.array(
-            [max(0, labels.find(t)) if full else labels.number(t) for t in found.labels]
+            [max(0, labels.find(t)) if is_full else labels.number(t) for t in found.labels]
         )
         parts, steps = found.parts.copy(), found.steps.copy()
         for name in LABELS:

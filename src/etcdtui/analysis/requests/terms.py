@@ -24,9 +24,8 @@ def _longest_steps(requests: Requests) -> Column:
 
 def _labelled(requests: Requests, column: Column, values: tuple[str, ...]) -> Mask:
     """Return which labels match a value: whole if any does, or else by a prefix or a part."""
-    used = {
-        n: requests.labels[n].lower() for n in np.flatnonzero(np.bincount(column)).tolist() if n
-    }
+    numbers = np.flatnonzero(np.bincount(column)).tolist()
+    used = {number: requests.labels[number].lower() for number in numbers if number}
     wanted: list[int] = []
     for value in map(str.lower, values):
         whole = [number for number, label in used.items() if label == value]

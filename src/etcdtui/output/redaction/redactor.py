@@ -65,9 +65,8 @@ def _names(records: Records, workers: Workers, progress: Origin) -> Iterator[Nam
         flags = status.host.flags if status.host else {}
         urls = " ".join([status.peer_url, f"://{status.client_url}", *flags.values()])
         hosts = re.findall(r"://([\w.-]+)|([\w.-]+)=\w+://", urls)
-        yield from (
-            Name(HOST, name) for name in (status.name, status.address, *map("".join, hosts))
-        )
+        for name in (status.name, status.address, *map("".join, hosts)):
+            yield Name(HOST, name)
         yield from names_among(f"--{flag.lstrip('-')}={value}" for flag, value in flags.items())
     rows = records.new_rows(0)
     jobs = ((part,) for part in excerpts(records, rows))
@@ -83,9 +82,8 @@ def _only_etcd_s_words(record: Record) -> str:
         fields.pop(WHOLE_LINE_KEY, None)
         return as_line(fields)
     whole = record.text[: record.text.rfind("}") + 1]
-    return (
-        whole if record.form == ZAP_JSON and record.damaged and load_object(whole) else record.text
-    )
+    has_text_after_it = record.form == ZAP_JSON and record.damaged and load_object(whole)
+    return whole if has_text_after_it else record.text
 
 
 def _redacted(records: Records, row: int, record: Record, stand_ins: StandIns) -> str:
@@ -209,12 +207,9 @@ class Redactor:
         version = VERSION.match(status.version)
         alarms = status.alarms and tuple(filter(ALARM.fullmatch, status.alarms))
         status = structs.replace(status, version=version[0] if version else "", alarms=alarms)
-        copies = (
-            copy for (file, _), copy in self._logs.items() if file.log.path == status.log_path
-        )
-        line = self._stand_ins.text(
-            line_of(structs.replace(status, log_path="", error=status.error and "an error"))
-        )
+        copies = (c for (file, _), c in self._logs.items() if file.log.path == status.log_path)
+        without_free_text = structs.replace(status, log_path="", error=status.error and "an error")
+        line = self._stand_ins.text(line_of(without_free_text))
         redacted = status_in(self._stand_ins.filled_in(line)) or MemberStatus(status.source, 0)
         return line_of(structs.replace(redacted, log_path=next((c.path for c in copies), "")))
 
@@ -222,9 +217,8 @@ class Redactor:
         """Yield the redacted logs, in which each record keeps its line number."""
         records, rows = self._records, self._records.new_rows(0)
         jobs = ((part, self._stand_ins) for part in excerpts(records, rows))
-        texts = chain.from_iterable(
-            self._workers.map(_redact_part, jobs, len(rows) < _WORTH_A_WORKER)
-        )
+        batches = self._workers.map(_redact_part, jobs, len(rows) < _WORTH_A_WORKER)
+        texts = chain.from_iterable(batches)
         given: Counter[LogFile] = Counter()
         reached: Counter[LogFile] = Counter()
         for part in parts_of(records.length[rows]):
