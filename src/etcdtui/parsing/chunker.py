@@ -28,7 +28,7 @@ class Chunker:
         step = max(1, self._chunk_bytes // 32) if dense else self._chunk_bytes
         for start in range(0, len(data), step):
             self._add(data[start : start + step])
-            if self._size >= step // 2 and not self._line_bytes > step:
+            if self._size >= step // 2 and self._line_bytes <= step:
                 yield from self._cut()
 
     def _add(self, data: bytes) -> None:

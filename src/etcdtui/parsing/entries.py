@@ -116,9 +116,8 @@ def _record(line: WrappedLine, starts_panic: bool) -> Record:
         record = read_message(line.level, line.text, NO_STAMP, "", "message only", line.text)
     else:
         record = other_record(line.text)
-        record.damaged |= (
-            not line.program and _PIECE_OF_RECORD.search(line.text, 0, 2000) is not None
-        )
+        if not line.program and _PIECE_OF_RECORD.search(line.text, 0, 2000):
+            record.damaged = True
     # A wrapper's local time could be hours off its neighbours' own, so it is the last resort.
     trusted = line.stamp.clock == Clock.EXACT or record.level not in (Level.OTHER, Level.PANIC)
     if record.stamp.clock == Clock.NONE and trusted:
@@ -160,9 +159,8 @@ def _joins(mark: re.Match[str], entry: Entry, stack: list[str]) -> bool:
     if mark["panic"]:  # the runtime repeats the message of a record that panics
         # After these messages, the next line gives the cause.
         is_fault = record.msg.startswith(("unexpected fault", "runtime: "))
-        dumped = (record.form == "Go panic" and not is_fault) or any(
-            x.startswith("goroutine") for x in stack
-        )
+        dumped = record.form == "Go panic" and not is_fault
+        dumped |= any(line.startswith("goroutine") for line in stack)
         return (record.level >= Level.PANIC or record.form == "message only") and not dumped
     return bool(mark["goroutine"] or stack or record.level >= Level.ERROR)
 

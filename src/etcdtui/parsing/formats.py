@@ -122,9 +122,8 @@ def _fields(text: str, whole: dict[str, Any] | None) -> dict[str, Any]:
 def zap_keys(fields: dict[str, Any]) -> dict[str, str] | None:
     """Map level, ts and msg to their keys here, or to "". Return None if this is no record."""
     caller = fields.get("caller")
-    if not (isinstance(caller, str) and ".go:" in caller) and not (
-        "level" in fields and "ts" in fields
-    ):
+    has_go_caller = isinstance(caller, str) and ".go:" in caller
+    if not has_go_caller and not ("level" in fields and "ts" in fields):
         return None
     keys = {
         own: next((k for k in (own, *others) if k in fields), "")
@@ -212,14 +211,14 @@ def read_message(level: Level, msg: str, stamp: Stamp, caller: str, form: str, t
 
 
 def _read_console(match: re.Match[str], zone: tzinfo) -> Record:
-    time, level, logger, caller, rest = match.groups()
+    time, level_name, logger, caller, rest = match.groups()
+    level = LEVELS[level_name.lower()]
     msg, brace, tail = rest.partition('{"')
     tail = brace + tail
     if tail:
         msg = re.sub(r"(?:\t|#011| {1,8})$", "", msg, count=1)
     fields = ({"logger": logger} if logger else {}) | _fields(tail, load_object(tail))
     damaged = bool(tail) and not tail.rstrip().endswith("}")
-    stamp, took_ms = parse_stamp(time, zone), took_in(tail)
-    return Record(
-        LEVELS[level.lower()], msg, stamp, caller, fields, took_ms, "zap console", damaged, match[0]
-    )
+    stamp = parse_stamp(time, zone)
+    took_ms = took_in(tail)
+    return Record(level, msg, stamp, caller, fields, took_ms, "zap console", damaged, match[0])

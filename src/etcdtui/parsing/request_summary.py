@@ -21,7 +21,8 @@ def is_of_a_request(fields: dict[str, Any]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _what_was_asked(content: str, method: str) -> str:
-    verb, target = write_verb(content) or method.rpartition("/")[2], target_of({"request": content})
+    verb = write_verb(content) or method.rpartition("/")[2]
+    target = target_of({"request": content})
     if content.startswith("key:") and target:
         verb = "count" if "count_only:true" in content else "list" if target.range_end else "get"
     elif content.startswith("limit:") and not target:

@@ -46,9 +46,6 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 def without_numbers(text: str) -> bytes:
     """Return text with zeros for its numbers, so that most lines of a log repeat earlier ones."""
     zeroed = text.encode(errors="replace").translate(_ZEROED)
-    return (
-        zeroed.replace(b"000000", b"0")
-        .replace(b"000", b"0")
-        .replace(b"00", b"0")
-        .replace(b"00", b"0")
-    )
+    for zeros in (b"000000", b"000", b"00", b"00"):
+        zeroed = zeroed.replace(zeros, b"0")
+    return zeroed

@@ -28,25 +28,18 @@ class StepInfo(NamedTuple):
     meaning: str
 
 
+_CONFIRMATION = "the leader's confirmation, and earlier writes"
+_QUORUM = "the leader reaching a quorum; WAL syncs delay it"
+_CATCHING_UP = "the local apply loop catching up; not an error"
 _COMMIT = "waiting for a backend commit or a defrag"
 _WRITE_LOCK = "waiting for the backend's write lock"
 _IN_MEMORY = "in-memory work; with few results, a stalled process"
 
 STEPS = (
     StepInfo("process raft request", Wait.RAFT, "WAL sync on a quorum, and the apply queue"),
-    StepInfo(
-        "agreement among raft nodes",
-        Wait.READ_INDEX,
-        "the leader's confirmation, and earlier writes",
-    ),
-    StepInfo(
-        "read index received", Wait.READ_INDEX, "the leader reaching a quorum; WAL syncs delay it"
-    ),
-    StepInfo(
-        "applied index is now lower",
-        Wait.READ_INDEX,
-        "the local apply loop catching up; not an error",
-    ),
+    StepInfo("agreement among raft nodes", Wait.READ_INDEX, _CONFIRMATION),
+    StepInfo("read index received", Wait.READ_INDEX, _QUORUM),
+    StepInfo("applied index is now lower", Wait.READ_INDEX, _CATCHING_UP),
     StepInfo("compare", Wait.BACKEND, f"mostly {_COMMIT}"),
     StepInfo("range keys from in-memory", Wait.BACKEND, f"{_COMMIT}; the index walk"),
     StepInfo("count revisions from in-memory", Wait.BACKEND, f"{_COMMIT}; the index walk"),

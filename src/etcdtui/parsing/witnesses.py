@@ -147,9 +147,8 @@ def witness_stamp(text: str, zone: tzinfo) -> Stamp:
     """Return the time in klog's or the kernel's heading. Seconds since boot give none."""
     if found := _KLOG.match(text) or _DMESG_TIME.match(text):
         return syslog_stamp(found[1], found[2], found[3], zone)
-    return (
-        parse_stamp(found[1], zone) if (found := _TALOS_KERNEL.search(text, 0, 120)) else NO_STAMP
-    )
+    found = _TALOS_KERNEL.search(text, 0, 120)
+    return parse_stamp(found[1], zone) if found else NO_STAMP
 
 
 def own_stamp(text: str, zone: tzinfo) -> Stamp:

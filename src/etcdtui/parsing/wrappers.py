@@ -70,9 +70,7 @@ class WrappedLine:
     record: Record | None = None
     layers: list[str] = field(default_factory=list)
     envelope: dict[str, Any] | None = None
-    otherwise: "WrappedLine | None" = (
-        None  # what this is, unless it turns out to be part of a stack
-    )
+    otherwise: "WrappedLine | None" = None  # how to read it if it is no part of a stack
 
     def take(self, layer: str, match: re.Match[str]) -> bool:
         self.layers.append(layer)
@@ -81,7 +79,8 @@ class WrappedLine:
 
     def open(self, layer: str, content: str) -> bool:
         self.layers.append(layer)
-        self.text, self.encoded = content if self.partial else content.rstrip("\r\n"), True
+        self.text = content if self.partial else content.rstrip("\r\n")
+        self.encoded = True
         return True
 
     def in_container(self, pod: object, container: object) -> None:

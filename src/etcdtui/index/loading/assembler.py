@@ -31,12 +31,8 @@ MAX_STREAMS = 5000  # in all; past this, a file's restarts and prefixes no longe
 _MAX_REWINDS = 64
 _REWIND_US = 5 * SECOND_US  # etcd's own lines step back by milliseconds at most
 _NAMING = (
-    Topic.SETTINGS,
-    Topic.SETTING,
-    Topic.IDENTITY,
-    Topic.READY,
-    Topic.MEMBER,
-    Topic.MEMBER_ADDED,
+    *(Topic.SETTINGS, Topic.SETTING, Topic.IDENTITY),
+    *(Topic.READY, Topic.MEMBER, Topic.MEMBER_ADDED),
 )
 _NO_WRITER = (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS, Topic.COMPACTION, Topic.HASH)
 
@@ -91,7 +87,8 @@ class FileAssembler:
         if held and not self._last_us:
             timed = (b.rows["time_us"][b.rows["time_us"] > 0] for b, _ in held)
             first_us = next((int(times[0]) for times in timed if len(times)), 0)
-            self._last_us, self._file.is_timeless = first_us or modified_us, not first_us
+            self._last_us = first_us or modified_us
+            self._file.is_timeless = not first_us
         for block, pages in held:
             self._assemble(block, pages)
 
@@ -133,7 +130,7 @@ class FileAssembler:
         self._last_us = int(rows["time_us"][-1])
         self._apply_sections(block)
 
-        etcd = np.array([kind.level != Level.OTHER for kind in block.kinds])[rows["kind"]]
+        etcd = _is_etcd_s(block, rows)
         topics = np.array([kind.topic for kind in block.kinds])[rows["kind"]]
         file.records += (count := int(np.count_nonzero(etcd)))
         file.other += len(rows) - count
@@ -178,8 +175,7 @@ class FileAssembler:
         for section, stop in zip(sections, [*(s.row for s in block.sections), None], strict=True):
             rows = block.rows[section.row : stop]
             if section.foreign:
-                is_etcd_s = np.array([kind.level != Level.OTHER for kind in block.kinds])
-                rows["kind"][is_etcd_s[rows["kind"]]] = len(block.kinds)
+                rows["kind"][_is_etcd_s(block, rows)] = len(block.kinds)
                 block.kinds.append(OTHER_KIND)
             elif section.label and "" in block.labels:
                 if section.label not in block.labels:
@@ -208,9 +204,10 @@ class FileAssembler:
             topic, rewound = int(topics[own[at]]), steps_us[at] < -_REWIND_US
             self._rewinds += int(rewound)
             first_us = stream.first_us or times[own[np.searchsorted(own, mine[0])]]
-            old = stream.started or times[own[at]] - first_us > MINUTE_US
-            new = (rewound and self._rewinds < _MAX_REWINDS) or (topic in OPENING and old)
-            if new and len(self._index.streams) < MAX_STREAMS:
+            has_run = stream.started or times[own[at]] - first_us > MINUTE_US
+            is_restart = topic in OPENING and has_run
+            is_joined_on = rewound and self._rewinds < _MAX_REWINDS
+            if (is_restart or is_joined_on) and len(self._index.streams) < MAX_STREAMS:
                 before, mine = np.split(mine, [np.searchsorted(mine, own[at])])
                 parts.append((stream, before))
                 stream = self._streams[label] = self._index.new_stream(self._file, label)
@@ -251,6 +248,10 @@ def _real_lines(lines: Column, jumps: list[tuple[int, int]]) -> Column:
     at = np.searchsorted(given, lines, "right") - 1
     found: Column = lines + (real - given)[at]
     return found
+
+
+def _is_etcd_s(block: Block, rows: NDArray[np.void]) -> Mask:
+    return np.array([kind.level != Level.OTHER for kind in block.kinds]).take(rows["kind"])
 
 
 def _is_dated(rows: NDArray[np.void]) -> Mask:

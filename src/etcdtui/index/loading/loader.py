@@ -18,7 +18,7 @@ from etcdtui.index.storage.index import Index
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.store import Pages
 from etcdtui.index.storage.streams import FileSummary
-from etcdtui.index.workers.memory import ROW_BYTES, release_free_memory, room_for_logs_bytes
+from etcdtui.index.workers.memory import block_bytes, release_free_memory, room_for_logs_bytes
 from etcdtui.index.workers.pool import Workers
 from etcdtui.parsing.block import Block
 from etcdtui.parsing.catalogue import WITNESS
@@ -56,7 +56,8 @@ class Loader:
         self.files: list[FileSummary] = []
         self._notices: list[Notice] = []
         self._opened, self._workers, self._window = opened, workers, window or Window()
-        self._is_zone_given, self._memory_bytes = zone is not None, memory_bytes
+        self._is_zone_given = zone is not None
+        self._memory_bytes = memory_bytes
         self._assemblers: dict[LogFile, FileAssembler] = {}
         self._unproven: dict[LogFile, Unproven] = {}
         self._queue: queue.Queue[tuple[int, Item]] = queue.Queue(2 * workers.jobs + 1)
@@ -91,24 +92,34 @@ class Loader:
         for number, source in enumerate(self._opened.sources):
             reader = Reader(self._parsing, partial(self._put, number))
             threading.Thread(target=reader.run, args=(source, live), daemon=True).start()
-        behind, due = reading.copy(), 0.0
-        unshown = unsettled = True  # news since the last snapshot, and since the last pause
+        behind = reading.copy()  # the sources that have not paused yet
+        next_snapshot_s = 0.0
+        has_news_since_snapshot = has_news_since_pause = True
         while reading and not self._parsing.is_stopped:
             number, item = self._queue.get()
+            if item is None:
+                reading.discard(number)
             if item is None or isinstance(item, Pause):
                 behind.discard(number)
-                reading -= {number} if item is None else set()
+                all_paused = not behind
             else:
                 self._take(item)
-                unshown = unsettled = True
-            paused = not behind and (item is None or isinstance(item, Pause))
-            if live and reading and (unsettled if paused else unshown and time.monotonic() > due):
-                if paused:
+                has_news_since_snapshot = has_news_since_pause = True
+                all_paused = False
+            if all_paused:
+                is_due = has_news_since_pause
+            else:
+                is_due = has_news_since_snapshot and time.monotonic() > next_snapshot_s
+            if live and reading and is_due:
+                if all_paused:
                     self._flush()
-                started, unshown, unsettled = time.monotonic(), False, not paused
-                snapshot = self.index.settled_snapshot if paused else self.index.snapshot
+                has_news_since_snapshot = False
+                has_news_since_pause = not all_paused
+                started_s = time.monotonic()
+                snapshot = self.index.settled_snapshot if all_paused else self.index.snapshot
                 yield Progress(snapshot(), settled=not behind, finished=False)
-                due = time.monotonic() + max(0.25, 10 * (time.monotonic() - started))
+                took_s = time.monotonic() - started_s
+                next_snapshot_s = time.monotonic() + max(0.25, 10 * took_s)
         self._flush()
         yield Progress(self.index.settled_snapshot(), settled=True, finished=True)
 
@@ -131,7 +142,8 @@ class Loader:
             return
         if isinstance(item, Notice):
             # A scrape that is repeated fails in the same words each time.
-            self._notices += [] if item in self._notices[-_NOTICES_COMPARED:] else [item]
+            if item not in self._notices[-_NOTICES_COMPARED:]:
+                self._notices.append(item)
             return
         log = item.log if isinstance(item, End) else item[0]
         self._waits.pop(log.path, None)
@@ -152,20 +164,16 @@ class Loader:
     def _add(self, assembler: FileAssembler, block: Block, pages: Pages) -> None:
         assembler.add(block, pages)
         # Lines that wait for a date are outside the index, and --since can't drop them yet.
-        waiting_bytes = self._waiting_bytes + sum(map(len, pages)) + len(block.rows) * ROW_BYTES
+        waiting_bytes = self._waiting_bytes + block_bytes(pages, len(block.rows))
         self._waiting_bytes = waiting_bytes if assembler.held_rows else 0
         room_bytes = room_for_logs_bytes(self._memory_bytes, self._workers.jobs)
         if self._waiting_bytes > room_bytes // 8:
             assembler.flush()
         if self.index.size_bytes > room_bytes:
-            self._make_room(int(room_bytes * _KEPT_SHARE))
-
-    def _make_room(self, kept_bytes: int) -> None:
-        for stream, count in zip(
-            self.index.streams, self.index.keep_newest(kept_bytes), strict=True
-        ):
-            self.dropped_rows[stream.file.log.path] += count
-        release_free_memory()
+            lost_rows = self.index.keep_newest(int(room_bytes * _KEPT_SHARE))
+            for stream, count in zip(self.index.streams, lost_rows, strict=True):
+                self.dropped_rows[stream.file.log.path] += count
+            release_free_memory()
 
     def _limit_notices(self) -> list[Notice]:
         """Return a notice for each file that lost records, so that no report seems complete."""

@@ -26,9 +26,8 @@ class LostLabels:
         """Return whether this block and those before it show that labels were lost."""
         numbers = block.rows["stream"][etcd_rows]
         self._labels |= {block.labels[n] for n in np.flatnonzero(np.bincount(numbers))} - {""}
-        has_label = np.append(
-            self._last_has_label, np.array(list(map(bool, block.labels)))[numbers]
-        )
+        is_label = np.array(list(map(bool, block.labels)))
+        has_label = np.append(self._last_has_label, is_label[numbers])
         times_us = np.append(self._last_us, block.rows["time_us"][etcd_rows])
         self._last_has_label, self._last_us = has_label[-1:], times_us[-1:]
         steps_us = np.diff(times_us)[has_label[1:] != has_label[:-1]]

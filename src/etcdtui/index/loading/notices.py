@@ -11,7 +11,7 @@ _WORST_FIRST = (
     *(Trouble.FAILED, Trouble.UNUSABLE, Trouble.UNREADABLE, Trouble.DAMAGED),
     *(Trouble.WAITING, Trouble.NOTE, Trouble.SILENT, Trouble.PASSED_OVER),
 )
-_MUCH = 0.2  # of a file's records
+_UNREADABLE_SHARE = 0.2  # of a file's records: with more damaged lines, it counts as unreadable
 
 
 def without_records(file: FileSummary) -> Notice:
@@ -35,10 +35,8 @@ def _first_damaged_line(file: FileSummary) -> int:
 
 def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
     if file.withheld:
-        text = (
-            f"journalctl left out {units.count(file.withheld, 'long message')}; run it with --all"
-        )
-        yield Trouble.UNREADABLE, text
+        messages = units.count(file.withheld, "long message")
+        yield Trouble.UNREADABLE, f"journalctl left out {messages}; run it with --all"
     if file.has_lost_labels:
         text = (
             f"some lines name no pod or host, so they are '{UNATTRIBUTED}'; "
@@ -47,7 +45,7 @@ def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
         yield Trouble.UNREADABLE, text
     if file.damaged and file.records:
         lines = units.count(file.damaged, "damaged line")
-        is_much = file.damaged > _MUCH * file.records and file.damaged > 1
+        is_much = file.damaged > _UNREADABLE_SHARE * file.records and file.damaged > 1
         share = f" of {file.lines:,}" if is_much else ""
         first = _first_damaged_line(file)
         text = f"{lines}{share}, first at line {first}; kept what could be read"
@@ -56,10 +54,8 @@ def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
 
 def _doubts_about(file: FileSummary) -> Iterator[str]:
     if file.stray_dates:
-        yield (
-            f"the date of {units.count(file.stray_dates, 'record')} can't be right; "
-            "each is placed at the time of its neighbour"
-        )
+        records = units.count(file.stray_dates, "record")
+        yield f"the date of {records} can't be right; each is placed at the time of its neighbour"
     if file.partly_read:
         lines = units.count(file.partly_read, "line")
         yield f"found etcd's words in {lines} of no known form, and read what stands beside them"

@@ -106,18 +106,16 @@ class Reader:
         for chunk in chunks:
             is_large = log.origin.total_bytes > 2 * WORTH_A_WORKER_BYTES
             # The first chunk is on screen before a worker could have started.
-            in_process = parsing.busy_bytes < (
-                CHUNK_BYTES // 4 if is_large else WORTH_A_WORKER_BYTES
-            )
+            in_process_bytes = CHUNK_BYTES // 4 if is_large else WORTH_A_WORKER_BYTES
+            in_process = parsing.busy_bytes < in_process_bytes
             parsing.busy_bytes += len(chunk)
             # Several huge lines at once, in the queue and in each worker, would pass any limit.
             in_process |= len(chunk) > 3 * CHUNK_BYTES
             if not in_process:
                 parsing.workers_allowed.wait()
             arguments = (chunk, log.zone or parsing.zone, log.is_witness)
-            self._give(
-                (log, parsing.workers.submit(parse_and_pack, *arguments, in_process=in_process))
-            )
+            parsed = parsing.workers.submit(parse_and_pack, *arguments, in_process=in_process)
+            self._give((log, parsed))
 
     def _pause(self, pause: Pause) -> None:
         for log, (rewriter, chunker) in self._open.items():

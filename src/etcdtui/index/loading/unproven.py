@@ -2,7 +2,7 @@
 
 from etcdtui.index.storage.store import Pages
 from etcdtui.index.storage.streams import FileSummary
-from etcdtui.index.workers.memory import ROW_BYTES
+from etcdtui.index.workers.memory import block_bytes
 from etcdtui.parsing.block import Block
 from etcdtui.parsing.catalogue import WITNESS
 from etcdtui.parsing.record import Level
@@ -29,7 +29,7 @@ class Unproven:
     def add(self, block: Block, pages: Pages) -> Blocks:
         """Take the next block, and return those that now belong in the index."""
         self._held.append((block, pages))
-        self._held_bytes += sum(map(len, pages)) + len(block.rows) * ROW_BYTES
+        self._held_bytes += block_bytes(pages, len(block.rows))
         if self._is_admitted or self._held_bytes > _MAX_HELD_BYTES or _tells_of_etcd(block):
             return self.admit()
         return []

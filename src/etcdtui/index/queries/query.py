@@ -19,6 +19,7 @@ TEXT_TERMS = ("text", "re", "key", "resource", "namespace", "client")
 TIME_TERMS = ("since", "until")
 # These ask about a whole request, and so match all of its records. So does `is:failed`.
 REQUEST_TERMS = ("operation", "verb", "step")
+ALL_TERMS = COLUMN_TERMS + TEXT_TERMS + REQUEST_TERMS
 STATES = ("failed", "routine")
 EITHER = "OR"  # also the name of the term that it makes, which no field can have
 
@@ -135,11 +136,7 @@ def _checked(term: Term) -> Term:
     name, compares = term.name, term.operator != ":"
     if not term.values or (name == "re" and not term.values[0]):
         raise UserError(f"{term.source} needs a value")
-    if (
-        compares
-        and name not in ("level", "took")
-        and name in COLUMN_TERMS + TEXT_TERMS + REQUEST_TERMS
-    ):
+    if compares and name in ALL_TERMS and name not in ("level", "took"):
         raise UserError(f"{name} can't be compared; write {name}:{term.values[0]}")
     if len(term.values) > 1 and (compares or name in TIME_TERMS):
         raise UserError(f"{term.source} takes one value")
@@ -177,10 +174,9 @@ def compile_pattern(pattern: str) -> "re.Pattern[bytes]":
 
     options = re2.Options()
     options.log_errors, options.never_nl = False, True
+    source = f"(?m){pattern}".encode(errors="replace")
     try:
-        compiled: re.Pattern[bytes] = re2.compile(
-            f"(?m){pattern}".encode(errors="replace"), options
-        )
+        compiled: re.Pattern[bytes] = re2.compile(source, options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace").partition(":")[0]
         raise UserError(f"bad pattern {pattern}: {cause}; the syntax is Go's") from None

@@ -93,10 +93,9 @@ def select(
     time_range_us = matcher.time_range_us(query, records)
     if earlier and query.needs_requests:  # a later record can change an earlier one's request
         earlier = None
-    if earlier and (
-        (earlier.query, earlier.records.epoch, earlier.time_range_us, earlier.searched)
-        != (query, records.epoch, time_range_us, 1.0)
-    ):
+    if earlier and (earlier.searched < 1 or earlier.records.epoch != records.epoch):
+        earlier = None
+    if earlier and (earlier.query != query or earlier.time_range_us != time_range_us):
         earlier = None
     due = time.monotonic() + _PARTIAL_S / 3
     for searched in matcher.search(query, records):
@@ -133,7 +132,9 @@ def _select(
     for part in _slices(len(keep)):
         own = slice(start + part.start, start + part.stop)
         cell = records.kind[own].astype(np.intp) * shape[1] + records.node_of(own)
-        counts_any_time += (counted := _counted(cell, kept := keep[part], shape))
+        kept = keep[part]
+        counted = _counted(cell, kept, shape)
+        counts_any_time += counted
         if query.only("since", "until").terms:
             kept &= (records.time_us[own] >= since_us) & (records.time_us[own] <= until_us)
             counted = _counted(cell, kept, shape)

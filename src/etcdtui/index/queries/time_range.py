@@ -32,10 +32,8 @@ def _latest_day_with_records(
             since_us, until_us = moment_on(day, since, zone), moment_on(day, until, zone)
             if until_us < since_us:  # through midnight
                 until_us = moment_on(day + timedelta(1), until, zone)
-            inside = slice(*(position_at(order, time_us, at) for at in (since_us, until_us + 1)))
-            if len(order[inside]) and (
-                wanted.all() or wanted[records.node_of(order[inside])].any()
-            ):
+            first, end = (position_at(order, time_us, at) for at in (since_us, until_us + 1))
+            if first < end and (wanted.all() or wanted[records.node_of(order[first:end])].any()):
                 return since_us, until_us
         stop = position_at(order, time_us, moment_on(last.date(), "00:00", zone))
     return None

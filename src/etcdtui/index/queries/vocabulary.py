@@ -7,16 +7,7 @@ from functools import cached_property
 
 from etcdtui.errors import UserError, closest, did_you_mean
 from etcdtui.index.queries.matching import caller_file, nodes_matching
-from etcdtui.index.queries.query import (
-    COLUMN_TERMS,
-    REQUEST_TERMS,
-    STATES,
-    TEXT_TERMS,
-    Query,
-    Term,
-    field_key,
-    quote,
-)
+from etcdtui.index.queries.query import ALL_TERMS, STATES, Query, Term, field_key, quote
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.catalogue import CATALOGUE
 from etcdtui.parsing.record import Level
@@ -24,8 +15,7 @@ from etcdtui.parsing.requests import place_of, target_of
 
 _SAMPLED_KINDS = 400
 _SAMPLED_ROWS = 30
-_TERMS = COLUMN_TERMS + TEXT_TERMS + REQUEST_TERMS
-_OWN_NAMES = [name for name in _TERMS if name not in ("fuzzy", "text")]
+_OWN_NAMES = [name for name in ALL_TERMS if name not in ("fuzzy", "text")]
 
 
 class Vocabulary:
@@ -56,7 +46,7 @@ class Vocabulary:
             for value in term.values if term.name == "node" and all_nodes_known else ():
                 if not nodes_matching(Term("node", ":", (value,)), self.records).any():
                     raise UserError(f"no node '{value}'; {did_you_mean(value, names)}")
-            if term.name in (*_TERMS, "msg", "ts") or term.name in self._fields:
+            if term.name in (*ALL_TERMS, "msg", "ts") or term.name in self._fields:
                 continue
             patterns = " ".join(text for message in CATALOGUE for text in message.patterns)
             guess = closest(term.name, [*_OWN_NAMES, *self._fields], cutoff=75)

@@ -24,9 +24,9 @@ def _same_as_before(*columns: Column) -> Column:
 def twins(records: Records) -> tuple[Rows, Rows]:
     """Return the pairs of rows from different streams that the columns can't tell apart."""
     tied = _same_as_before(records.time_us[records.order])
-    rows = (
-        records.order[np.append(tied, False) | np.insert(tied, 0, False)] if tied.any() else NO_ROWS
-    )
+    rows = NO_ROWS
+    if tied.any():
+        rows = records.order[np.append(tied, False) | np.insert(tied, 0, False)]
     key = [records.time_us[rows], records.kind[rows], records.took_ms[rows].view(np.uint32)]
     stream = records.stream[rows]
     by_stream = np.lexsort((stream, *key))

@@ -30,9 +30,8 @@ def texts_of(records: Records, rows: Rows) -> list[bytes]:
     texts, blocks = [b""] * len(rows), records.store.blocks
     firsts = np.array([block.rows.start for block in blocks], np.uint32)
     for number, own in positions_by_value(np.searchsorted(firsts, rows, "right") - 1).items():
-        found = records.store.read_many(
-            number, records.offset[rows[own]], records.length[rows[own]]
-        )
+        offsets, lengths = records.offset[rows[own]], records.length[rows[own]]
+        found = records.store.read_many(number, offsets, lengths)
         for at, text in zip(own.tolist(), found, strict=True):
             texts[at] = text
     return texts
@@ -75,7 +74,8 @@ def parts_of(
     while start < len(reached):
         before = int(reached[start - 1]) if start else 0
         stop = int(np.searchsorted(reached, before + most_bytes, "right"))
-        yield slice(start, stop := min(max(stop, start + 1), start + most))
+        stop = min(max(stop, start + 1), start + most)
+        yield slice(start, stop)
         start = stop
 
 

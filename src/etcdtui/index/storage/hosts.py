@@ -35,18 +35,15 @@ def _only_best(scores: Sequence[int]) -> int | None:
 def home_of(witness: Stream, nodes: Sequence[Sequence[Stream]]) -> int | None:
     """Return the number of the node that a witness's lines are about, or None if it is unclear."""
     log = witness.file.log
+    host, name = log.origin.host, log.origin.name
     folders = log.path.split("/")
     in_path = {_short(each.removesuffix(".zip")) for each in folders}
-    in_path.add(_short(pod_of(log.path).removeprefix("kube-apiserver-")))
-    in_path |= {_short(each.removeprefix("kube-apiserver-")) for each in folders}
+    for each in (pod_of(log.path), *folders):
+        in_path.add(_short(each.removeprefix("kube-apiserver-")))
     tests: tuple[Callable[[Sequence[Stream]], int], ...] = (
         lambda own: bool(witness.label) and _short(witness.label) in _host_names(own),
-        lambda own: (
-            bool(log.origin.host) and any(s.file.log.origin.host == log.origin.host for s in own)
-        ),
-        lambda own: (
-            bool(log.origin.name) and any(s.file.log.origin.name == log.origin.name for s in own)
-        ),
+        lambda own: bool(host) and any(s.file.log.origin.host == host for s in own),
+        lambda own: bool(name) and any(s.file.log.origin.name == name for s in own),
         lambda own: bool(in_path & _host_names(own)),
         lambda own: max(_shared_depth(s.file.log.path.split("/"), folders) for s in own) + 1,
     )

@@ -70,10 +70,8 @@ class Index:
         streams = self._columns["stream"].view()
         for stream in (each for each in self.streams if each.first_us):
             if (begin_us := int(begins_us[old.node_of_stream[stream.number]])) < FOREVER_US:
-                stream.first_us, stream.last_us = (
-                    max(stream.first_us, begin_us),
-                    max(stream.last_us, begin_us),
-                )
+                stream.first_us = max(stream.first_us, begin_us)
+                stream.last_us = max(stream.last_us, begin_us)
         had, has = (np.bincount(x, minlength=len(self.streams)) for x in (old.stream, streams))
         return list(map(int, had - has))
 
@@ -112,7 +110,8 @@ class Index:
         columns = {name: column.view() for name, column in self._columns.items()}
         new = np.arange(self._ordered, self.size, dtype=np.uint32)
         new = new.compress(columns["flags"][self._ordered :] & UNLISTED == 0)
-        self._order, self._ordered = merged(self._order, new, columns["time_us"]), self.size
+        self._order = merged(self._order, new, columns["time_us"])
+        self._ordered = self.size
 
         nodes = resolve_nodes(self.streams, self._copies)
         node_of_stream = np.zeros(len(self.streams), np.uint16)

@@ -22,10 +22,8 @@ class Node:
     @property
     def kubelet_starts(self) -> int:
         """The number of starts by the kubelet, which keeps only the last log of a crash loop."""
-        numbered = filter(
-            None, (kubelet_start_of(s.file.log.path) for s in self.streams if s.first_us)
-        )
-        return sum(dict(sorted(numbered)).values())
+        starts = (kubelet_start_of(s.file.log.path) for s in self.streams if s.first_us)
+        return sum(dict(sorted(filter(None, starts))).values())
 
     def latest(self, attribute: str) -> str:
         return next(filter(None, (getattr(s, attribute) for s in reversed(self.streams))), "")
@@ -74,14 +72,14 @@ class _Group:
             return bool(mine and theirs and not mine & theirs)
 
         # A member that is re-added gets a new id, and one that moves a new URL. Not both.
-        changes = [differ(self.ids, other.ids), differ(self.urls, other.urls)]
-        changes.append(differ(self.names, other.names))
-        at_once = any(changes) and self.overlaps(other)
+        new_id, new_name = differ(self.ids, other.ids), differ(self.names, other.names)
+        changes = new_id + new_name + differ(self.urls, other.urls)
+        if differ(self.given, other.given) or changes > 1:
+            return True
         # In one paste: another name with its own data, or another id at an earlier time.
-        is_pasted_on = (changes[2] and differ(self.folders, other.folders)) or (
-            changes[0] and (self.has_stepped_back or other.has_stepped_back)
-        )
-        return differ(self.given, other.given) or sum(changes) > 1 or at_once or is_pasted_on
+        has_own_data = new_name and differ(self.folders, other.folders)
+        is_earlier = new_id and (self.has_stepped_back or other.has_stepped_back)
+        return has_own_data or is_earlier or (changes == 1 and self.overlaps(other))
 
     def absorb(self, other: "_Group") -> None:
         other.absorbed_by = self
@@ -97,9 +95,9 @@ class _Group:
 
 def _place(stream: Stream) -> str:
     log = stream.file.log
-    label = (
-        pod_of(stream.label) or stem_of(stream.label) if ".log" in stream.label else stream.label
-    )
+    label = stream.label
+    if ".log" in label:
+        label = pod_of(label) or stem_of(label)
     return label or pod_of(log.path) or log.origin.host
 
 

@@ -85,17 +85,11 @@ class Store:
         return bisect_right(self.blocks, row, key=lambda block: block.rows.start) - 1
 
     def read_many(self, block: int, offsets: Column, lengths: Column) -> list[bytes]:
-        starts, pages = offsets.astype(np.int64), self.blocks[block].pages
+        """Return the bytes of many records of one block, decompressing each page once."""
+        starts = offsets.astype(np.int64)
         first, last = int(starts.min()) // PAGE_BYTES, int((starts + lengths).max()) // PAGE_BYTES
-        if len(starts) <= last - first:  # most of those pages aren't needed
-            return [
-                read_pages(pages, *span)
-                for span in zip(starts.tolist(), lengths.tolist(), strict=True)
-            ]
-        text, starts = (
-            b"".join(map(_expand_recent, pages[first : last + 1])),
-            starts - first * PAGE_BYTES,
-        )
+        text = b"".join(map(_expand_recent, self.blocks[block].pages[first : last + 1]))
+        starts -= first * PAGE_BYTES
         return cut(text, starts, starts + lengths)
 
     def read(self, row: int, offset: int, length: int) -> bytes:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from etcdtui.index.storage.marked import marked_among
 from etcdtui.index.storage.records import Records
 from etcdtui.index.storage.store import Pages, compress, read_pages
-from etcdtui.index.workers.memory import ROW_BYTES
+from etcdtui.index.workers.memory import block_bytes
 
 
 def newest_blocks(records: Records, room_bytes: int) -> list[int]:
@@ -19,7 +19,7 @@ def newest_blocks(records: Records, room_bytes: int) -> list[int]:
         node = int(np.bincount(records.node_of(rows)).argmax())
         # A witness is small, and must not count as its node's newest.
         owner = (node, records.streams[records.stream[rows.start]].file.log.is_witness)
-        size_bytes = sum(map(len, block.pages)) + len(block.rows) * ROW_BYTES
+        size_bytes = block_bytes(block.pages, len(block.rows))
         found.append((int(records.time_us[rows].max()), number, owner, size_bytes))
     newer_bytes: Counter[object] = Counter()
     ranked = []

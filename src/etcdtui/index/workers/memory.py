@@ -9,6 +9,10 @@ _PROGRAM_BYTES = 80 << 20
 _WORKER_BYTES = 40 << 20
 
 
+def block_bytes(pages: tuple[bytes, ...], row_count: int) -> int:
+    return sum(map(len, pages)) + row_count * ROW_BYTES
+
+
 def cgroup_free_bytes(root: Path, membership: Path) -> list[int]:
     """Return the bytes left under each memory limit that applies to us, in cgroup v2 or v1."""
     free = []

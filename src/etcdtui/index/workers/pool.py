@@ -5,24 +5,19 @@ is killed, and two of them take 0.4 s and 63 MB to start.
 """
 
 import contextlib
-import ctypes
-import os
 import pickle
 import queue
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from etcdtui.index.workers.starter import Starter, mapped
+from etcdtui.index.workers.starter import Starter
 
 MAX_JOBS = 4
 WORTH_A_WORKER_BYTES = 6 << 20  # less is parsed in a tenth of a second
 ROWS_WORTH_A_WORKER = 15_000
-
-_SHARED_BYTES = 3 << 20
 
 T = TypeVar("T")
 _Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
@@ -84,15 +79,10 @@ class Workers:
 
 
 def _relay(calls: Iterator[_Call], starter: Starter) -> None:
-    with _shared_memory() as memory:
-        shared, connection = mapped(memory), starter.start_worker(memory)
-    with connection, connection.makefile("rb") as answers:
+    with starter.start_worker() as connection, connection.makefile("rb") as answers:
         for future, function, arguments in calls:
-            sent = list(arguments)
-            if sent and isinstance(sent[0], bytes) and (size := len(sent[0])) <= len(shared):
-                shared[:size], sent[0] = sent[0], slice(size)
             try:
-                request = pickle.dumps((function, sent), protocol=5)
+                request = pickle.dumps((function, arguments), protocol=5)
             except Exception as error:
                 future.set_exception(error)
                 continue
@@ -110,18 +100,3 @@ def _do_here(future: Future[Any], function: Callable[..., Any], arguments: tuple
         future.set_result(function(*arguments))
     except Exception as error:
         future.set_exception(error)
-
-
-@contextlib.contextmanager
-def _shared_memory() -> Iterator[list[int]]:
-    """Yield a descriptor of memory to pass chunks through, or none where that isn't possible."""
-    if sys.platform != "linux":
-        yield []
-        return
-    # Through libc: a Python built for an old glibc, like the bundle's, has no os.memfd_create.
-    descriptor: int = ctypes.CDLL(None).memfd_create(b"etcdtui", 1)  # 1: close on exec
-    os.ftruncate(descriptor, _SHARED_BYTES)
-    try:
-        yield [descriptor]
-    finally:
-        os.close(descriptor)

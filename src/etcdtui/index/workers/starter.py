@@ -6,7 +6,6 @@ a quarter of a second and 20 MB. Each ends when its socket does, so none can out
 
 import contextlib
 import gc
-import mmap
 import os
 import pickle
 import signal
@@ -26,11 +25,11 @@ class Starter:
         with theirs:
             self._process_id = _fork(lambda: _start_on_request(theirs), self._socket)
 
-    def start_worker(self, shared_memory: list[int]) -> socket.socket:
-        """Return a new worker's socket. A slice in a call stands for those shared bytes."""
+    def start_worker(self) -> socket.socket:
+        """Start a worker, and return the socket on which it takes calls."""
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._socket, [b"."], [theirs.fileno(), *shared_memory])
+            socket.send_fds(self._socket, [b"."], [theirs.fileno()])
         return ours
 
     def close(self) -> None:
@@ -38,10 +37,6 @@ class Starter:
         with contextlib.suppress(ProcessLookupError, ChildProcessError):
             os.kill(self._process_id, signal.SIGKILL)
             os.waitpid(self._process_id, 0)
-
-
-def mapped(shared_memory: list[int]) -> mmap.mmap | bytearray:
-    return mmap.mmap(shared_memory[0], 0) if shared_memory else bytearray()
 
 
 def _fork(work: Callable[[], None], not_its_own: socket.socket) -> int:
@@ -60,11 +55,10 @@ def _start_on_request(requests: socket.socket) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in range(3):
         os.dup2(nowhere, standard)
-    while descriptors := socket.recv_fds(requests, 1, 2)[1]:
+    while descriptors := socket.recv_fds(requests, 1, 1)[1]:
         with contextlib.suppress(OSError):  # the caller finds its socket closed, and does the work
-            _fork(lambda: _serve(*descriptors), requests)
-        for descriptor in descriptors:
-            os.close(descriptor)
+            _fork(lambda: _serve(descriptors[0]), requests)
+        os.close(descriptors[0])
 
 
 def _lower_priority() -> None:
@@ -75,18 +69,20 @@ def _lower_priority() -> None:
             score.write("1000")  # if memory runs out, take it before etcd
 
 
-def _serve(connection: int, *shared_memory: int) -> None:
+def _serve(connection: int) -> None:
     _lower_priority()
-    shared, loading = mapped(list(shared_memory)), True
+    is_loading = True
     with socket.socket(fileno=connection).makefile("rwb") as caller:
         while caller.peek(1):
-            function, sent = pickle.load(caller)
+            function, arguments = pickle.load(caller)
             try:
-                answer = False, function(*(shared[x] if isinstance(x, slice) else x for x in sent))
+                answer = False, function(*arguments)
             except Exception as error:
                 error.add_note(f"In a worker: {traceback.format_exc()}")
                 answer = True, error
             pickle.dump(answer, caller, protocol=5)
             caller.flush()
-            if loading and not (loading := any(isinstance(x, slice) for x in sent)):
+            has_chunk = any(isinstance(argument, bytes) for argument in arguments)
+            if is_loading and not has_chunk:
+                is_loading = False
                 release_free_memory()  # the chunks' buffers, before the analysis needs the room

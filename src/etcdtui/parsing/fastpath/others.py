@@ -22,19 +22,8 @@ from etcdtui.parsing.messages import OTHER_KIND
 
 _BEGINNING = re.compile(rb'[^"\]]*\]: (?:[IWEF]\d{4} |time=")')
 # A line with one of these may hold a record, or be a witness's.
-_TELLING = (
-    b"etcd",
-    b":2379",
-    b".service: ",
-    b"Killed process",
-    b"Stopping ",
-    b"data store",
-    b"==> ",
-    b'"level',
-    b" | ",
-    b"raft2",
-    b'"caller',
-)
+_OF_A_WITNESS = (b"etcd", b":2379", b".service: ", b"Killed process", b"Stopping ", b"data store")
+_TELLING = (*_OF_A_WITNESS, b"==> ", b'"level', b" | ", b"raft2", b'"caller')
 
 
 def message_starts(chunk: Chunk) -> Ints:

@@ -75,42 +75,32 @@ def scan(chunk: Chunk, zone: tzinfo) -> Lines:
     start, time_ends = chunk.start, prefix_time_ends(chunk)
     bar = chunk.first(b"|", start + _TIME_BYTES, 160)
     own_time = (bar - _TIME_BYTES - 3).clip(0)
-    has_own = (
-        chunk.holds(bar - 1, b" | ")[0] & (bar - _TIME_BYTES - 3 >= start) & (bar < chunk.stop)
-    )
+    has_own = chunk.holds(bar - 1, b" | ")[0] & (bar < chunk.stop)
+    has_own &= bar - _TIME_BYTES - 3 >= start
     has_own &= chunk.holds(own_time + 10, b" ")[0] & chunk.holds(own_time + 19, b".")[0]
     time_us, clock = times_at(chunk, own_time, own_time + _TIME_BYTES, zone)
     prefix_stop = own_time
     if not has_own.all():
         prefix_us, prefix_clock = prefix_times(chunk, time_ends, zone)
-        time_us, clock = (
-            np.where(has_own, time_us, prefix_us),
-            np.where(has_own, clock, prefix_clock),
-        )
+        time_us = np.where(has_own, time_us, prefix_us)
+        clock = np.where(has_own, clock, prefix_clock)
         prefix_stop = np.where(has_own, own_time, message_starts(chunk))
     odd = (time_us == 0) | (prefix_stop < start) | (prefix_stop - start > WIDEST)
     odd |= chunk.end - start > _MAX_LINE_BYTES
     rest = _unquoted(chunk, np.where(has_own, bar - 3, prefix_stop), odd)
     texts, numbers = _shortened(rest, odd)
-    prefix, firsts = distinct_rows(
-        prefixes(chunk, time_ends, np.where(odd, start, prefix_stop)), odd
-    )
+    prefix_rows = prefixes(chunk, time_ends, np.where(odd, start, prefix_stop))
+    prefix, firsts = distinct_rows(prefix_rows, odd)
     heads = list(firsts.values())
     first_lines: dict[bytes, int] = {}
     text = np.fromiter(map(first_lines.setdefault, texts, count()), np.int64, len(texts))
-    _, examples, shape = np.unique(
-        np.where(odd, -1, (text * len(heads) + prefix) * 2 + has_own), True, True
-    )
-    shapes = [
-        None
-        if odd[at]
-        else remembered(
-            heads[prefix[at]] + b"\n" + texts[at],
-            _learn_with_time if has_own[at] else _learn_bare,
-            chunk.line(at),
-        )
-        for at in examples.tolist()
-    ]
+    keys = np.where(odd, -1, (text * len(heads) + prefix) * 2 + has_own)
+    _, examples, shape = np.unique(keys, return_index=True, return_inverse=True)
+    shapes: list[Shape | None] = []
+    for at in examples.tolist():
+        key = heads[prefix[at]] + b"\n" + texts[at]
+        learn = _learn_with_time if has_own[at] else _learn_bare
+        shapes.append(None if odd[at] else remembered(key, learn, chunk.line(at)))
     return Lines(odd, time_us, clock, _tooks_ms(rest, numbers, shape, shapes), shape, shapes)
 
 
@@ -152,6 +142,5 @@ def _shape(entry: Entry) -> Shape | None:
     if not unit or record.took_ms is None or unquoted.count(took) != 1:
         return None
     from_end = len(re.findall(r"\d+", unquoted[unquoted.index(took) :]))
-    return shape._replace(
-        took_from_end=from_end, took_unit_ms=parse_duration_ms(f"1{unit[1]}") or 0
-    )
+    unit_ms = parse_duration_ms(f"1{unit[1]}") or 0
+    return shape._replace(took_from_end=from_end, took_unit_ms=unit_ms)

@@ -49,9 +49,8 @@ def scan(chunk: Chunk, zone: tzinfo) -> Lines:
     shape, shapes = _find_shapes(chunk, odd, ts_open, ts_close, quote(msg), quote(msg + 1))
     after = data[1:].take(quotes)
     keys = quotes.compress((after == ord("t")) | (after == ord("d")))
-    return Lines(
-        odd, time_us, clock | np.uint8(ONE_ZAP_LINE), _tooks_ms(chunk, odd, keys), shape, shapes
-    )
+    flags = clock | np.uint8(ONE_ZAP_LINE)
+    return Lines(odd, time_us, flags, _tooks_ms(chunk, odd, keys), shape, shapes)
 
 
 def _find_shapes(

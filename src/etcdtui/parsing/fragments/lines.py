@@ -83,9 +83,8 @@ def _rewritten(text: str, is_failure: IsFailure, is_code: bool) -> str | None:
     if record is None or (is_code and "ts" not in record):
         return None
     # Its first key keeps the fast path from taking it for a whole record.
-    return orjson.dumps(
-        {PARTLY_READ_KEY: True, "level": "unknown"} | record | {WHOLE_LINE_KEY: text}
-    ).decode()
+    marked = {PARTLY_READ_KEY: True, "level": "unknown"} | record | {WHOLE_LINE_KEY: text}
+    return orjson.dumps(marked).decode()
 
 
 def _is_unread(entry: Entry) -> bool:

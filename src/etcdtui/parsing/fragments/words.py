@@ -29,9 +29,8 @@ def _literals() -> re.Pattern[str]:
     """Return a pattern for the longest fixed words of each message, which rules most lines out."""
     patterns = (pattern for entry in CATALOGUE for pattern in entry.patterns)
     longest = {max(re.split(r"\{[\w-]*\}", pattern), key=len).strip() for pattern in patterns}
-    return re.compile(
-        "|".join(re.escape(each) for each in longest if len(each) >= _SHORTEST_LITERAL_CHARS)
-    )
+    telling = (each for each in longest if len(each) >= _SHORTEST_LITERAL_CHARS)
+    return re.compile("|".join(map(re.escape, telling)))
 
 
 def _phrases(text: str) -> Iterator[str]:

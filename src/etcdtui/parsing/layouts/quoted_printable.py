@@ -14,10 +14,8 @@ _LINE = re.compile(r"(?:.*=\n)*+.*\n?")
 
 def fits(head: str) -> bool:
     broken = _BROKEN.findall(head)
-    return (
-        4 * len(broken) > head.count("\n")
-        and sum(1 for _ in filter(RECORD_START.search, broken)) > 1
-    )
+    records = sum(1 for line in broken if RECORD_START.search(line))
+    return records > 1 and 4 * len(broken) > head.count("\n")
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:

@@ -25,9 +25,8 @@ def _as_they_are(text: str) -> Lines:
 
 def _is_newest_first(lines: Iterable[str]) -> bool:
     found = (_OWN_TIME.search(line, 0, 4000) or _ANY_TIME.search(line, 0, 4000) for line in lines)
-    steps = [
-        later < earlier for earlier, later in pairwise(f[1] for f in found if f) if later != earlier
-    ]
+    times = (each[1] for each in found if each)
+    steps = [later < earlier for earlier, later in pairwise(times) if later != earlier]
     return sum(steps) >= max(2, 0.8 * len(steps))
 
 

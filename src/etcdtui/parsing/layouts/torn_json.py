@@ -89,9 +89,8 @@ class _Reader:
                 raise _Damage(at)
             if self._text.startswith("[", key.end()) and holds_a_line(members):
                 items_at = None
-            at = self.value(
-                key.end(), partial(members.__setitem__, _decoded(key[1], at)), items_at, depth
-            )
+            keep = partial(members.__setitem__, _decoded(key[1], at))
+            at = self.value(key.end(), keep, items_at, depth)
         return at + 1
 
     def _items(self, at: int, items: list[Any], items_at: list[int] | None, depth: int) -> int:
@@ -119,9 +118,8 @@ class _Reader:
                 else:
                     del items[count:]
                     lost_at, search_at = at, at + 1
-                following = re.compile("|".join([*openings, _OUTER_OPENING])).search(
-                    self._text, search_at
-                )
+                any_opening = re.compile("|".join([*openings, _OUTER_OPENING]))
+                following = any_opening.search(self._text, search_at)
                 damage.resume_at = following.start() if following else len(self._text)
                 piece = Piece(self._text[lost_at : damage.resume_at], is_outermost)
                 self.pieces.append((lost_at, piece))

@@ -99,18 +99,18 @@ def _json_pieces(texts: list[str], at: int, wrapping: _Wrapping) -> int:
 
 def _text_pieces(texts: list[str], at: int, wrapping: _Wrapping) -> int:
     """Count the lines of a text record, which goes on while its lines reach the edge."""
-    stop, most = at + 1, min(len(texts), at + _MOST_PIECES)
-    while (
-        stop < most and wrapping.is_full(*texts[stop - 1 : stop + 1]) and _could_go_on(texts[stop])
-    ):
-        stop += 1
-    return stop - at
+    limit = min(len(texts), at + _MOST_PIECES)
+    for stop in range(at + 1, limit):
+        if not (wrapping.is_full(texts[stop - 1], texts[stop]) and _could_go_on(texts[stop])):
+            return stop - at
+    return limit - at
 
 
 def _records(lines: list[str]) -> Iterator[tuple[int, int, str]]:
     """Yield each record's first line number, its count of lines, and its text."""
     texts = ["" if _RULE.fullmatch(line.strip()) else _unframed(line) for line in lines]
-    (wrapping, has_an_edge), at = _wrapping_of(texts), 0
+    wrapping, has_an_edge = _wrapping_of(texts)
+    at = 0
     while at < len(texts):
         count, following = 1, "".join(texts[at + 1 : at + 2])
         if _OPENING.search(texts[at]):
@@ -126,8 +126,7 @@ def _records(lines: list[str]) -> Iterator[tuple[int, int, str]]:
 
 def fits(head: str) -> bool:
     lines = head.splitlines()
-    framed = [line for line in lines if _FRAME.fullmatch(line) and RECORD_START.search(line)]
-    if framed:
+    if any(_FRAME.fullmatch(line) and RECORD_START.search(line) for line in lines):
         return True
     joined = [text for _, count, text in _records(lines) if count > 1]
     return any(RECORD_START.search(text, 0, 400) for text in joined)
