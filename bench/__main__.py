@@ -14,16 +14,14 @@ from bench.processes import peak_mb, wall_s
 
 PARTS = ("commands", "forms", "printing", "app", "follow", "scale")
 _COUNT = [*ETCDTUI, "logs", "--level", "warn", "--count"]
-_PRINTED = {"logs": "1", "logs --json": "1", "traces --json": "2", "logs --raw --redact": "3"}
+_PRINTED = ("logs", "logs --json", "traces --json", "logs --raw --redact")
 _SLOWEST_SQL = (
     ";SELECT log_time, log_path, duration FROM {table} WHERE duration IS NOT NULL ORDER BY "
     "CAST(duration AS REAL) * iif(duration LIKE '%ms', 1, 1000) DESC LIMIT 20"
 )
 
 
-def row(
-    work: str, ours: float, unit: str, peer: str = "", theirs: float = 0, target: str = ""
-) -> None:
+def row(work: str, ours: float, unit: str, peer: str = "", theirs: float = 0) -> None:
     def shown(value: float) -> str:
         return (
             f"{value * 1000:.0f} ms"
@@ -32,7 +30,7 @@ def row(
         )
 
     against = f"{peer}: {shown(theirs)} | {ours / theirs:.2f}" if theirs else " | "
-    print(f"| {work} | {shown(ours)} | {against} | {target} |", flush=True)
+    print(f"| {work} | {shown(ours)} | {against} |", flush=True)
 
 
 def in_turn(commands: dict[str, Sequence[object]], rounds: int) -> dict[str, float]:
@@ -42,7 +40,7 @@ def in_turn(commands: dict[str, Sequence[object]], rounds: int) -> dict[str, flo
 
 
 def commands(logs: list[Path], lnav: list[object], options: argparse.Namespace) -> float:
-    """Returns lnav's memory."""
+    """Time the commands beside lnav, and return lnav's memory in MB."""
     ours = {
         "count": [*_COUNT, *logs],
         "traces": [*ETCDTUI, "traces", "--limit", "20", *logs],
@@ -54,12 +52,12 @@ def commands(logs: list[Path], lnav: list[object], options: argparse.Namespace) 
         others["sql"] = [*lnav, "-c", _SLOWEST_SQL.format(table=options.lnav_table), *logs]
     os.sync()
     took = in_turn({**ours, **others}, options.rounds)
-    row("Index plain JSON", took["count"], "s", "lnav", took.get("lnav", 0), "0.5")
-    row("`traces --limit 20`", took["traces"], "s", "lnav's SQL", took.get("sql", 0), "0.4")
-    row("`report`", took["report"], "s", "lnav", took.get("lnav", 0), "1")
+    row("Index plain JSON", took["count"], "s", "lnav", took.get("lnav", 0))
+    row("`traces --limit 20`", took["traces"], "s", "lnav's SQL", took.get("sql", 0))
+    row("`report`", took["report"], "s", "lnav", took.get("lnav", 0))
     lnav_mb = peak_mb(others["lnav"]) if lnav else 0
     for name, command in ours.items():
-        row(f"Memory, {name}", peak_mb(command), "MB", "lnav", lnav_mb, "0.5")
+        row(f"Memory, {name}", peak_mb(command), "MB", "lnav", lnav_mb)
     return lnav_mb
 
 
@@ -69,8 +67,7 @@ def forms(logs: list[Path], scratch: Path, lnav: list[object], options: argparse
         os.sync()
         theirs = {"lnav": [*lnav, "-q", *own]} if lnav else {}
         took = in_turn({"ours": [*_COUNT, *own], **theirs}, options.rounds)
-        target = "1.5" if form in ("a text log", "a k3s journal") else "1"
-        row(f"Index {form}", took["ours"], "s", "lnav", took.get("lnav", 0), target)
+        row(f"Index {form}", took["ours"], "s", "lnav", took.get("lnav", 0))
         shutil.rmtree(scratch / "form")
 
 
@@ -82,8 +79,8 @@ def printing(logs: list[Path], scratch: Path, options: argparse.Namespace) -> No
     if shutil.which("jq"):
         both["jq"] = ["jq", "-c", ".", *some]
     took = in_turn(both, options.rounds)
-    for words, target in _PRINTED.items():
-        row(f"`{words}`", took[words], "s", "jq", took.get("jq", 0), target)
+    for words in _PRINTED:
+        row(f"`{words}`", took[words], "s", "jq", took.get("jq", 0))
 
 
 def the_app(logs: list[Path], small: list[Path], lnav_mb: float) -> None:
@@ -92,24 +89,19 @@ def the_app(logs: list[Path], small: list[Path], lnav_mb: float) -> None:
         for _ in range(5)
     ]
     ours, redacted, empty = map(median, zip(*starts, strict=True))
-    row("First records on screen", ours, "s", "empty Textual app", empty, "2")
-    row("First frame with `--redact`", redacted, "s", "empty Textual app", empty, "2")
+    row("First records on screen", ours, "s", "empty Textual app", empty)
+    row("First frame with `--redact`", redacted, "s", "empty Textual app", empty)
     large, little = app.interactions(logs), app.interactions(small)
-    row("Memory, the app with every view", large["memory"], "MB", "lnav", lnav_mb, "0.5")
+    row("Memory, the app with every view", large["memory"], "MB", "lnav", lnav_mb)
     for name in app.ACTIONS:
-        row(name, large[name], "ms", "on 1,000 lines", little[name], "3")
+        row(name, large[name], "ms", "on 1,000 lines", little[name])
     for name in app.SEARCHES:
-        row(name, large[name], "s", target="about 1 s")
+        row(name, large[name], "s")
     busy, idle = app.busy_key_delays_s(logs)
     row("A key while loading, median", median(busy), "ms", "idle", median(idle))
-    row(
-        f"The same, p99 of {len(busy)}",
-        quantiles(busy, n=100, method="inclusive")[-1],
-        "ms",
-        target="50 ms",
-    )
-    row("A cursor move", large["cursor bytes"], "bytes", target="2,000 bytes")
-    row("Sent in 3 s of idling", large["idle bytes"], "bytes", target="0")
+    row(f"The same, p99 of {len(busy)}", quantiles(busy, n=100, method="inclusive")[-1], "ms")
+    row("A cursor move", large["cursor bytes"], "bytes")
+    row("Sent in 3 s of idling", large["idle bytes"], "bytes")
     row("CPU in 3 s of idling", large["idle cpu"], "ms")
 
 
@@ -130,8 +122,8 @@ def scale(logs: list[Path], scratch: Path) -> None:
     both = {"ten": [*_COUNT, *inputs.repeated(logs, scratch / "ten", 10)], "one": [*_COUNT, *logs]}
     os.sync()
     took = in_turn({**both}, 1)
-    row("Ten times the lines", took["ten"], "s", "once", took["one"], "11")
-    row("The same, memory", peak_mb(both["ten"]), "MB", "once", peak_mb(both["one"]), "11")
+    row("Ten times the lines", took["ten"], "s", "once", took["one"])
+    row("The same, memory", peak_mb(both["ten"]), "MB", "once", peak_mb(both["one"]))
 
 
 def main() -> None:
@@ -159,7 +151,7 @@ def main() -> None:
         )
         small = inputs.first_lines(logs, scratch / "small", 1000)
         print(f"{sum(log.stat().st_size for log in logs) / 1e6:.0f} MB, {os.cpu_count()} cores\n")
-        print("| Work | etcdtui | Against | Ratio | Target |\n|---|---|---|---|---|")
+        print("| Work | etcdtui | Against | Ratio |\n|---|---|---|---|")
         if "commands" in parts:
             lnav_mb = commands(logs, lnav, options)
         if "forms" in parts:

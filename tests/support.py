@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from forked import run_forked
 
 ROOT = Path(__file__).parent.parent
 FORMS = ROOT / "tests/data/forms"
@@ -22,8 +23,12 @@ START = datetime(2026, 3, 1, 12, 0, tzinfo=UTC)
 def run(*arguments, stdin="", **options):
     """The finished process, with its output as text."""
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    command = [*ETCDTUI, *map(str, arguments)]
-    done = subprocess.run(command, input=data, capture_output=True, timeout=120, **options)
+    words = list(map(str, arguments))
+    if options:  # a locale, for one, takes effect only as Python starts
+        command = [*ETCDTUI, *words]
+        done = subprocess.run(command, input=data, capture_output=True, timeout=120, **options)
+    else:
+        done = run_forked(words, data)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
     return done

@@ -16,11 +16,12 @@ import pytest
 from support import ETCDTUI, program, ts, zap
 from test_sources import POD, cri, journal, lines, messages, on_host, said, script, write
 
-from etcdtui.sources import cursors
 from etcdtui.sources.disk import LocalDisk
 from etcdtui.sources.events import Notice, Origin, Text, Trouble
 from etcdtui.sources.files import Files
+from etcdtui.sources.following import cursors
 from etcdtui.sources.following.cursors import Followed
+from etcdtui.sources.following.fingerprint import Fingerprint
 from etcdtui.sources.options import Reading
 
 
@@ -517,3 +518,9 @@ def test_a_real_etcd_through_a_restart(tmp_path):
 def test_a_notice_is_news_unless_only_its_count_has_grown(earlier, later, is_news):
     topics = {Notice(Trouble.NOTE, "cp-1", text).topic for text in (earlier, later)}
     assert (len(topics) == 2) == is_news
+
+
+def test_a_fingerprint_counts_the_lines_of_every_read():
+    fingerprint = Fingerprint().plus(b"a\nb\n").plus(b"c").plus(b"c\nd\nhalf")
+    assert (fingerprint.lines, fingerprint.whole_lines().lines) == (4, 4)
+    assert fingerprint.whole_lines(recent_bytes=5).lines == 2

@@ -248,7 +248,7 @@ def test_the_app_ends_with_its_terminal_though_no_signal_comes():
     with subprocess.Popen([*ETCDTUI, "--demo"], env=environment, **pipes) as process:
         os.close(theirs)
         shown = b""
-        while b"CRITICAL" not in shown:
+        while b"critical" not in shown:
             shown += os.read(ours, 1 << 16)
         os.close(ours)
         try:

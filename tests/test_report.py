@@ -1,11 +1,15 @@
 import random
 import re
+import threading
+import time
 
 import pytest
 from support import CASES, DEMO, as_json, capture, capture_text, run, zap
 from terminal import terminal
 from test_config import start, write
 from test_traces import trace
+
+from etcdtui.cli.progress import showing_progress
 
 
 def findings(*logs, alarms=True):
@@ -172,3 +176,14 @@ def test_a_request_that_ends_during_a_fault_counts_towards_it():
 def test_the_errors_of_every_api_server_count():
     text = run("report", *(CASES / "control-plane/slow-disk-leader").glob("cp-*")).stdout
     assert "72 errors in the API server" in text
+
+
+def test_progress_shows_on_a_terminal_after_a_second_and_is_erased(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    asked = threading.Event()
+    with showing_progress(lambda: asked.set() or "Reading 50%", time.monotonic() - 1):
+        assert asked.wait(30)
+    assert capsys.readouterr().err.endswith("\rReading 50%\r\r           \r")
+    with showing_progress(lambda: "Reading 50%", time.monotonic() + 600):
+        pass
+    assert capsys.readouterr().err == ""

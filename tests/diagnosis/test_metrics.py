@@ -46,7 +46,7 @@ def test_a_scrape_is_tied_to_its_member_by_id_and_not_by_file_name(cluster):
 def test_a_scrape_of_a_stranger_blames_no_member(cluster):
     report = cluster.report(save(cluster, scrape("f", SLOW)))
     assert all(each["nodes"] == [id_of("f")] for each in report["findings"])
-    assert "2 unrelated clusters" in report["verdict"]
+    assert "Nothing shows that these nodes are of one cluster" in report["verdict"]
 
 
 def test_two_scrapes_also_give_the_time_between_them(cluster):

@@ -64,7 +64,7 @@ def _accounted_for(facts: Facts, faults: Sequence[Fault]) -> tuple[Effects, Effe
         for at_us in starts
         if (ready := serving.between(at_us, at_us + 4 * RETRY_GAP_US))
     ]
-    alarms = [c for c in events if (c.severity or CAUSES[c.cause].severity) > Severity.INFO]
+    alarms = [c for c in events if c.least_severity > Severity.INFO]
     excusing = [each for each in events if CAUSES[each.cause].excuses_errors]
     return Effects({None: merged(spans)}), Effects.of(facts, [*alarms, *excusing])
 

@@ -49,7 +49,7 @@ class WaterfallOverlay(Listing):
 
     def compose(self) -> ComposeResult:
         self._top = Canvas(self._draw_top, frame=TOP)
-        self._top.set_rows(3)
+        self._top.set_rows(5)
         self._top.title_of, self.list.frame = self.list, MIDDLE
         yield from (self._top, self.list, Canvas(self._draw_detail, "breakdown", BOTTOM))
 
@@ -66,7 +66,6 @@ class WaterfallOverlay(Listing):
             self._shown = shown
             above = len(shown.happenings)
             self._request.cache_clear()
-            self._top.set_rows(5 if shown.likely_cause else 3)
             self.list.centre(above + int((shown.positions == shown.chosen).argmax()))
             self.list.show(above + len(shown.positions))
 
@@ -139,10 +138,12 @@ class WaterfallOverlay(Listing):
             [(f" {self._sentence(shown)}", "bold")],
             [(heading, "bold"), (tick_text(axis_over([shown.span_us], cells), self.naming), "dim")],
         ]
-        if shown.likely_cause:  # it stays in view, however far the list is scrolled
-            pinned = self.draw_row(shown.happenings.index(shown.likely_cause), width)
-            lines += [*pinned, text_layout.Rule("", [("↑ the likely cause", theme.WARNING)])]
-        return lines
+        if not shown.likely_cause:
+            none = " No slow sync, defragmentation or election explains it."
+            return [*lines, [(none, "dim")], text_layout.Rule()]
+        # It stays in view, however far the list is scrolled.
+        pinned = self.draw_row(shown.happenings.index(shown.likely_cause), width)
+        return [*lines, *pinned, text_layout.Rule("", [("↑ the likely cause", theme.WARNING)])]
 
     def _placed(self, item: Request | Happening, cells: int, is_released: bool) -> Line:
         """Return an item's bar at its time, cut at the edges of the axis."""
