@@ -7,8 +7,9 @@ READY := .venv/.ready
 demo: $(READY)
 	$(BIN)/etcdtui --demo
 
+# Many tests wait on a real program, so there are more workers than a small host has cores.
 test: $(READY)
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

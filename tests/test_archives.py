@@ -204,7 +204,7 @@ def test_a_named_file_with_no_record_is_no_node_and_is_said_to_be_no_log(tmp_pat
     ],
 )
 def test_a_dump_is_read_however_late_etcd_comes(tmp_path, start, encoding, filler_kib, is_archive):
-    filler = "".join(f"{os.urandom(32).hex():1023}\n" for _ in range(filler_kib))
+    filler = "".join(f"({os.urandom(512).hex() * 16})\n" for _ in range(filler_kib // 16))
     heading = "==== START logs for container etcd of pod kube-system/etcd-oak ====\n"
     dump = (start + filler + heading + lines(0, 3)).encode(encoding)
     bundle = stored(tmp_path, {"ticket/all.txt": dump}, is_archive)

@@ -208,9 +208,11 @@ def test_work_goes_on_at_the_limit_of_processes(monkeypatch):
 
 def test_work_goes_on_when_the_starter_was_killed(one_worker):
     starter = one_worker.submit(os.getppid, in_process=False).result(timeout=30)
+    family = [psutil.Process(starter), *psutil.Process(starter).children()]
     one_worker.stop_workers()
     os.kill(starter, signal.SIGKILL)
-    wait_for(lambda: one_worker.submit(os.getpid, in_process=False).result(30) == os.getpid())
+    wait_for(lambda: all(map(has_ended, family)))
+    assert one_worker.submit(os.getpid, in_process=False).result(30) == os.getpid()
 
 
 def test_work_goes_on_without_a_worker_that_was_killed(one_worker):

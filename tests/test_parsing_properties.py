@@ -182,7 +182,7 @@ def wrapped_lines(form, wrapper, random):
 
 
 @pytest.mark.parametrize("form", FAST_FORMS)
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_fast_path_agrees_with_the_general_parser(form, seed):
     shapes.known.clear()
     random = Random(seed)

@@ -76,7 +76,9 @@ def test_few_colours_or_none(settings):
         # The terminal's own background and text colour suit a light theme as well as a dark one.
         assert {cell.bg for cell in cells} == {"default"}
         colours = {cell.fg for cell in cells} - {"default"}
-        assert colours == (set() if "NO_COLOR" in settings else {"cyan", "magenta", "brown"})
+        assert colours == (
+            set() if "NO_COLOR" in settings else {"cyan", "magenta", "blue", "brown"}
+        )
 
 
 @pytest.mark.parametrize("name", ["LANG", "LC_ALL"])

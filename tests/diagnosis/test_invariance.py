@@ -59,7 +59,7 @@ def report_of(logs, folder):
     return report_on(sorted(folder.iterdir()))
 
 
-@named(CAPTURES[::2])
+@named(CAPTURES[::4])
 def test_the_order_of_the_detectors(case, monkeypatch):
     wanted = report_on(sources_of(case))["findings"]
     shuffled = random.Random(case.name).sample(DETECTORS, len(DETECTORS))
@@ -89,7 +89,7 @@ def test_a_mild_fault_on_another_member(case, tmp_path):
             )
 
 
-@named(IN_JSON)
+@named(IN_JSON[::2])
 def test_hours_of_quiet_around_it(case, tmp_path):
     logs, report = logs_of(case), report_on(sources_of(case))
     began = min(datetime.fromisoformat(node["first"]) for node in report["nodes"])

@@ -249,6 +249,11 @@ def test_the_survivor_that_is_furthest_ahead_goes_on_and_the_other_joins(found):
         ahead.stop()  # as the leader, it would bring the other up to date
         ahead.start()
         ahead.wait_until_healthy()
+
+    def links():
+        return ahead.log.read_text().rpartition("starting an etcd server")[2].count("became active")
+
+    wait_for(lambda: links() >= len(gone), ahead.log.read_text)  # or it can't see them go
     for host in gone:
         host.kill()
     ahead.wait_for_line(ELECTION)

@@ -158,6 +158,7 @@ def _figures(faults: Sequence[Fault]) -> dict[str, Counted[Any]]:
 
 
 def _has_a_figure(clue: Clue) -> bool:
+    """Return whether a clue is counted together with its like over the whole finding."""
     return isinstance(clue, Counted) and bool(clue.figure)
 
 

@@ -84,6 +84,7 @@ class WrappedLine:
         return True
 
     def in_container(self, pod: object, container: object) -> None:
+        """Label the line with its pod, and mark it foreign if its container is not etcd's."""
         self.label = pod if isinstance(pod, str) and pod else self.label
         self.foreign = isinstance(container, str) and "etcd" not in f"{pod} {container}"
 

@@ -293,6 +293,7 @@ class Situation:
         return not was_stopped and not (said and said.status.source == From.METRICS)
 
     def _fails(self, server: Server) -> bool:
+        """Return whether a member is down at the end, and crashed in that outage."""
         down = (outage for outage in self.facts.down_at_end if outage.member is server.member)
         return any(outage.crashes for outage in down)
 

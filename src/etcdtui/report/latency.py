@@ -38,6 +38,7 @@ def _floors_ms(least_ms: float, most_ms: float, rows: int) -> list[float]:
 
 
 def latency_grid(requests: Requests, chosen: Mask, axis: Axis, rows: int) -> LatencyGrid:
+    """Return a dot for each chosen request, at its start and its duration."""
     took_ms, start_us = requests.table["took_ms"][chosen], requests.table["start_us"][chosen]
     least_ms, most_ms = (took_ms.min(), took_ms.max()) if len(took_ms) else (100, 100)
     floors_ms = _floors_ms(max(0.1, float(least_ms)), max(0.1, float(most_ms)), rows)

@@ -93,6 +93,7 @@ class Rewriter:
                 yield self._if_pasted(held)
 
     def _if_pasted(self, data: bytes) -> bytes:
+        """Return data with its fragments read, if it is short enough to be a paste."""
         return self._read_fragments(data) if len(data) < HEAD_BYTES else data
 
     def finish(self) -> Iterator[bytes]:

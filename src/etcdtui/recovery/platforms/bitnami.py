@@ -72,6 +72,7 @@ class Bitnami(Managed):
         return f"{self._kubectl} exec {pod} -- sh -c 'etcdctl \\\n  {user} \\\n  {arguments}'"
 
     def _begin(self, servers: list[Server]) -> Step:
+        """Return the first step, which saves each pod's log."""
         logs = (
             f"{self._kubectl} logs {pod} >>{self.saved}/{pod}.log"
             for pod in filter(None, map(self._pod, servers))
