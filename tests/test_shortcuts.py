@@ -12,6 +12,7 @@ from support import ROOT, capture_text, run
 from wrapping import load, mutated, wrap
 
 from etcdtui.analysis.cluster.observe import _observe
+from etcdtui.analysis.requests.parts import _starts_us
 from etcdtui.analysis.requests.steps import read_steps
 from etcdtui.index.queries.query import Term, parse_query
 from etcdtui.index.queries.search import _field_test, search
@@ -22,6 +23,7 @@ from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.columns import read_columns
 from etcdtui.parsing.entries import read_fields, read_record, read_unwrapping
 from etcdtui.parsing.formats import ZAP_JSON, load_object
+from etcdtui.parsing.gotime import parse_stamp
 from etcdtui.parsing.request_summary import is_of_a_request, request_summary
 from etcdtui.parsing.requests import steps_of
 from etcdtui.parsing.witness_block import _read, parse_witness_block
@@ -101,6 +103,14 @@ def test_words_that_are_remembered_say_what_each_record_says_alone(seed):
     for topic in (Topic.NONE, Topic.LATE_HEARTBEAT):
         alone = [each for row, raw in enumerate(raws) for each in _observe(topic, [row], [raw])]
         assert list(_observe(topic, list(range(len(raws))), raws)) == alone
+
+
+@seeded
+def test_starts_are_read_as_any_time_is(seed):
+    starts = [read_fields(raw).get("start") for raw in entries(seed, "trace[")]
+    starts += ["2026-03-01T12:00:00", "1969-01-01T00:00:00Z", "2160-01-01T00:00:00.000001Z", 1.7e9]
+    for some in (starts[at : at + size] for size in (1, 5) for at in range(0, len(starts), size)):
+        assert _starts_us(some).tolist() == [parse_stamp(each).time_us for each in some], some
 
 
 @seeded

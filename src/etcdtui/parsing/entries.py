@@ -11,7 +11,7 @@ from datetime import UTC, tzinfo
 from typing import Any
 
 from etcdtui.parsing.envelopes import level_named
-from etcdtui.parsing.formats import load_object, read_message, read_plain, read_zap
+from etcdtui.parsing.formats import load_object, read_message, read_plain, read_usual_zap, read_zap
 from etcdtui.parsing.gotime import NO_STAMP, Clock
 from etcdtui.parsing.messages import lookup
 from etcdtui.parsing.record import Level, Record
@@ -202,7 +202,8 @@ def read_record(raw: bytes, zone: tzinfo = UTC) -> Record:
     """Return the record in the bytes of one entry. Whether it is etcd's is for its kind to say."""
     line = zap_json_in(raw)
     whole = load_object(line) if b"\n" not in raw else None
-    record = read_zap(line.decode(), whole, zone) if whole else None
+    text = line.decode() if whole else ""
+    record = (read_usual_zap(text, whole) or read_zap(text, whole, zone)) if whole else None
     # A record that is whole and has its own time takes nothing from its wrappers.
     is_whole = record and not record.damaged and record.stamp.clock != Clock.NONE
     return record if record and is_whole else read_unwrapping(raw, zone)
