@@ -249,16 +249,16 @@ def test_the_survivor_that_is_furthest_ahead_goes_on_and_the_other_joins(found):
         ahead.stop()  # as the leader, it would bring the other up to date
         ahead.start()
         ahead.wait_until_healthy()
-
-    def links():
-        return ahead.log.read_text().rpartition("starting an etcd server")[2].count("became active")
-
-    wait_for(lambda: links() >= len(gone), ahead.log.read_text)  # or it can't see them go
     for host in gone:
         host.kill()
     ahead.wait_for_line(ELECTION)
     behind.start()
     behind.wait_for_line(ELECTION, 3)
+    # Where a link was not yet up, only the prober tells of a kill, up to five seconds later.
+    refusals = [
+        f"{host.urls['peer'].partition('//')[2]}: connect: connection refused" for host in gone
+    ]
+    wait_for(lambda: all(each in ahead.log.read_text() for each in refusals), ahead.log.read_text)
 
     asking = cluster.plan()
     assert not any("force-new" in step["command"] for step in asking["steps"])

@@ -133,17 +133,24 @@ class WaterfallOverlay(Listing):
             return [text_layout.Rule("Overlap")]
         _, node_cells, title_cells, cells = self._columns(width)
         heading = f" {'TOOK':>6} {text_layout.fit('NODE', node_cells)}{'REQUEST':{title_cells}} "
+        chosen = self._request(shown.chosen)
+        start = f"{self.naming.clock(chosen.start_us, True, True)} {self.naming.zone_name}"
+        began = [(f"it began at {start}", "dim")]
         lines: list[Line] = [
-            text_layout.Rule("Overlap", aside=LEGEND),
+            text_layout.Rule(f"Overlap of {units.duration(chosen.duration_ms)}", aside=LEGEND),
             [(f" {self._sentence(shown)}", "bold")],
             [(heading, "bold"), (tick_text(axis_over([shown.span_us], cells), self.naming), "dim")],
         ]
         if not shown.likely_cause:
             none = " No slow sync, defragmentation or election explains it."
-            return [*lines, [(none, "dim")], text_layout.Rule()]
+            return [*lines, [(none, "dim")], text_layout.Rule(aside=began)]
         # It stays in view, however far the list is scrolled.
         pinned = self.draw_row(shown.happenings.index(shown.likely_cause), width)
-        return [*lines, *pinned, text_layout.Rule("", [("↑ the likely cause", theme.WARNING)])]
+        return [
+            *lines,
+            *pinned,
+            text_layout.Rule("", [("↑ the likely cause", theme.WARNING)], began),
+        ]
 
     def _placed(self, item: Request | Happening, cells: int, is_released: bool) -> Line:
         """Return an item's bar at its time, cut at the edges of the axis."""
