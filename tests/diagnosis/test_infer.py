@@ -53,3 +53,10 @@ def test_evidence_counts_over_the_whole_finding(cluster):
         cluster.slow_read("b", at, step=LOCK)
     (finding,) = cluster.alarms()
     assert {each["text"].split()[0] for each in finding["evidence"]} == {"60"}
+
+
+def test_the_impact_counts_the_incidents_past_those_that_are_judged_singly(cluster):
+    for incident in range(45):
+        for second in range(10):
+            cluster.slow_read("b", 600 * (incident + 1) + second, step=LOCK)
+    assert sum(each["impact"]["slow_requests"] for each in cluster.alarms()) == 450

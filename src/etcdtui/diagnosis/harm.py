@@ -1,7 +1,7 @@
 """What a fault cost, which decides how severe it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.attribute import Fault
+from etcdtui.diagnosis.candidate import Candidate
 from etcdtui.diagnosis.causes import CAUSES
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects
@@ -115,11 +116,17 @@ class Unclaimed:
         return taken
 
 
+def _as_it_counts(candidate: Candidate) -> Candidate:
+    """Return a candidate as its harm is counted. An alarm made of slow requests counts them."""
+    is_made_of_them = candidate.is_inferred and candidate.least_severity > Severity.INFO
+    return replace(candidate, is_condition=False) if is_made_of_them else candidate
+
+
 def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm:
     """Return what one occurrence cost, within the scope."""
     scope, window = facts.scope, facts.scope.window
     candidates = [each for fault in faults for each in fault.candidates]
-    effects = Effects.of(facts, candidates)
+    effects = Effects.of(facts, map(_as_it_counts, candidates))
     extent = effects.extent or [(0, -1)]
     start_us, end_us = extent[0][0], extent[-1][1]
     slow = facts.slow.between(start_us, end_us)

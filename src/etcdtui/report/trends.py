@@ -169,7 +169,6 @@ def _writes(report: Report) -> Trend:
         f"about {_per_second(mean)}, at most {_per_second(most)}, from the compacted revisions",
         _per_second,
         [series],
-        is_a_level=True,
         figures={"writes_per_s": round(mean, 3)},
     )
 

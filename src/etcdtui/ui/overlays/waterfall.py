@@ -135,7 +135,7 @@ class WaterfallOverlay(Listing):
         heading = f" {'TOOK':>6} {text_layout.fit('NODE', node_cells)}{'REQUEST':{title_cells}} "
         chosen = self._request(shown.chosen)
         start = f"{self.naming.clock(chosen.start_us, True, True)} {self.naming.zone_name}"
-        began = [(f"it began at {start}", "dim")]
+        began = [(f"the request began at {start}", "dim")]
         lines: list[Line] = [
             text_layout.Rule(f"Overlap of {units.duration(chosen.duration_ms)}", aside=LEGEND),
             [(f" {self._sentence(shown)}", "bold")],
