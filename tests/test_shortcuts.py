@@ -29,7 +29,6 @@ from etcdtui.parsing.requests import steps_of
 from etcdtui.parsing.witness_block import _read, parse_witness_block
 from etcdtui.parsing.witnesses import WITNESSES
 
-NO_DIGITS = str.maketrans("", "", "0123456789.'")  # no step of etcd's has one in its name
 seeded = pytest.mark.parametrize("seed", range(8))
 
 
@@ -88,7 +87,7 @@ def test_the_fields_are_the_records(seed):
 
 @seeded
 def test_columns_hold_each_entrys_fields(seed):
-    wanted = (("msg", ""), ("steps", []), ("step_count", -1), ("start", None))
+    wanted = (("msg", ""), ("detail", ""), ("step_count", -1), ("start", None))
     raws = [raw for raw, _ in whole_records(entries(seed, "trace["))]
     for some in (raws[at : at + 4] for at in range(0, len(raws), 4)):
         for (name, default), column in zip(wanted, read_columns(some, dict(wanted)), strict=True):
@@ -99,18 +98,20 @@ def test_columns_hold_each_entrys_fields(seed):
 
 @seeded
 def test_words_that_are_remembered_say_what_each_record_says_alone(seed):
-    raws = entries(seed, '"warn"', 1500)
+    raws = entries(seed, '"warn"')
     for topic in (Topic.NONE, Topic.LATE_HEARTBEAT):
-        alone = [each for row, raw in enumerate(raws) for each in _observe(topic, [row], [raw])]
-        assert list(_observe(topic, list(range(len(raws))), raws)) == alone
+        rows = np.arange(len(raws), dtype=np.uint32)
+        alone = [_observe(topic, rows[at : at + 1], [raw]) for at, raw in enumerate(raws)]
+        assert _observe(topic, rows, raws).tolist() == np.concatenate(alone).tolist()
 
 
 @seeded
 def test_starts_are_read_as_any_time_is(seed):
     starts = [read_fields(raw).get("start") for raw in entries(seed, "trace[")]
     starts += ["2026-03-01T12:00:00", "1969-01-01T00:00:00Z", "2160-01-01T00:00:00.000001Z", 1.7e9]
-    for some in (starts[at : at + size] for size in (1, 5) for at in range(0, len(starts), size)):
-        assert _starts_us(some).tolist() == [parse_stamp(each).time_us for each in some], some
+    starts += ["2026-03-01T12:00:00.123456789+05:30", "2026-03-01T12:00:60Z", "", 20260301, ["x"]]
+    read = _starts_us([json.dumps(each).encode() for each in starts])
+    assert read.tolist() == [parse_stamp(each).time_us for each in starts]
 
 
 @seeded
@@ -122,11 +123,8 @@ def test_steps_are_read_as_each_trace_gives_them(seed):
             [Raw(json.dumps(s, ensure_ascii=False)) for s in some], names := Names()
         )
         read = [(n, step) for n, steps in enumerate(some) for step in steps_of({"steps": steps})]
-        plain = [(n, step.name.translate(NO_DIGITS), step.duration_ms) for n, step in read]
-        got = [
-            (n, names.texts[step].translate(NO_DIGITS), pytest.approx(ms, 1e-6))
-            for n, step, ms in table.tolist()
-        ]
+        plain = [(n, step.name, step.duration_ms) for n, step in read]
+        got = [(n, names.texts[step], pytest.approx(ms, 1e-6)) for n, step, ms in table.tolist()]
         assert got == plain, some
 
 

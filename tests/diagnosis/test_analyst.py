@@ -1,6 +1,13 @@
-from support import capture, zap
+import copy
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import capture, capture_text, zap
 from wrapping import load
 
+from etcdtui.analysis.requests.parts import LABELS
 from etcdtui.analysis.scope import Scope
 from etcdtui.index.loading.loader import Loader, Progress
 from etcdtui.index.workers.pool import Workers
@@ -19,17 +26,60 @@ def test_it_starts_over_when_rows_that_it_has_read_turn_out_to_be_repeats(tmp_pa
         return Loader(opened, workers, 1 << 30)
 
     def slow_requests(analyst, records):
-        list(analyst.read(records))
-        report = analyst.digest(analyst.requests.oldest_first(), []).report(Scope())
+        report = analyst.digest_of(records).report(Scope())
         return sum(node["slow_requests"] for node in report_object(report)["nodes"])
 
     workers, log = Workers(0), capture("slow-disk-leader")[0]
-    (copy := tmp_path / "copy.log.gz").write_bytes(log.read_bytes())
+    (second := tmp_path / "copy.log.gz").write_bytes(log.read_bytes())
     once = slow_requests(Analyst(workers), loaded([log]).load())
-    loader, analyst = loaded([log, copy]), Analyst(workers)
+    loader, analyst = loaded([log, second]), Analyst(workers)
     settle, loader.index.settled_snapshot = loader.index.settled_snapshot, loader.index.snapshot
     assert slow_requests(analyst, loader.load()) == 2 * once > 0
     assert slow_requests(analyst, settle()) == once
+
+
+def _contents(digest):
+    requests = digest.slow.requests
+    table, labels = requests.table, np.array(requests.labels)
+    columns = [labels[table[n]] if n in LABELS else table[n] for n in table.dtype.names]
+    steps = zip(
+        requests.steps[["trace", "took_ms"]].tolist(), labels[requests.steps["step"]], strict=True
+    )
+    observed = {topic: table.tolist() for topic, table in digest.tables.items()}
+    return sorted(zip(*columns, strict=True)), sorted(steps), observed
+
+
+@pytest.mark.parametrize("form", ["plain", "with a copy", "with another program's section"])
+def test_what_is_read_while_loading_is_what_is_read_afterwards(form, tmp_path, monkeypatch):
+    """The last node is read first, so the nodes are numbered anew as each file arrives."""
+    monkeypatch.setattr("etcdtui.analysis.requests.table._BATCH_PARTS", 100)
+    monkeypatch.setattr("etcdtui.index.loading.loader._SNAPSHOT_EVERY_S", 0)
+    texts = [capture_text("slow-disk-mild-leader", node) for node in ("cp-3", "cp-2", "cp-1")]
+    if form == "with a copy":
+        texts.append(texts[0])
+    elif form != "plain":
+        heading = "==== START logs for container proxy of pod web/proxy ====\n"
+        texts[1] += heading + texts[0]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.log").write_text(text)
+    workers = Workers(0)
+    opened = open_sources([str(tmp_path)], Reading(1 << 30))
+    loader, early = Loader(opened, workers, 1 << 30, chunk_bytes=30_000), Analyst(workers)
+    early.prepare(loader)
+    records = loader.load(on_the_way=early.keep_up)
+    afterwards = _contents(
+        Analyst(workers).digest_of(replace(records, store=_unread(records.store)))
+    )
+    if form == "plain":
+        monkeypatch.setattr("etcdtui.analysis.worker_job.expand", None)  # nothing is read twice
+    assert _contents(early.digest_of(records)) == afterwards
+    assert len(afterwards[0]) > 300
+
+
+def _unread(store):
+    without = copy.copy(store)
+    without.read_early = deque()
+    return without
 
 
 def test_a_report_is_dropped_once_the_rows_are_numbered_anew():

@@ -9,7 +9,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,7 +48,7 @@ from etcdtui.report.setup import Setup
 from etcdtui.sources.events import Notice, Trouble
 
 if TYPE_CHECKING:
-    from etcdtui.report.analyst import Report
+    from etcdtui.report.analyst import Analyst, Report
 
 _PASSED_OVER_SHOWN = 5
 
@@ -69,7 +69,7 @@ class Command:
             self._follow()
         else:
             with showing_progress(self._reading_text, self._started_s):
-                records = self._setup.loader.load()
+                records = self._load()
             self._refuse_if_empty()
             if self._setup.once_read:
                 self._query, work = self._setup.once_read()
@@ -82,6 +82,18 @@ class Command:
         if self._arguments.check:
             return self._check_status
         return 2 if self._failed else 0
+
+    @cached_property
+    def _analyst(self) -> "Analyst":
+        from etcdtui.report.analyst import Analyst
+
+        return Analyst(self._setup.workers)
+
+    def _load(self) -> Records:
+        if self._arguments.command not in ("report", "status", "steps"):
+            return self._setup.loader.load()
+        self._analyst.prepare(self._setup.loader)
+        return self._setup.loader.load(on_the_way=self._analyst.keep_up)
 
     def _reading_text(self) -> str:
         """Return how much is read, or "" with no size to go by: ssh may be asking a question."""
@@ -212,13 +224,11 @@ class Command:
         return text.config_lines(diff, records, self._naming, self._arguments.all)
 
     def _diagnose(self, records: Records) -> "Report":
-        from etcdtui.report.analyst import Analyst
-
         scope = scope_of(self._query, self._matcher.time_range_us(self._query, records), records)
         if unused := self._query.without("node", "since", "until").terms:
             why = "a diagnosis needs all records, and takes only nodes and times"
             say(f"{unused[0].source} doesn't apply: {why}")
-        analyst = Analyst(self._setup.workers)
+        analyst = self._analyst
         with showing_progress(lambda: f"Analysing {analyst.share_read:.0%}", self._started_s):
             digest = analyst.digest_of(records, self._setup.loader.notices())
             return digest.report(scope, self._setup.work.answers)

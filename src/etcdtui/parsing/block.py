@@ -70,6 +70,7 @@ class Block:
     sections: list[Section] = field(default_factory=list)
     dated_near_us: int = 0  # from the journal's heading, for times that have no year
     writers: dict[int, str] = field(default_factory=dict)  # of some rows: the member's id
+    read_early: object = None  # what a `ReadEarly` made of its text
 
 
 def parse_block(chunk: bytes, zone: tzinfo = UTC, fast: bool = True) -> Block:

@@ -70,12 +70,16 @@ RECORD_START = re.compile(
 )
 
 
-def load_object(text: str | bytes) -> dict[str, Any] | None:
+def load_value(text: str | bytes) -> object:
+    """Return the value of some JSON, or None if it is damaged."""
     try:
-        value = orjson.loads(text)
+        return orjson.loads(text)
     except orjson.JSONDecodeError:
         return None
-    return value if isinstance(value, dict) else None
+
+
+def load_object(text: str | bytes) -> dict[str, Any] | None:
+    return value if isinstance(value := load_value(text), dict) else None
 
 
 def unquote_go(text: str) -> str:

@@ -118,10 +118,10 @@ def with_year(time_us: int, near_us: int, zone: tzinfo) -> int:
 
 def parse_duration_ms(value: object) -> float | None:
     """Parse a Go duration such as `1m2.5s`, or a number of seconds."""
-    if isinstance(value, int | float):
-        return value * 1e3 if abs(value) < 1e12 else None
     if isinstance(value, str) and (usual := _USUAL_DURATION.fullmatch(value)):
         return float(usual[1]) * _UNIT_MS[usual[2]]
+    if isinstance(value, int | float):
+        return value * 1e3 if abs(value) < 1e12 else None
     if not isinstance(value, str) or not _DURATION.fullmatch(value):
         return None
     total = sum(float(number) * _UNIT_MS.get(unit, 1e-3) for number, unit in _PARTS.findall(value))

@@ -1,6 +1,6 @@
 """Everything that the logs say about what happened, kept up to date as they grow."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,14 +12,15 @@ from etcdtui.analysis.cluster.statuses import StatusAt, read_statuses
 from etcdtui.analysis.config.starts import Start, find_starts
 from etcdtui.analysis.metrics import MemberMetrics, ScrapeReader
 from etcdtui.analysis.requests.slow import SlowRequests
-from etcdtui.analysis.requests.table import RequestBuilder, Requests, request_rows
+from etcdtui.analysis.requests.table import RequestBuilder, Requests, is_request
 from etcdtui.analysis.scope import Scope
-from etcdtui.analysis.worker_job import read_block
+from etcdtui.analysis.worker_job import contents_of, read_while_loading
 from etcdtui.diagnosis.diagnose import diagnose
 from etcdtui.diagnosis.finding import Finding
+from etcdtui.index.loading.loader import Loader
 from etcdtui.index.storage.columns import Column, Growing, Rows
 from etcdtui.index.storage.records import Records
-from etcdtui.index.workers.pool import ROWS_WORTH_A_WORKER, Workers
+from etcdtui.index.workers.pool import Workers
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.recovery.plan import Planner
 from etcdtui.recovery.step import Plan
@@ -122,29 +123,44 @@ class Analyst:
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
-        self._epoch = -1
+        self._row_epoch = self._finished_epoch = -1
         self.share_read = 0.0
 
-    def read(self, records: Records) -> Iterator[float]:
-        """Take in new records, yielding the share that is done."""
-        if records.epoch != self._epoch:
-            self._epoch, self._done = records.epoch, 0
+    def prepare(self, loader: Loader) -> None:
+        """Have the loader's workers read for us as they go. Call this before it starts."""
+        loader.read_early(read_while_loading)
+
+    def keep_up(self, records: Records) -> None:
+        """Take in what the workers have read of logs that are still loading."""
+        if records.store.read_early:
+            deque(self.take_in(records), maxlen=0)
+
+    def take_in(self, records: Records) -> Iterator[float]:
+        """Read the new records, yielding the share that is done."""
+        # Only `finish` relies on which streams are one node's.
+        are_nodes_stale = self._finished_epoch not in (-1, records.epoch)
+        if records.row_epoch != self._row_epoch or are_nodes_stale:
+            self._row_epoch, self._finished_epoch, self._done = records.row_epoch, -1, 0
             self._requests = RequestBuilder()
             self._scrapes = ScrapeReader()
             self._tables: dict[Topic, Growing] = {}
         start, self._done = self._done, records.size
-        wanted = is_observed(records)[records.kind[start:]]
-        wanted[request_rows(records, start) - start] = True
+        levels, topics, kinds = records.level_of_kind, records.topic_of_kind, records.kind[start:]
+        wanted = is_request(levels, topics, kinds, records.took_ms[start:])
+        wanted |= is_observed(levels, topics, records.has_fragments)[kinds]
         rows, done = records.new_rows(start, wanted), 0
         self._requests.expect(len(rows))
-        in_process = len(rows) < ROWS_WORTH_A_WORKER
-        for parts, tables in self._workers.map(read_block, records.jobs(rows), in_process):
-            self._requests.add(parts, records)
-            for topic, table in tables.items():
+        for contents in contents_of(records, rows, self._workers):
+            self._requests.add(contents.requests, records)
+            for topic, table in contents.observations.items():
                 self._tables.setdefault(topic, Growing(columns_of(topic))).extend(table)
-            done += len(parts.parts) + sum(map(len, tables.values()))
-            yield min(1.0, done / len(rows))
+            done += len(contents.rows)
+            yield done / len(rows)
+
+    def finish(self, records: Records) -> None:
+        """Bring `requests` up to date with the records that were last taken in."""
         self._workers.stop_workers()  # their memory makes room for the diagnosis
+        self._finished_epoch = records.epoch
         self.requests = self._requests.result(records)
 
     def digest(self, oldest_first: Rows, notices: Sequence[Notice]) -> Digest:
@@ -160,6 +176,7 @@ class Analyst:
 
     def digest_of(self, records: Records, notices: Sequence[Notice] = ()) -> Digest:
         """Read all these records, and return their digest."""
-        for share in self.read(records):
+        for share in self.take_in(records):
             self.share_read = share
+        self.finish(records)
         return self.digest(self.requests.oldest_first(), notices)

@@ -1,7 +1,6 @@
 """Reading the records that tell a cluster's story into a table for each topic. Runs in workers."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 from zlib import crc32
@@ -9,11 +8,11 @@ from zlib import crc32
 import numpy as np
 
 from etcdtui.analysis.cluster.errors import ERROR_FIELDS, error_in, problem_in
-from etcdtui.index.storage.columns import Column, Mask
-from etcdtui.index.storage.records import Records, RowBatch
+from etcdtui.index.storage.columns import Column, Mask, Rows, numbered
+from etcdtui.index.storage.records import RowBatch
 from etcdtui.index.storage.streams import member_id
 from etcdtui.parsing.catalogue import CATALOGUE, OPENING, REQUEST, Topic
-from etcdtui.parsing.columns import read_columns
+from etcdtui.parsing.columns import columns_in, read_columns
 from etcdtui.parsing.entries import read_fields
 from etcdtui.parsing.gotime import parse_duration_ms
 from etcdtui.parsing.messages import lookup, text_fields
@@ -29,17 +28,14 @@ COMMON_COLUMNS = [
     ("wording", np.uint32),  # equal for records that differ only in their numbers
 ]
 _READ_ELSEWHERE = (*OPENING, *REQUEST, Topic.SETTING, Topic.IDENTITY, Topic.CLIENT)
-_ONLY_NUMBERS = (Topic.COMPACTION, Topic.HASH)  # there are many, and nothing else in them matters
 # 0 stays: `lastIndex(0)` means a wiped member.
 _NUMBER = re.compile(r"\b[0-9a-f]{8,}\b|[1-9][\d.]*")
 
 
-def is_observed(records: Records) -> Mask:
-    """Return which kinds of message are read as observations."""
-    topics = records.topic_of_kind
-    levels = records.level_of_kind
+def is_observed(levels: Column, topics: Column, has_fragments: bool) -> Mask:
+    """Return which kinds of message are read as observations, given their levels and topics."""
     # A fragment was only kept for words that we know, and may have lost its level.
-    may_warn = (levels >= Level.WARN) | ((levels == Level.UNKNOWN) & records.has_fragments)
+    may_warn = (levels >= Level.WARN) | ((levels == Level.UNKNOWN) & has_fragments)
     is_noteworthy = (topics != Topic.NONE) | may_warn
     observed: Mask = is_noteworthy & ~np.isin(topics, _READ_ELSEWHERE)
     return observed
@@ -64,7 +60,7 @@ def host_code(address: str) -> int:
 def _number(value: object) -> float:
     if isinstance(value, str):
         value = float(value) if value.isdecimal() and len(value) < 19 else parse_duration_ms(value)
-    return value if isinstance(value, int | float) and abs(value) < 1e18 else 0
+    return value if isinstance(value, (int, float)) and abs(value) < 1e18 else 0
 
 
 def _members(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...]]:
@@ -86,8 +82,10 @@ def _wording(text: str) -> int:
     return crc32(_NUMBER.sub("", text).encode(errors="replace"))
 
 
-def _said(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, ...]]:
+def _said(topic: Topic, words: dict[str, Any]) -> list[tuple[int, ...]]:
     """Return the `COMMON_COLUMNS` after `row`, once for each member that the record names."""
+    msg = text_of(words, "msg")
+    values = text_fields(msg) | {field: word for field, word in words.items() if word is not None}
     error = error_in(values)
     wording = _wording(f"{msg[:500]} {error}")
     problem = problem_in(error or msg[:500])
@@ -108,45 +106,51 @@ def _read_witness(raw: bytes) -> dict[str, Any]:
 _fields_at_any_time = lru_cache(maxsize=256)(read_fields)
 
 
-def _observe(topic: Topic, rows: list[int], entries: list[bytes]) -> Iterator[tuple[float, ...]]:
-    """Yield the table's rows for these records.
+@cache
+def _word_fields(topic: Topic) -> dict[str, None]:
+    """Return the fields that `_said` may read in a record of this topic. Any message can crash."""
+    entries = (entry for entry in CATALOGUE if topic in (entry.topic, Topic.CRASH))
+    about = (field for entry in entries for field in entry.about)
+    return dict.fromkeys(("msg", *ERROR_FIELDS, "remote-addr", *about))
 
-    Words that a flood repeats are read once. That takes `report` on 80,000 failed probes from about
-    1.5 s of CPU to 1.1 s.
-    """
-    number_fields = [] if topic == Topic.VOTERS else list(_number_fields(topic).values())
-    messages: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {}
-    known: dict[tuple[object, ...], list[tuple[int, ...]]] = {}
-    read = _read_witness if topic.row.is_witness else read_fields
-    for row, values in zip(rows, map(read, entries), strict=True):
-        if (msg := text_of(values, "msg")) not in messages:
-            messages[msg] = text_fields(msg), ("msg", *ERROR_FIELDS, "remote-addr", *_about(msg))
-        in_message, word_fields = messages[msg]
-        values = in_message | values if in_message else values
-        words = tuple(map(values.get, word_fields))
-        try:
-            said = known[words]
-        except KeyError:
-            said = known[words] = _said(topic, values, msg)
-        except TypeError:  # a list or an object among them
-            said = _said(topic, values, msg)
-        numbers = [_number(values.get(field)) for field in number_fields]
-        for each in said:
-            yield row, *each, *numbers
+
+def _numbers(field: str, values: list[Any], messages: list[Any]) -> list[float]:
+    """Return a field's values as numbers. In a text log, they stand in the message."""
+    if None in values:
+        pairs = zip(values, messages, strict=True)
+        values = [text_fields(str(msg)).get(field) if v is None else v for v, msg in pairs]
+    return list(map(_number, values))
+
+
+def _observe(topic: Topic, rows: Rows, entries: list[bytes]) -> Column:
+    """Return the table for these records. Words that a flood repeats are read once."""
+    word_fields = _word_fields(topic)
+    number_fields = {} if topic == Topic.VOTERS else _number_fields(topic)
+    wanted = word_fields | dict.fromkeys(number_fields.values())
+    if topic.row.is_witness:
+        found = columns_in(list(map(_read_witness, entries)), wanted)
+    else:
+        found = read_columns(entries, wanted)
+    columns = dict(zip(wanted, found, strict=True))
+    wordings, which = numbered(zip(*found[: len(word_fields)], strict=True))
+    said = [_said(topic, dict(zip(word_fields, words, strict=True))) for words in wordings]
+    zeros = [0] * len(number_fields)
+    known = np.array([(0, *each, *zeros) for own in said for each in own], columns_of(topic))
+
+    # A record that names several members has a row for each.
+    sizes = np.array(list(map(len, said)))
+    counts, ends = sizes[which], sizes.cumsum()[which]
+    table: Column = known.take(np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts))
+    table["row"] = np.repeat(rows, counts)
+    for name, field in number_fields.items():
+        table[name] = np.repeat(_numbers(field, columns[field], columns["msg"]), counts)
+    return table
 
 
 def read_observations(batch: RowBatch, topics: Column, text: bytes) -> dict[Topic, Column]:
+    """Return a table for each topic among a batch's records."""
     tables = {}
     for topic in map(Topic, set(topics.tolist()) - set(_READ_ELSEWHERE)):
         mine = np.flatnonzero(topics == topic)
-        rows, entries = batch.rows[mine].tolist(), batch.entries(text, mine)
-        if topic in _ONLY_NUMBERS:
-            table, fields = np.zeros(len(rows), columns_of(topic)), _number_fields(topic)
-            table["row"] = rows
-            numbers = read_columns(entries, dict.fromkeys(fields.values()))
-            for name, column in zip(fields, numbers, strict=True):
-                table[name] = list(map(_number, column))
-        else:
-            table = np.array(list(_observe(topic, rows, entries)), columns_of(topic))
-        tables[topic] = table
+        tables[topic] = _observe(topic, batch.rows[mine], batch.entries(text, mine))
     return tables

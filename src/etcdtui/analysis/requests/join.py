@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from etcdtui.analysis.requests.parts import FACTS, RequestFlag, Table
-from etcdtui.index.storage.columns import Column, Times
+from etcdtui.index.storage.columns import Column, Times, stacked
 from etcdtui.parsing.catalogue import Topic
 
 SOURCES = ("trace", "warning", "stats")  # the rows of a request's records, or -1
@@ -90,7 +90,8 @@ def _pair(a: Table, a_us: Times, b: Table, b_us: Times, fits: Fits) -> Column:
 def join(parts: Table, topics: Column) -> Table:
     """Join one node's traces, warnings and stats into a table of requests."""
     traces, warnings, stats = (
-        parts[topics == topic] for topic in (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS)
+        parts.compress(topics == topic)
+        for topic in (Topic.TRACE, Topic.SLOW_APPLY, Topic.REQUEST_STATS)
     )
     trace_end, warning_end, stats_end = map(_end_us, (traces, warnings, stats))
 
@@ -118,9 +119,9 @@ def join(parts: Table, topics: Column) -> Table:
 
     lone_stats, lone = np.flatnonzero(trace_of_stats < 0), np.flatnonzero(trace_of_warning < 0)
     stats_of_lone = _pair(
-        warnings[lone],
+        warnings.take(lone),
         warning_end[lone],
-        stats[lone_stats],
+        stats.take(lone_stats),
         stats_end[lone_stats],
         lambda w, s: warnings["took_ms"][lone[w]] <= stats["took_ms"][lone_stats[s]] + 0.01,
     )
@@ -130,7 +131,7 @@ def join(parts: Table, topics: Column) -> Table:
     alone = lone[stats_of_lone < 0]
     trace_of_warning[lone] = len(traces) + stats_of_lone
     trace_of_warning[alone] = len(traces) + len(lone_stats) + np.arange(len(alone))
-    leads = np.concatenate([traces, stats[lone_stats], warnings[alone]])
+    leads = stacked([traces, stats.take(lone_stats), warnings.take(alone)])
     requests = np.zeros(len(leads), REQUEST)
     for name, _ in FACTS:
         requests[name] = leads[name]

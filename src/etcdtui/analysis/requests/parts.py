@@ -6,26 +6,26 @@ and each distinct key or request text is read once per batch.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC
 from enum import IntFlag
 from functools import lru_cache
-from itertools import count
-from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from etcdtui.analysis.requests.steps import NO_STEPS, STEP, read_steps
-from etcdtui.index.storage.columns import Column, Names
+from etcdtui.analysis.requests.steps import STEP, read_steps
+from etcdtui.index.storage.columns import Column, Names, numbered, stacked
 from etcdtui.index.storage.records import RowBatch
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.parsing.columns import read_columns
+from etcdtui.parsing.fastpath.chunk import Chunk, times_at
+from etcdtui.parsing.formats import load_value
 from etcdtui.parsing.gotime import parse_stamp
 from etcdtui.parsing.requests import (
+    Target,
     entry_of,
     place_of,
     prefix_of,
@@ -38,6 +38,7 @@ from etcdtui.parsing.steps import BEFORE_APPLYING
 READ_ROUND = "linearizableReadLoop"
 # Each is a number in a `Names`.
 _SUBJECT_LABELS = ("operation", "verb", "resource", "namespace", "prefix")
+_SUBJECT = (*_SUBJECT_LABELS, "flags", "key_hash")
 LABELS = (*_SUBJECT_LABELS, "client", "step")
 FACTS = [
     ("start_us", np.int64),
@@ -61,14 +62,15 @@ class RequestFlag(IntFlag):
 
 _OPERATIONS = {"txn": "transaction", "compaction": "compact"}
 _RESPONSE = re.compile(r"(?:range_response_count:(\d{1,9}) )?size:(\d{1,9})$")
-_REVISION = re.compile(r"response_revision:\d+; ")
-_EXACT_UNTIL_US = 2**32 * 1e6  # later, a float of seconds loses microseconds
-_READ_ONLY = ("read_only:false", "read_only:true")
+_MOST = 2**16 - 1  # of keys or kilobytes in a column
+_MOST_KEY_CHARS = 1000  # Kubernetes' longest are under 600
+# Looking a flag up in its enum is slow.
+_FAILED, _SLOW_WRITE_APPLY, _WIDE, _ = map(int, RequestFlag)
 
+T = TypeVar("T")
 Table = NDArray[np.void]
 Lines = list[bytes]
-# Operation, verb, resource, namespace, prefix, flags and the key's hash.
-Subject = tuple[str, str, str, str, str, int, int]
+Subject = tuple[str, str, str, str, str, int, int]  # as `_SUBJECT` names them
 
 
 @dataclass(frozen=True)
@@ -78,64 +80,88 @@ class RequestRecords:
     labels: list[str]
 
 
-def _starts_us(values: Sequence[Any]) -> Column:
-    """Return these times in microseconds. Converting them all at once takes 8% off `report`."""
-    with suppress(TypeError, ValueError, OverflowError):
-        moments = list(map(datetime.fromisoformat, values))
-        times_us = np.rint(np.multiply(list(map(datetime.timestamp, moments)), 1e6))
-        have_zones = all(map(attrgetter("tzinfo"), moments))
-        if have_zones and 0 < times_us.min() <= times_us.max() < _EXACT_UNTIL_US:
-            return np.array(times_us, np.int64)
-    return np.array([parse_stamp(value).time_us for value in values])
+def _starts_us(values: Sequence[bytes]) -> Column:
+    """Return these times, given as JSON, in microseconds. At once, GAIN3."""
+    text = Chunk(b"\n".join([*values, b""]))
+    times_us = np.zeros(len(values), np.int64)
+    if len(text.end) == len(values):
+        times_us = times_at(text, text.start + 1, text.end - 1, UTC)[0]
+    for at in np.flatnonzero(times_us == 0).tolist():
+        times_us[at] = parse_stamp(load_value(bytes(values[at]))).time_us
+    return times_us
 
 
-def _subject(operation: str, field: str, text: str) -> Subject:
-    """Return what a request is about, from its text or from its trace's detail."""
-    target = target_in(text) if field == "request" else target_of({field: text})
-    resource, namespace = place_of(target) if target else ("", "")
-    flags = RequestFlag.WIDE if target and target.range_end else 0
-    if operation == READ_ROUND:
-        flags = RequestFlag.ROUND
+def _fill(
+    parts: Table,
+    columns: Sequence[str],
+    values: Iterable[T],
+    read: Callable[[T], Sequence[Any]],
+    names: Names,
+) -> None:
+    """Fill these columns with what `read` makes of each row's value, reading equal values once."""
+    distinct, which = numbered(values)
+    for name, found in zip(columns, zip(*map(read, distinct), strict=True), strict=True):
+        parts[name] = np.array(names.numbers(found) if name in LABELS else found)[which]
+
+
+@lru_cache(maxsize=4096)
+def _about_key(key: str, range_end: str) -> tuple[str, str, str]:
+    """Return a key's resource, namespace and prefix. The cache takes GAIN4 off `report`."""
+    resource, namespace = place_of(Target(key, range_end))
+    return resource, namespace, prefix_of(key, resource, namespace)
+
+
+def _subject(operation: str, target: Target | None, text: str, flags: int = 0) -> Subject:
+    """Return what a request is about. `text` is the request, or its trace's detail."""
+    key, range_end = target or ("", "")
+    folder = key[: key.rfind("/") + 1]
+    # Below a resource and a namespace is the object's own name, which says nothing more.
+    telling = folder if folder.count("/") > 3 else key
+    place = _about_key(telling[:_MOST_KEY_CHARS], range_end[:_MOST_KEY_CHARS])
     verb = ""
     if operation == "range":
-        verb = "count" if "count_only:true" in text else "list" if flags else "get"
+        verb = "count" if "count_only:true" in text else "list" if range_end else "get"
     elif operation == "transaction":
-        reads = text and "read_only:false" not in text
-        verb = write_verb(text) or ("read" if reads else "write")
-    key_hash = crc32(target.key.encode("ascii", "ignore")) if target else 0
-    prefix = prefix_of(target.key, resource, namespace) if target else ""
-    return operation, verb, resource, namespace, prefix, int(flags), key_hash
+        verb = write_verb(text) or ("read" if text and "read_only:false" not in text else "write")
+    key_hash = crc32(key.encode("ascii", "ignore"))
+    return operation, verb, *place, flags | _WIDE if range_end else flags, key_hash
 
 
-def _describe(
-    parts: Table, operations: Iterable[str], field: str, texts: Iterable[str], names: Names
-) -> None:
-    firsts: dict[tuple[str, str], int] = {}
-    first = list(map(firsts.setdefault, zip(operations, texts, strict=True), count()))
-    subjects = [_subject(operation, field, text) for operation, text in firsts]
-    *labels, flags, key_hashes = zip(*subjects, strict=True)
-    columns = np.array([*(names.numbers(each) for each in labels), flags, key_hashes])
-    own = columns[:, np.searchsorted(list(firsts.values()), first)]
-    for name, column in zip((*_SUBJECT_LABELS, "flags", "key_hash"), own, strict=True):
-        parts[name] = column
+def _trace_subject(operation_and_detail: tuple[str, str]) -> Subject:
+    operation, detail = operation_and_detail
+    if operation == READ_ROUND:
+        return _subject(operation, None, "", RequestFlag.ROUND)
+    if "range_begin:" not in detail and "key:" not in detail:
+        detail = "read_only:true" if "read_only:true" in detail else "read_only:false"
+    return _subject(operation, target_of({"detail": detail + "}"}), detail)
+
+
+def _warning_subject(prefix_and_request: tuple[str, str]) -> Subject:
+    prefix, request = prefix_and_request
+    entry = prefix[10:-1] or entry_of(request) or "unknown"  # as in "read-only range "
+    flags = 0 if prefix else _SLOW_WRITE_APPLY
+    return _subject(_OPERATIONS.get(entry, entry), target_in(request), request, flags)
+
+
+def _stats_subject(method_and_request: tuple[str, str]) -> Subject:
+    method, request = method_and_request
+    return _subject(_method_operation(method), target_in(request), request)
 
 
 def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
     named = "operation" if b'"operation":' in lines[0] else "msg"  # a field of its own from 3.7
-    wanted = {named: "", "detail": "", "start": None, "steps": NO_STEPS}
+    wanted = {named: "", "detail": "", "start": b"null", "steps": b"[]"}
     titles, details, starts, lists = read_columns(lines, wanted)
     operations = [title.rpartition("] ")[2] for title in titles]
     steps, keyed_steps = read_steps(lists, names)
     # Numbers that differ every time would make each detail one more to read.
     details = [
-        _REVISION.sub("", text)
-        if "range_begin:" in text or "key:" in text
-        else _READ_ONLY["read_only:true" in text]
-        for text in details
+        "" if operation == READ_ROUND else text.partition("response_revision:")[0]
+        for operation, text in zip(operations, details, strict=True)
     ]
     for at, step in keyed_steps.items():  # a transaction has no key, unless a step does
         details[at] = f"{step} {details[at]}"
-    _describe(parts, operations, "detail", details, names)
+    _fill(parts, _SUBJECT, zip(operations, details, strict=True), _trace_subject, names)
     parts["start_us"] = _starts_us(starts)
 
     by_length = steps[np.argsort(steps["took_ms"])]  # so each trace's longest is assigned last
@@ -152,18 +178,17 @@ def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
 def _read_warnings(parts: Table, lines: Lines, names: Names) -> None:
     wanted = {"prefix": "?", "request": "", "response": "?"}
     prefixes, requests, responses = read_columns(lines, wanted)
-    entries = (
-        prefix[10:-1] or entry_of(request) or "unknown"  # as in "read-only range "
-        for prefix, request in zip(prefixes, requests, strict=True)
-    )
-    _describe(parts, [_OPERATIONS.get(each, each) for each in entries], "request", requests, names)
-    keys, sizes, failed = zip(*map(response_of, responses), strict=True)
-    parts["keys"], parts["response_kb"] = np.clip([keys, np.divide(sizes, 1000)], 0, 2**16 - 1)
-    parts["flags"][list(failed)] |= int(RequestFlag.FAILED)
-    parts["flags"][[not prefix for prefix in prefixes]] |= int(RequestFlag.SLOW_WRITE_APPLY)
+    _fill(parts, _SUBJECT, zip(prefixes, requests, strict=True), _warning_subject, names)
+    flags = parts["flags"].copy()
+    _fill(parts, ("keys", "response_kb", "flags"), responses, _response_columns, names)
+    parts["flags"] |= flags
 
 
-@lru_cache(maxsize=1024)
+def _response_columns(text: str) -> tuple[int, int, int]:
+    keys, size_bytes, has_failed = response_of(text)
+    return min(keys, _MOST), min(size_bytes // 1000, _MOST), _FAILED if has_failed else 0
+
+
 def response_of(text: str) -> tuple[int, int, bool]:
     """Return a response's keys and bytes, and whether it failed, which leaves it empty."""
     if sizes := _RESPONSE.search(text[-80:]):
@@ -178,13 +203,14 @@ def _method_operation(method: str) -> str:
 
 
 def _read_stats(parts: Table, lines: Lines, names: Names) -> None:
-    wanted = {"response type": "", "request content": "", "start time": None, "remote": ""}
+    wanted = {"response type": "", "request content": "", "start time": b"null", "remote": ""}
     methods, requests, starts, remotes, sizes = read_columns(lines, wanted | {"response size": -1})
-    _describe(parts, map(_method_operation, methods), "request", requests, names)
+    _fill(parts, _SUBJECT, zip(methods, requests, strict=True), _stats_subject, names)
+    _fill(parts, ["client"], remotes, lambda remote: [remote.rpartition(":")[0]], names)
     parts["start_us"] = _starts_us(starts)
-    parts["client"] = names.numbers([remote.rpartition(":")[0] for remote in remotes])
-    parts["response_kb"] = (np.array(sizes, float) / 1000).clip(0, 2**16 - 1)
-    parts["flags"][[size == 0 for size in sizes]] |= int(RequestFlag.FAILED)
+    size_bytes = np.array(sizes, float)
+    parts["response_kb"] = (size_bytes / 1000).clip(0, _MOST)
+    parts["flags"][size_bytes == 0] |= _FAILED
 
 
 _READERS: dict[Topic, Callable[[Table, Lines, Names], Table | None]] = {
@@ -203,4 +229,4 @@ def read_parts(batch: RowBatch, topics: Column, text: bytes) -> RequestRecords:
             parts["row"] = batch.rows[mine]
             found = read(parts, batch.entries(text, mine), names)
             steps += [] if found is None else [found]
-    return RequestRecords(np.concatenate(tables), np.concatenate(steps), names.texts)
+    return RequestRecords(stacked(tables), stacked(steps), names.texts)

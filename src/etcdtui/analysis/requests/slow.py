@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from etcdtui.analysis.requests.join import SOURCES
 from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
-from etcdtui.index.storage.columns import Column, Mask, Rows, Times, positions_by_value
+from etcdtui.index.storage.columns import Column, Mask, Rows, Times, distinct, positions_by_value
 from etcdtui.parsing.steps import Wait, step_info
 
 # etcd's own threshold. With --warning-apply-duration lowered, it logs requests that aren't slow.
@@ -23,6 +23,7 @@ class SlowRequests:
     requests: Requests
     positions: Rows  # in the table, oldest first
     start_us: Times
+    _gathered: dict[str, Column] = field(default_factory=dict, compare=False)
 
     @staticmethod
     def among(requests: Requests, oldest_first: Rows) -> "SlowRequests":
@@ -35,14 +36,16 @@ class SlowRequests:
         return len(self.positions)
 
     def __getitem__(self, name: str) -> Column:
-        return self.requests.table[name][self.positions]
+        if name not in self._gathered:
+            self._gathered[name] = self.requests.table[name][self.positions]
+        return self._gathered[name]
 
     def where(self, which: Column | slice) -> "SlowRequests":
         return SlowRequests(self.requests, self.positions[which], self.start_us[which])
 
     def united(self, others: Iterable["SlowRequests"]) -> "SlowRequests":
         """Return these and the others, each request once."""
-        positions = np.unique(np.concatenate([each.positions for each in (self, *others)]))
+        positions = distinct(np.concatenate([each.positions for each in (self, *others)]))
         start_us = self.requests.table["start_us"][positions]
         order = start_us.argsort(kind="stable")
         return SlowRequests(self.requests, positions[order], start_us[order])
@@ -75,8 +78,8 @@ class SlowRequests:
     def led_by(self, wait: Wait) -> Mask:
         """Return which requests spent most of their time in a step that waits for this."""
         steps, labels = self["step"], self.requests.labels
-        waiting = [n for n in np.unique(steps).tolist() if step_info(labels[n]).waits_for == wait]
-        return np.isin(steps, waiting)
+        used = np.flatnonzero(np.bincount(steps)).tolist()
+        return np.isin(steps, [n for n in used if step_info(labels[n]).waits_for == wait])
 
     def per_node(self) -> Counter[int]:
         counts = np.bincount(self["node"]).tolist()

@@ -1,74 +1,70 @@
 """The steps of many traces as one table. Runs in workers.
 
-Without their digits, thousands of traces have only a few different lists of steps. So each such
-list is read once, and all the durations with one search, which takes 6% off the CPU of `report`.
+A step is written `trace[ID] 'NAME' {FIELDS} (duration: 1.5ms)`. Finding the names and durations of
+a whole batch at once takes GAIN2 off the CPU of `report`.
 """
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
-import orjson
-from msgspec import Raw
 
 from etcdtui.index.storage.columns import Column, Names
-from etcdtui.parsing.requests import Step, steps_of
+from etcdtui.parsing.fastpath.chunk import POWERS, WIDEST, Chunk, distinct_rows
+from etcdtui.parsing.formats import load_value
+from etcdtui.parsing.requests import steps_of
 
 STEP = np.dtype([("trace", np.uint32), ("step", np.uint16), ("took_ms", np.float32)])
-NO_STEPS = Raw(b"[]")
 
-_DURATION = re.compile(rb" \(duration: (\d{1,9}(?:\.\d{1,9})?)(?:[mn]|\xc2\xb5)?s\)\"")
-_WITHOUT_A_NUMBER = re.compile(rb" \(duration: (?=(?:[mn]|\xc2\xb5)?s\)\")")
+_BEFORE_DURATION = b" (duration: "
+_UNITS_MS = {b's)"': 1e3, b'ms)"': 1, 'µs)"'.encode(): 1e-3, b'ns)"': 1e-6}
 
 
 def _texts(json: bytes) -> list[object]:
-    try:
-        value = orjson.loads(json)
-    except orjson.JSONDecodeError:
-        return []
-    return value if isinstance(value, list) else []
+    steps = load_value(bytes(json))
+    return steps if isinstance(steps, list) else []
 
 
-def _table(lists: Sequence[list[Step]], labels: Names) -> Column:
-    """Return these lists of steps as one table, whose `trace` is the position of each's list."""
-    rows = [(at, labels.number(s.name), s.duration_ms) for at, own in enumerate(lists) for s in own]
+def _read_one_by_one(lists: Sequence[bytes], labels: Names) -> Column:
+    rows = [
+        (at, labels.number(step.name), step.duration_ms)
+        for at, own in enumerate(lists)
+        for step in steps_of({"steps": _texts(own)})
+    ]
     return np.array(rows, STEP)
 
 
-@lru_cache(maxsize=1024)
-def _with_durations_of_one(without_digits: bytes) -> list[Step]:
-    """Return a list's steps, each as long as one of its unit."""
-    return steps_of({"steps": _texts(_WITHOUT_A_NUMBER.sub(rb"\g<0>1", without_digits))})
-
-
-def _read_alike(lists: Sequence[Raw], text: bytes, labels: Names) -> Column | None:
-    """Return the table, or None if any duration is not a plain number with a unit."""
-    shapes = text.translate(None, b"0123456789.").split(b"\n")
-    numbers_of = {shape: number for number, shape in enumerate(dict.fromkeys(shapes))}
-    known = _table(list(map(_with_durations_of_one, numbers_of)), labels)
-    firsts = known["trace"].searchsorted(np.arange(len(numbers_of) + 1))
-    shape = np.array(list(map(numbers_of.__getitem__, shapes)))
-    counts = np.diff(firsts)[shape]
-    durations = _DURATION.findall(text)
-    are_all_plain = counts.sum() == len(durations) == text.count(b"(duration: ")
-    if len(shapes) != len(lists) or not are_all_plain:
+def _read_at_once(lists: Chunk, labels: Names) -> Column | None:
+    """Return the table, or None unless every step has one quoted name and a plain duration."""
+    apostrophes = np.flatnonzero(lists.data == ord("'"))
+    spaces = np.flatnonzero(lists.data == ord("(")) - 1
+    numbers = spaces[lists.holds(spaces, _BEFORE_DURATION)[0]] + len(_BEFORE_DURATION)
+    if not len(numbers) or len(apostrophes) != 2 * len(numbers):
         return None
-    offsets = np.repeat(firsts[shape] - counts.cumsum() + counts, counts)
-    table: Column = known[np.arange(len(durations)) + offsets]
-    table["trace"] = np.repeat(np.arange(len(lists)), counts)
-    table["took_ms"] = table["took_ms"].astype(float) * list(map(float, durations))
+    name_start, name_stop = apostrophes[::2] + 1, apostrophes[1::2]
+    digits, decimals, unit_start = lists.decimal(numbers)
+    unit_ms = np.select(lists.holds(unit_start, *_UNITS_MS), list(_UNITS_MS.values()))
+    odd = (unit_ms == 0) | (unit_start - numbers <= decimals) | (name_stop - name_start > WIDEST)
+    odd |= (name_stop > numbers) | (lists.bytes[name_stop + 1] != ord(" "))
+    odd[1:] |= name_start[1:] < numbers[:-1]
+    which, names = distinct_rows(lists.span(name_start, name_stop), odd)
+    if odd.any() or any(b"\\" in name or b'"' in name for name in names.values()):
+        return None
+    table = np.empty(len(numbers), STEP)
+    table["trace"] = np.searchsorted(lists.end, numbers)
+    table["step"] = np.take(
+        [labels.number(n.decode(errors="replace")) for n in names.values()], which
+    )
+    table["took_ms"] = digits / POWERS.take(decimals) * unit_ms
     return table
 
 
-def read_steps(lists: Sequence[Raw], labels: Names) -> tuple[Column, dict[int, str]]:
+def read_steps(lists: Sequence[bytes], labels: Names) -> tuple[Column, dict[int, str]]:
     """Return the steps, whose `trace` is a position in `lists`, and each first step with a key."""
-    text = b"\n".join(lists)
-    table = _read_alike(lists, text, labels)
-    if table is None:
-        table = _table([steps_of({"steps": _texts(bytes(each))}) for each in lists], labels)
-    keyed = {}
-    for at, own in enumerate(map(bytes, lists)) if b"req_type:" in text else ():
-        if own.find(b"req_type:") >= 0:
-            keyed[at] = next((str(step) for step in _texts(own) if "req_type:" in str(step)), "")
-    return table, keyed
+    text = Chunk(b"\n".join([*lists, b""]))
+    is_a_line_each = len(text.end) == len(lists)
+    table = _read_at_once(text, labels) if is_a_line_each else None
+    keyed = {
+        at: next((str(step) for step in _texts(lists[at]) if "req_type:" in str(step)), "")
+        for at in (text.lines_with(b"req_type:").tolist() if is_a_line_each else range(len(lists)))
+    }
+    return _read_one_by_one(lists, labels) if table is None else table, keyed

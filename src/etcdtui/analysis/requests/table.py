@@ -8,7 +8,16 @@ import numpy as np
 from etcdtui.analysis.requests.join import REQUEST, SOURCES, join
 from etcdtui.analysis.requests.parts import LABELS, PART, RequestFlag, RequestRecords, Table
 from etcdtui.analysis.requests.steps import STEP
-from etcdtui.index.storage.columns import Growing, Names, Rows, longest_first
+from etcdtui.index.storage.columns import (
+    Column,
+    Growing,
+    Mask,
+    Names,
+    Rows,
+    longest_first,
+    positions_by_value,
+    stacked,
+)
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.memory import release_free_memory
 from etcdtui.parsing.catalogue import REQUEST as REQUEST_TOPICS
@@ -56,12 +65,22 @@ class Requests:
         return np.argsort(self.table["start_us"], kind="stable").astype(np.uint32)
 
 
-def request_rows(records: Records, start: int = 0) -> Rows:
-    kinds, took_ms = records.kind[start:], records.took_ms[start:]
+def is_request(levels: Column, topics: Column, kinds: Column, took_ms: Column) -> Mask:
+    """Return which records tell of a slow request. `levels` and `topics` are those of the kinds."""
     has_duration = (took_ms >= 0) & (took_ms < 1e10)
-    wanted = np.isin(records.topic_of_kind, REQUEST_TOPICS)[kinds] & has_duration
-    wanted &= (records.level_of_kind != Level.DEBUG)[kinds] | (took_ms >= _SLOW_MS)
-    return records.new_rows(start, wanted)
+    is_slow = (levels != Level.DEBUG)[kinds] | (took_ms >= _SLOW_MS)
+    found: Mask = np.isin(topics, REQUEST_TOPICS)[kinds] & has_duration & is_slow
+    return found
+
+
+def request_rows(records: Records) -> Rows:
+    levels, topics = records.level_of_kind, records.topic_of_kind
+    return records.new_rows(0, is_request(levels, topics, records.kind, records.took_ms))
+
+
+def _last_rows(requests: Table) -> Rows:
+    last: Rows = np.maximum.reduce([requests[name] for name in SOURCES])
+    return last
 
 
 class RequestBuilder:
@@ -73,6 +92,7 @@ class RequestBuilder:
         self._open: Table = np.empty(0, PART)
         self._batch: list[Table] = []
         self._settled = 0
+        self._with_nodes = 0  # so many requests have been given their node for good
         self._is_shared = False  # a reader holds the rows that are still open
 
     def expect(self, parts: int) -> None:
@@ -82,7 +102,8 @@ class RequestBuilder:
     def add(self, parts: RequestRecords, records: Records) -> None:
         self._batch.append(self._adopt(parts, records))
         if sum(map(len, self._batch)) >= _BATCH_PARTS and self._can_settle(records):
-            self._join(records)
+            # While logs are loading, it may not be known yet which streams are one node's.
+            self._join(records, np.arange(len(records.streams)))
 
     def _can_settle(self, records: Records) -> bool:
         """Return whether the batch spans enough time to join. A short one would be joined twice."""
@@ -90,19 +111,22 @@ class RequestBuilder:
         return int(np.ptp(records.time_us[edges])) > 3 * OPEN_US
 
     def result(self, records: Records) -> Requests:
-        self._join(records)
-        self._is_shared = True
+        self._join(records, records.node_of_stream)
+        new = self._table.view()[self._with_nodes :]
+        new["node"] = records.node_of(_last_rows(new))
+        self._with_nodes, self._is_shared = self._settled, True
         return Requests(records, self._table.view(), self._steps.view(), self._labels.texts)
 
     def _adopt(self, found: RequestRecords, records: Records) -> Table:
+        """Keep the steps, and return the parts, changed to use our labels and the index's times."""
         labels = self._labels
         is_full = len(labels.texts) + len(found.labels) > _MAX_LABELS
         numbers = np.array(
             [max(0, labels.find(t)) if is_full else labels.number(t) for t in found.labels]
         )
-        parts, steps = found.parts.copy(), found.steps.copy()
+        parts, steps = found.parts, found.steps
         for name in LABELS:
-            parts[name] = numbers[parts[name]]
+            parts[name] = numbers.take(parts[name])
         steps["step"] = numbers[steps["step"]]
         self._steps.extend(steps)
         parts["took_ms"] = records.took_ms[parts["row"]]
@@ -112,28 +136,29 @@ class RequestBuilder:
         parts["start_us"][unknown] = implied_us[unknown]
         return parts
 
-    def _join(self, records: Records) -> None:
-        parts, self._batch = np.concatenate([self._open, *self._batch]), []
+    def _join(self, records: Records, group_of_stream: Column) -> None:
+        """Join the batch and what is still open, pairing records only within a group of streams."""
+        parts, self._batch = stacked([self._open, *self._batch]), []
         if not len(parts):
             return
         rows = parts["row"]
-        nodes, topics = records.node_of(rows), records.topic_of_kind[records.kind[rows]]
-        joined = []
-        for node in np.unique(nodes).tolist():
-            joined.append(join(parts[nodes == node], topics[nodes == node]))
-            joined[-1]["node"] = node
-        requests = np.concatenate(joined)
+        topics = records.topic_of_kind[records.kind[rows]]
+        groups = positions_by_value(group_of_stream[records.stream[rows]]).values()
+        requests = stacked([join(parts.take(own), topics[own]) for own in groups])
 
-        last = np.maximum.reduce([requests[name] for name in SOURCES])
+        last = _last_rows(requests)
         stream, time_us = records.stream[last], records.time_us[last]
         latest_us = np.zeros(len(records.streams), np.int64)
         np.maximum.at(latest_us, stream, time_us)
         first_us = np.array([stream.first_us for stream in records.streams])
         is_open = (time_us > latest_us[stream] - OPEN_US) | (time_us < first_us[stream] + OPEN_US)
-        self._open = parts[np.isin(rows, [requests[name][is_open] for name in SOURCES])]
+        still_open = requests.compress(is_open)
+        self._open = parts.compress(
+            np.isin(rows, [still_open[name] for name in SOURCES], kind="table")
+        )
         self._table.shorten(self._settled, keep_views=self._is_shared)
         self._is_shared = False
-        self._table.extend(requests[~is_open])
+        self._table.extend(requests.compress(~is_open))
         self._settled = self._table.size
-        self._table.extend(requests[is_open])
+        self._table.extend(still_open)
         release_free_memory()

@@ -165,9 +165,9 @@ class FileAssembler:
         if not keep.all():
             file.excluded += len(rows) - int(np.count_nonzero(keep))
             rows = rows[keep]
-            pages = _only_pages_of(rows, pages)
+            pages, block.read_early = _only_pages_of(rows, pages), None
         if len(rows):
-            self._index.add(rows, block.kinds, pages)
+            self._index.add(rows, block.kinds, pages, block.read_early)
 
     def _apply_sections(self, block: Block) -> None:
         sections = [self._section._replace(row=0), *block.sections]

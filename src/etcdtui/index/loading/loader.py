@@ -16,7 +16,7 @@ from etcdtui.index.loading.unproven import Unproven
 from etcdtui.index.loading.window import Window
 from etcdtui.index.storage.index import Index
 from etcdtui.index.storage.records import Records
-from etcdtui.index.storage.store import Pages
+from etcdtui.index.storage.store import Pages, ReadEarly
 from etcdtui.index.storage.streams import FileSummary
 from etcdtui.index.workers.memory import block_bytes, release_free_memory, room_for_logs_bytes
 from etcdtui.index.workers.pool import Workers
@@ -29,6 +29,7 @@ from etcdtui.sources.opening import Opened
 
 _KEPT_SHARE = 0.75  # of the room, at the limit: the rest lets reading go on for a while
 _NOTICES_COMPARED = 20
+_SNAPSHOT_EVERY_S = 0.25
 _ONLY_WITNESSES = (
     "these are other programs' lines about etcd; add etcd's own log, and they are used as evidence"
 )
@@ -78,16 +79,22 @@ class Loader:
         total = sum(origin.total_bytes for origin in origins)
         return min(1.0, sum(origin.read_bytes for origin in origins) / total) if total else None
 
-    def load(self) -> Records:
-        """Read every source to its end, and return the records."""
-        *_, last = self.run(live=False)
-        return last.records
+    def load(self, on_the_way: Callable[[Records], object] | None = None) -> Records:
+        """Read every source to its end, and return the records. `on_the_way` gets snapshots."""
+        for progress in self.run(live=False, with_snapshots=bool(on_the_way)):
+            if on_the_way and not progress.finished:
+                on_the_way(progress.records)
+        return progress.records
+
+    def read_early(self, read: ReadEarly) -> None:
+        """Have workers call `read` on each chunk, unless a window of time may drop most of them."""
+        self._parsing.read_early = read if self._window.is_everything else None
 
     def stop(self) -> None:
         self._parsing.is_stopped = True
 
-    def run(self, live: bool) -> Iterator[Progress]:
-        """Load the sources and yield the result. If `live`, yield snapshots on the way too."""
+    def run(self, live: bool, with_snapshots: bool = True) -> Iterator[Progress]:
+        """Load the sources, yielding snapshots and then the result. `live` heeds their pauses."""
         reading = set(range(len(self._opened.sources)))
         for number, source in enumerate(self._opened.sources):
             reader = Reader(self._parsing, partial(self._put, number))
@@ -110,16 +117,17 @@ class Loader:
                 is_due = has_news_since_pause
             else:
                 is_due = has_news_since_snapshot and time.monotonic() > next_snapshot_s
-            if live and reading and is_due:
+            if with_snapshots and reading and is_due:
                 if all_paused:
                     self._flush()
                 has_news_since_snapshot = False
                 has_news_since_pause = not all_paused
                 started_s = time.monotonic()
                 snapshot = self.index.settled_snapshot if all_paused else self.index.snapshot
-                yield Progress(snapshot(), settled=not behind, finished=False)
+                records = snapshot()
                 took_s = time.monotonic() - started_s
-                next_snapshot_s = time.monotonic() + max(0.25, 10 * took_s)
+                next_snapshot_s = time.monotonic() + max(_SNAPSHOT_EVERY_S, 10 * took_s)
+                yield Progress(records, settled=not behind, finished=False)
         self._flush()
         yield Progress(self.index.settled_snapshot(), settled=True, finished=True)
 
@@ -162,6 +170,8 @@ class Loader:
             self._add(self._assemblers[log], block, pages)
 
     def _add(self, assembler: FileAssembler, block: Block, pages: Pages) -> None:
+        if self.dropped_rows:  # each trim renumbers the rows, and would have them all read again
+            block.read_early = self._parsing.read_early = None
         assembler.add(block, pages)
         # Lines that wait for a date are outside the index, and --since can't drop them yet.
         waiting_bytes = self._waiting_bytes + block_bytes(pages, len(block.rows))

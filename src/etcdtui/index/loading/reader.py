@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
 
-from etcdtui.index.storage.store import Pages, parse_and_pack
+from etcdtui.index.storage.store import Pages, ReadEarly, parse_and_pack
 from etcdtui.index.workers.memory import longest_line_bytes, most_held_bytes
 from etcdtui.index.workers.pool import WORTH_A_WORKER_BYTES, Workers
 from etcdtui.parsing.block import Block
@@ -32,6 +32,7 @@ class Parsing:
     chunk_bytes: int
     workers_allowed: threading.Event  # cleared while the app needs the CPU to appear
     is_failure: IsFailure
+    read_early: ReadEarly | None = None
     busy_bytes: int = 0  # since a source last paused
     is_stopped: bool = False
 
@@ -113,7 +114,7 @@ class Reader:
             in_process |= len(chunk) > 3 * CHUNK_BYTES
             if not in_process:
                 parsing.workers_allowed.wait()
-            arguments = (chunk, log.zone or parsing.zone, log.is_witness)
+            arguments = (chunk, log.zone or parsing.zone, log.is_witness, parsing.read_early)
             parsed = parsing.workers.submit(parse_and_pack, *arguments, in_process=in_process)
             self._give((log, parsed))
 

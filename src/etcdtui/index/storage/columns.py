@@ -1,18 +1,29 @@
 """Arrays that grow, and lists of rows that stay in time order as they do."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import count, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+T = TypeVar("T")
 Rows = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 Times = NDArray[np.int64]
 Column = NDArray[Any]
 NO_ROWS: Rows = np.empty(0, np.uint32)
+
+
+def _as_bytes(table: Column) -> Column:
+    """Return a view in which a row is plain bytes. numpy copies named fields 40 times as slowly."""
+    return table.view(f"V{table.itemsize}")
+
+
+def stacked(tables: Sequence[Column]) -> Column:
+    """Return a new table with the rows of all these, which have the same columns."""
+    return np.concatenate([_as_bytes(table) for table in tables]).view(tables[0].dtype)
 
 
 class Growing:
@@ -25,9 +36,12 @@ class Growing:
     def reserve(self, capacity: int) -> None:
         """Make room for `capacity` values. Room costs no memory until it is written to."""
         if capacity > len(self._data):
-            data = np.empty(capacity * 2, self._data.dtype)
-            data[: self.size] = self.view()
-            self._data = data
+            self._move(capacity * 2)
+
+    def _move(self, capacity: int) -> None:
+        data = np.empty(capacity, self._data.dtype)
+        _as_bytes(data)[: self.size] = _as_bytes(self.view())
+        self._data = data
 
     def widen(self, dtype: DTypeLike) -> None:
         """Change the array's type, if need be, so that it can hold values of `dtype` too."""
@@ -36,16 +50,15 @@ class Growing:
 
     def extend(self, values: Any) -> None:
         self.reserve(self.size + len(values))
-        self._data[self.size : self.size + len(values)] = values
+        new = np.asarray(values, self._data.dtype)
+        _as_bytes(self._data)[self.size : self.size + len(new)] = _as_bytes(new)
         self.size += len(values)
 
     def shorten(self, size: int, keep_views: bool) -> None:
         """Cut the array to `size`. With `keep_views`, copy it so that no earlier view changes."""
-        if keep_views and size < self.size:
-            data = np.empty(len(self._data), self._data.dtype)
-            data[:size] = self._data[:size]
-            self._data = data
-        self.size = size
+        is_shorter, self.size = size < self.size, size
+        if keep_views and is_shorter:
+            self._move(len(self._data))
 
     def view(self) -> Column:
         return self._data[: self.size]
@@ -86,9 +99,12 @@ def merged(rows: Rows, new: Rows, time_us: Times) -> Rows:
     """Add later-read rows. Only the stretch of time that they overlap is sorted again."""
     if not len(new):
         return rows
-    cut = bisect_right(rows, time_us[new].min(), key=time_us.__getitem__)
-    tail = np.concatenate([rows[cut:], new])
-    return np.concatenate([rows[:cut], tail[np.argsort(time_us[tail], kind="stable")]])
+    new_us = time_us[new]
+    first = bisect_right(rows, new_us.min(), key=time_us.__getitem__)
+    stop = bisect_right(rows, new_us.max(), key=time_us.__getitem__)
+    mixed = np.concatenate([rows[first:stop], new])
+    in_order = mixed[np.argsort(time_us[mixed], kind="stable")]
+    return np.concatenate([rows[:first], in_order, rows[stop:]])
 
 
 # This sort and the next save 0.15 s of 8.8 in `traces --by resource` on a million lines.
@@ -106,11 +122,25 @@ def longest_first(took_ms: Column) -> Rows:
     return keys.astype(np.uint32)
 
 
+def distinct(values: Column) -> Column:
+    """Return each value once, in order. `np.unique` hashes them, which costs `report` GAIN6."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1])])
+
+
+def numbered(values: Iterable[T]) -> tuple[list[T], Column]:
+    """Return the distinct values in order of appearance, and each value's position among them."""
+    first_places: dict[T, int] = {}
+    first_place = np.fromiter(map(first_places.setdefault, values, count()), np.intp)
+    distinct_so_far = np.cumsum(first_place == np.arange(len(first_place)))
+    return list(first_places), distinct_so_far[first_place] - 1
+
+
 def positions_by_value(values: Column) -> dict[int, Column]:
     """Map each distinct value to its positions, using a single sort."""
     order = order_of(values)
-    distinct, firsts = np.unique(values[order], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False))
+    each_once, firsts = np.unique(values[order], return_index=True)
+    return dict(zip(each_once.tolist(), np.split(order, firsts[1:]), strict=False))
 
 
 def stretches(times_us: Times, gap_us: int) -> list[slice]:

@@ -26,7 +26,7 @@ class Index:
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
         self.streams: list[Stream] = []
-        self._epoch = 0
+        self._row_epoch = self._node_epoch = 0
         self._node_of_stream = np.empty(0, np.uint16)
         self._copies: set[tuple[int, int]] = set()
         self._streams_compared = 1
@@ -42,7 +42,7 @@ class Index:
         self._kind_numbers: dict[Kind, int] = {}
         self._levels, self._topics = Growing(np.uint8), Growing(np.uint8)
         self._examples = Growing(np.uint32)
-        self._epoch += 1
+        self._row_epoch += 1
 
     @property
     def size_bytes(self) -> int:
@@ -83,14 +83,16 @@ class Index:
         self.streams.append(Stream(len(self.streams), file, label))
         return self.streams[-1]
 
-    def add(self, rows: NDArray[np.void], kinds: list[Kind], pages: Pages) -> None:
+    def add(
+        self, rows: NDArray[np.void], kinds: list[Kind], pages: Pages, read_early: object = None
+    ) -> None:
         """Append a block's rows, whose `kind` column holds positions in `kinds`."""
         numbers = np.zeros(len(kinds), np.uint32)
         used, firsts = np.unique(rows["kind"], return_index=True)
         for local, first in zip(used.tolist(), firsts.tolist(), strict=True):
             numbers[local] = self._kind_number(kinds[local], self.size + first)
         rows["kind"] = numbers[rows["kind"]]
-        self.store.add(StoredBlock(pages, range(self.size, self.size + len(rows))))
+        self.store.add(StoredBlock(pages, range(self.size, self.size + len(rows))), read_early)
         self._columns["stream"].widen(np.min_scalar_type(len(self.streams)))
         for name, column in self._columns.items():
             column.extend(rows[name])
@@ -118,7 +120,7 @@ class Index:
         for number, node in enumerate(nodes):
             node_of_stream[[stream.number for stream in node.streams]] = number
         if not np.array_equal(node_of_stream[: len(self._node_of_stream)], self._node_of_stream):
-            self._epoch += 1
+            self._node_epoch += 1
         self._node_of_stream = node_of_stream
         return Records(
             **columns,
@@ -132,7 +134,8 @@ class Index:
             node_of_stream=node_of_stream,
             store=self.store,
             zone=self.zone,
-            epoch=self._epoch,
+            row_epoch=self._row_epoch,
+            node_epoch=self._node_epoch,
         )
 
     def settled_snapshot(self) -> Records:
@@ -151,5 +154,5 @@ class Index:
         for number, count in enumerate(np.bincount(records.stream[repeats]).tolist()):
             self.streams[number].file.repeated += count
         self._order = self._order[records.flags[self._order] & REPEATED == 0]
-        self._epoch += 1
-        return replace(records, order=self._order, epoch=self._epoch)
+        self._row_epoch += 1
+        return replace(records, order=self._order, row_epoch=self._row_epoch)

@@ -68,7 +68,13 @@ class Records:
     node_of_stream: Column
     store: Store
     zone: tzinfo  # of times that state none
-    epoch: int  # changes when anything but adding rows has happened
+    row_epoch: int  # grows when rows are renumbered, or prove to be repeats
+    node_epoch: int  # grows when a stream proves to be another node's
+
+    @property
+    def epoch(self) -> int:
+        """A number that changes when anything but adding rows has happened."""
+        return self.row_epoch + self.node_epoch
 
     @property
     def size(self) -> int:

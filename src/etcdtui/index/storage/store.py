@@ -5,10 +5,13 @@ Keeping them makes files, pipes and hosts alike, and no rotation can change a li
 
 import sys
 from bisect import bisect_right
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import lru_cache
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +30,7 @@ PAGE_BYTES = 1 << 18  # opens in 0.2 ms, and packs about as well as a larger one
 _STORE_NUMBERS = count()
 
 Pages = tuple[bytes, ...]
+ReadEarly = Callable[[Block, bytes], object]  # reads more from a parsed chunk, in its worker
 # Logs repeat in long runs, so level 1 with a small table is as tight and a sixth faster.
 _QUICK: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
@@ -41,11 +45,15 @@ def compress(chunk: bytes) -> Pages:
     return tuple(packer.compress(page, packer.FLUSH_FRAME) for page in pages)
 
 
-def parse_and_pack(chunk: bytes, zone: tzinfo, is_witness: bool = False) -> tuple[Block, Pages]:
+def parse_and_pack(
+    chunk: bytes, zone: tzinfo, is_witness: bool, read_early: ReadEarly | None
+) -> tuple[Block, Pages]:
     """Parse a chunk and compress it. This is a worker's whole job while loading."""
     if b"\xa0" in chunk:  # a web page's non-breaking spaces
         chunk = chunk.replace(b"\xc2\xa0", b" ")
-    return (parse_witness_block if is_witness else parse_block)(chunk, zone), compress(chunk)
+    block = (parse_witness_block if is_witness else parse_block)(chunk, zone)
+    block.read_early = read_early and read_early(block, chunk)
+    return block, compress(chunk)
 
 
 def _expand(page: bytes) -> bytes:
@@ -74,12 +82,20 @@ class StoredBlock:
 class Store:
     def __init__(self) -> None:
         self.blocks: list[StoredBlock] = []
+        self.read_early: deque[tuple[range, Any]] = deque()  # by rows, until it is taken
         self.size_bytes = 0
         self.number = next(_STORE_NUMBERS)  # each store numbers its rows in its own way
 
-    def add(self, block: StoredBlock) -> None:
+    def add(self, block: StoredBlock, read_early: object) -> None:
         self.blocks.append(block)
+        if read_early:
+            self.read_early.append((block.rows, read_early))
         self.size_bytes += sum(map(len, block.pages)) + 512
+
+    def take_read_early(self, row_count: int) -> Iterator[tuple[range, Any]]:
+        """Yield and forget what was read early from the blocks within the first so many rows."""
+        while self.read_early and self.read_early[0][0].stop <= row_count:
+            yield self.read_early.popleft()
 
     def block_of(self, row: int) -> int:
         return bisect_right(self.blocks, row, key=lambda block: block.rows.start) - 1

@@ -1,6 +1,7 @@
 """Reading a chunk at many places at once."""
 
 from datetime import tzinfo
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,6 +100,7 @@ class Chunk:
         return digits, decimals, places + going.sum(axis=0, dtype=np.uint8)
 
 
+@lru_cache(maxsize=1024)  # a request's start falls in a minute that its record has just named
 def _minute(text: bytes, seconds_at: int, zone: tzinfo, is_a_prefix: bool) -> Stamp:
     whole = (text[: seconds_at - 1] + b":00" + text[seconds_at - 1 :]).decode("latin-1")
     if text[seconds_at - 1 : seconds_at] not in b"Z+-":

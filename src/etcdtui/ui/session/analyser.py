@@ -33,6 +33,7 @@ class Analyser:
         self._latest, self._loader, self._has_news = latest, setup.loader, has_news
         self._answers = setup.work.answers
         self._analyst = Analyst(setup.workers)
+        self._analyst.prepare(setup.loader)
         self._is_due, self._is_running = threading.Event(), False
 
     @property
@@ -54,8 +55,14 @@ class Analyser:
             if has_records:
                 time.sleep(sorting.wait_s if is_following else 0)
                 self._is_due.clear()
-                if not (latest.moment.progress and self._read(latest.moment.progress.records)):
+                if latest.is_closed or not (progress := latest.moment.progress):
                     return
+                if not progress.settled:
+                    self._analyst.keep_up(progress.records)
+                    continue
+                if not self._read(progress.records):
+                    return
+                self._analyst.finish(progress.records)
                 with sorting:
                     requests = self._analyst.requests
                     ranked = Ranked(requests, requests.slowest_first(), requests.oldest_first())
@@ -71,7 +78,7 @@ class Analyser:
 
     def _read(self, records: Records) -> bool:
         """Give the analyst the new records. Return False if the app has closed."""
-        for share in self._analyst.read(records):
+        for share in self._analyst.take_in(records):
             if self._latest.is_closed:
                 break
             if not self._latest.moment.report and share - self._latest.moment.analysed >= 0.05:

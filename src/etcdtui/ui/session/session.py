@@ -116,5 +116,4 @@ class Session:
         for progress in self.loader.run(live=True):
             self._latest.put(progress=progress)  # the screen changes once its rows are selected
             self.selector.wake()
-            if progress.settled:
-                self._analyser.wake()
+            self._analyser.wake()
