@@ -68,3 +68,33 @@ def test_members_that_die_of_one_cause_are_that_cause(cluster):
     cluster.campaign("a", range(64, 90, 2))
     assert cluster.blamed() == [("disk-full", "b"), ("disk-full", "c")]
     assert "26.0s without a quorum" in [each for f in cluster.alarms() for each in f["led_to"]]
+
+
+def test_members_that_connect_and_die_again_as_the_logs_end_are_not_back(cluster):
+    for name in "bc":
+        cluster.kill(name, 100, seen_by="a")
+        cluster.probe_fails("a", name, [105, 110])
+        cluster.log("a", 112, "peer became active", peer_id=id_of(name))
+        cluster.kill(name, 113, seen_by="a")
+        cluster.probe_fails("a", name, [115])
+    cluster.campaign("a", range(102, 116, 2))
+    report = cluster.report(only="a")
+    (lost,) = [each for each in report["findings"] if each["cause"] == "quorum-loss"]
+    assert lost["state"] == "ongoing" and "is over" not in report["verdict"]
+
+
+def test_a_member_that_dies_soon_after_it_first_connects_is_down_from_then(tmp_path):
+    cluster = Logbook(tmp_path)
+    cluster.probe_fails("ab", "c", [0.3])
+    cluster.kill("c", 3)
+    cluster.probe_fails("ab", "c", [5])
+    (down,) = cluster.alarms(only="ab")
+    assert (down["cause"], second_of(down["start"]), down["state"]) == ("member-down", 3, "ongoing")
+
+
+def test_a_member_that_has_just_restarted_is_believed_about_a_death(cluster):
+    cluster.stop("a", 100)
+    cluster.start("a", 100.4)
+    cluster.kill("c", 101, seen_by="a")
+    cluster.go_on(104, "a")
+    assert cluster.blamed(only="a") == [("member-down", id_of("c"))]

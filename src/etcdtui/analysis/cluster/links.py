@@ -42,16 +42,26 @@ def without_stale_probes(complaints: Observations, ups_us: Times) -> Observation
     return complaints.where(~(is_stale & (complaints["problem"] == Problem.REFUSED)))
 
 
+def _breaks_us(complaints: Observations) -> Times:
+    """Return the times at which the far end of a working link closed it or died."""
+    return complaints.of(Topic.LINK_DOWN).saying(Problem.CLOSED, Problem.BROKEN)["time_us"]
+
+
 def link_outages(member: Member, complaints: Observations, ups_us: Times) -> list[LinkOutage]:
+    """Group the complaints about a member into outages, and say which of them have ended."""
     if not complaints:
         return []
     gaps_us = np.diff(complaints["time_us"])
     was_restored = np.diff(np.searchsorted(ups_us, complaints["time_us"])) > 0
     apart = (gaps_us > _QUIET_US) | (was_restored & (gaps_us > _QUIET_AFTER_RECONNECT_US))
+    # A link that comes up at last and then breaks was not broken before.
+    apart |= was_restored & np.isin(complaints["time_us"][1:], _breaks_us(complaints)[:1])
     outages = []
     for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(complaints)]):
         burst = complaints.where(slice(first, stop))
-        at = ups_us.searchsorted(max(burst.first_us, burst.last_us - _LATE_COMPLAINT_US))
+        # A member that connects and dies again is not back, however recently it connected.
+        down_us = _breaks_us(burst).max(initial=burst.first_us)
+        at = ups_us.searchsorted(max(down_us, burst.last_us - _LATE_COMPLAINT_US))
         is_restored = bool(at < len(ups_us) and ups_us[at] < burst.last_us + _QUIET_US)
         end_us = max(int(ups_us[at]), burst.last_us) if is_restored else burst.last_us
         outages.append(LinkOutage(member, burst, end_us, is_restored))

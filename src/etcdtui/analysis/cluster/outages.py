@@ -115,8 +115,12 @@ class OutageFinder:
         complaints = self.seen(*COMPLAINTS)
         stopping = np.zeros(len(complaints), bool)
         for member, runs in self.runs.items() if complaints else ():
-            stops = [run for run in runs if run.ending in (Ending.STOPPED, Ending.REMOVED)]
-            spans = [(run.end_us - SECOND_US, run.last_word_us + SECOND_US) for run in stops]
+            next_starts_us = [*(run.start_us for run in runs[1:]), FOREVER_US]
+            spans = [
+                (run.end_us - SECOND_US, min(run.last_word_us + SECOND_US, next_start_us))
+                for run, next_start_us in zip(runs, next_starts_us, strict=False)
+                if run.ending in (Ending.STOPPED, Ending.REMOVED)
+            ]
             is_its_own = complaints["node"] == member.node
             stopping |= is_its_own & _is_during(complaints["time_us"], spans)
         return complaints.where(~stopping)
