@@ -34,8 +34,9 @@ def report_on(sources: list[Path]) -> dict:
     """`report --json` and its text, in this process: a thousand commands would take minutes."""
     workers = Workers(0)
     opened = open_sources(list(map(str, sources)), Reading(MEMORY_BYTES, with_witnesses=True))
-    records = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure).load()
-    report = Analyst(workers).digest_of(records).report(Scope())
+    loader, analyst = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure), Analyst(workers)
+    analyst.prepare(loader)
+    report = analyst.digest_of(loader.load(on_the_way=analyst.keep_up)).report(Scope())
     # Paths hold the case's name, which must not count as something that the report says.
     text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
         str(sources[0].parent), ""

@@ -1,6 +1,6 @@
-"""The real command in a process of its own, forked from one that has already imported it.
+"""The real command in a process of its own, forked from one that has already run it.
 
-Importing takes most of a short command's time, and the tests run over a thousand commands.
+Starting takes most of a short command's time, and the tests run over a thousand commands.
 """
 
 import multiprocessing
@@ -11,15 +11,23 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import cache
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest import mock
 
 _PATIENCE_S = 120
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does: a thread can't be forked
 _SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(
-    [f"etcdtui.{name}" for name in ("cli.main", "cli.commands", "cli.setup", "output.export")]
-    + ["etcdtui.output.report", "etcdtui.output.json"]
-)
+_SERVER.set_forkserver_preload(["forked", "warm_up"])
+
+
+@cache
+def _start_server():
+    """It takes no path from this process, so this folder goes in its environment."""
+    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    with mock.patch.dict(os.environ, PYTHONPATH=path):
+        forkserver.ensure_running()
 
 
 def _feed(pipe, data):
@@ -49,6 +57,7 @@ def _command(words, folder, environment, scratch, given):
 
 def run_forked(words, data):
     """Return the finished command, as subprocess.run does."""
+    _start_server()
     reader, writer = _SERVER.Pipe(duplex=False)
     with tempfile.TemporaryDirectory() as scratch:
         inputs = (words, os.getcwd(), dict(os.environ), scratch, reader)
