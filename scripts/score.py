@@ -17,7 +17,7 @@ from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.report import report_lines
-from etcdtui.report.analyst import Analyst
+from etcdtui.report.analyst import Analyst, Digest
 from etcdtui.sources.opening import open_sources
 from etcdtui.sources.options import Reading
 
@@ -30,13 +30,17 @@ def sources_of(case: Path) -> list[Path]:
     return sorted(path for path in case.iterdir() if path.name != "truth.json")
 
 
-def report_on(sources: list[Path]) -> dict:
-    """`report --json` and its text, in this process: a thousand commands would take minutes."""
+def digest_of(sources: list[Path]) -> Digest:
     workers = Workers(0)
     opened = open_sources(list(map(str, sources)), Reading(MEMORY_BYTES, with_witnesses=True))
     loader, analyst = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure), Analyst(workers)
     analyst.prepare(loader)
-    report = analyst.digest_of(loader.load(on_the_way=analyst.keep_up)).report(Scope())
+    return analyst.digest_of(loader.load(on_the_way=analyst.keep_up))
+
+
+def report_on(sources: list[Path]) -> dict:
+    """`report --json` and its text, in this process: a thousand commands would take minutes."""
+    report = digest_of(sources).report(Scope())
     # Paths hold the case's name, which must not count as something that the report says.
     text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
         str(sources[0].parent), ""

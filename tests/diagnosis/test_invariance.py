@@ -7,11 +7,13 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
-from score import alarms_in, in_brief, is_about, report_on, sources_of, truth_of
+from score import alarms_in, digest_of, in_brief, is_about, report_on, sources_of, truth_of
 from support import CASES
 
+from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis import diagnose
 from etcdtui.diagnosis.detectors import DETECTORS
+from etcdtui.output.json import report_object
 
 RIGHT = [
     line.partition(": ")[0] for line in (CASES / "incidents/golden.txt").read_text().splitlines()
@@ -61,11 +63,12 @@ def report_of(logs, folder):
 
 @named(CAPTURES[::4])
 def test_the_order_of_the_detectors(case, monkeypatch):
-    wanted = report_on(sources_of(case))["findings"]
+    digest = digest_of(sources_of(case))
+    wanted = report_object(digest.report(Scope()))["findings"]
     shuffled = random.Random(case.name).sample(DETECTORS, len(DETECTORS))
     for detectors in (DETECTORS[::-1], shuffled):
         monkeypatch.setattr(diagnose, "DETECTORS", detectors)
-        assert report_on(sources_of(case))["findings"] == wanted
+        assert report_object(digest.report(Scope()))["findings"] == wanted
 
 
 @named([case for case in IN_JSON if truth_of(case)["faults"]])

@@ -99,9 +99,12 @@ def _unread_lines(data: bytes) -> Iterator[tuple[int, int, str]]:
 
     A line that ends inside a quotation or an object goes on in the next.
     """
-    entries = list(read_entries(data))
-    if sum(entry.record.level != Level.OTHER for entry in entries) > _MOST_WHOLE_RECORDS:
-        return
+    entries, whole_records = [], 0
+    for entry in read_entries(data):
+        entries.append(entry)
+        whole_records += entry.record.level != Level.OTHER
+        if whole_records > _MOST_WHOLE_RECORDS:
+            return
     # raft logs its last words with no level, and the Go panic that follows repeats them.
     panics = {e.record.msg.removeprefix("panic: ") for e in entries if e.record.form == "Go panic"}
     unread = {

@@ -15,6 +15,7 @@ _MARKS = re.compile(
     rb'ENDPOINT|PEER ADDRS|NODE  +(?:MEMBER|ID)|healthy: |started, |memberID|"[Ee]ndpoint"'
     rb'|peerURLs"|"PeerURL"|"header"|\d, [0-9a-f]+[,\r\n]|status of endpoint|^\{\}',
 )
+_ZAP_RECORD = re.compile(rb'\n\{"level":"\w+","ts":.*')  # holds no status, but words like marks
 _CLIENT_WARNING = re.compile(
     r'^\{"level":"\w+","ts":"([^"]+)".*(?:retry_interceptor|"logger":"(?:etcd-)?client").*$', re.M
 )
@@ -39,7 +40,9 @@ def has_log_records(data: bytes) -> bool:
 def saved_statuses(log: LogFile, data: bytes) -> Source:
     """Yield the statuses in a whole file, if there are any."""
     has_status_name = _STATUS_FILE_NAME.search(log.path)
-    if len(data) > MAX_STATUS_BYTES or not (_MARKS.search(data) or has_status_name):
+    if len(data) > MAX_STATUS_BYTES:
+        return
+    if not has_status_name and not _MARKS.search(_ZAP_RECORD.sub(b"", data)):
         return
     text = _COLOURS.sub("", data.decode("utf-8-sig", errors="replace"))
     lines = text.split("\n")
