@@ -9,7 +9,8 @@ demo: $(READY)
 
 # Many tests wait on a real program, so there are more workers than a small host has cores.
 test: $(READY)
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/python -m compileall -q src
+	$(BIN)/pytest -q -n 6 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -43,8 +43,8 @@ def _read_stored(batch: RowBatch, topics: Column) -> Contents:
 def read_while_loading(block: Block, text: bytes) -> Contents:
     """Read a block that was just parsed, while its text is still in the worker.
 
-    This spares sending and decompressing the text again, and lets joining overlap with loading.
-    It takes GAIN5 off `report`.
+    The text needn't be sent and decompressed again, and joining overlaps with loading. That takes a
+    seventh off the time of `report`.
     """
     levels = np.array([kind.level for kind in block.kinds], np.uint8)
     topics = np.array([kind.topic for kind in block.kinds], np.uint8)

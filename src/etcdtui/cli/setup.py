@@ -10,7 +10,6 @@ from datetime import UTC, tzinfo
 
 from etcdtui.cli.arguments import APP, DIAGNOSING, zone_named
 from etcdtui.cli.budget import Budget
-from etcdtui.diagnosis.known_failures import is_failure
 from etcdtui.errors import UserError
 from etcdtui.index.loading.loader import Loader
 from etcdtui.index.loading.window import MARGIN_US, Window
@@ -95,6 +94,13 @@ def _answers(arguments: Namespace, saved: Answers) -> Answers:
     return checked(Answers(platform, gone or saved.gone, arguments.snapshot or saved.snapshot))
 
 
+def _is_failure(words: str) -> bool:
+    """Return whether these words are a known failure's. Only a paste asks, so it imports late."""
+    from etcdtui.diagnosis.known_failures import is_failure
+
+    return is_failure(words)
+
+
 def set_up(arguments: Namespace, budget: Budget) -> Setup:
     query = _query(arguments)
     zone = None if arguments.local else UTC
@@ -131,7 +137,7 @@ def set_up(arguments: Namespace, budget: Budget) -> Setup:
                 log.zone = _saved_zone(name)
         window, query = _within(flags, window, query, work, arguments.command)
     work = replace(work, answers=_answers(arguments, work.answers))
-    loader = Loader(opened, workers, memory_bytes, log_zone, window, is_failure=is_failure)
+    loader = Loader(opened, workers, memory_bytes, log_zone, window, is_failure=_is_failure)
     words = ["--demo"] if arguments.demo else [*specs]
     if arguments.sudo:
         words.append("--sudo")

@@ -10,8 +10,8 @@ from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.leadership import RaftTerm
 from etcdtui.analysis.cluster.observations import Observations
-from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.slow import SlowRequests
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Candidate
 from etcdtui.diagnosis.causes import CAUSES

@@ -17,7 +17,7 @@ from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
-from etcdtui.analysis.requests.parts import RequestFlag
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.attribute import Fault
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, Span

@@ -25,7 +25,7 @@ STACK_LINE = re.compile(
     r"|\.\.\.additional frames|panic\(|[\w/@%-]++\.[\w./@%*()\[\]-]++(?:[{}, ?_.\da-fx]*+\))?$"
 )
 COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
-_NAME = r"\w[\w.-]*"
+_NAME = r"\w[\w.-]*+"
 _ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)(?: |$)")
 _SYSLOG_TIME = re.compile(r"(?:<\d+>)? ?([^\s{]{2,12}) +(\d\d?) (\d\d:\d\d:\d\d(?:[.,]\d+)?) ")
 _OTHER_TIME = re.compile(  # journalctl -o short-full, -unix, -monotonic and -delta

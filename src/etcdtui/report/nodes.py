@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.requests.parts import RequestFlag
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
 from etcdtui.index.storage.columns import position_at

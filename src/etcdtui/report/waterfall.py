@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from etcdtui.analysis.requests.parts import RequestFlag
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.storage.columns import Column, Rows, Times, stretches
 from etcdtui.parsing.catalogue import Topic

@@ -77,17 +77,12 @@ def _about(msg: str) -> tuple[str, ...]:
     return entry.about if (entry := lookup(msg)) else ()
 
 
-@lru_cache(maxsize=1024)
-def _wording(text: str) -> int:
-    return crc32(_NUMBER.sub("", text).encode(errors="replace"))
-
-
 def _said(topic: Topic, words: dict[str, Any]) -> list[tuple[int, ...]]:
     """Return the `COMMON_COLUMNS` after `row`, once for each member that the record names."""
     msg = text_of(words, "msg")
     values = text_fields(msg) | {field: word for field, word in words.items() if word is not None}
     error = error_in(values)
-    wording = _wording(f"{msg[:500]} {error}")
+    wording = crc32(_NUMBER.sub("", f"{msg[:500]} {error}").encode(errors="replace"))
     problem = problem_in(error or msg[:500])
     address = host_code(text_of(values, "remote-addr"))
     members = _members(topic, values, msg)

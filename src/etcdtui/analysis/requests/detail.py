@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from etcdtui.analysis.requests.join import REQUEST, SOURCES
-from etcdtui.analysis.requests.parts import RequestFlag, response_of
+from etcdtui.analysis.requests.parts import response_of
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.storage.records import Place
 from etcdtui.parsing.record import Record

@@ -10,7 +10,7 @@ import numpy as np
 from etcdtui.analysis.periods import period_name, period_starts_us
 from etcdtui.analysis.requests import PERIODS
 from etcdtui.analysis.requests.detail import request_at
-from etcdtui.analysis.requests.parts import READ_ROUND
+from etcdtui.analysis.requests.subjects import READ_ROUND
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.storage.columns import Column, Rows, Times, longest_first, order_of
 from etcdtui.parsing.steps import NOT_LISTED, NOT_TRACED

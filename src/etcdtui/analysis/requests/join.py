@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from etcdtui.analysis.requests.parts import FACTS, RequestFlag, Table
+from etcdtui.analysis.requests.parts import FACTS, Table
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.index.storage.columns import Column, Times, stacked
 from etcdtui.parsing.catalogue import Topic
 

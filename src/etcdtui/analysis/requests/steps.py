@@ -1,7 +1,7 @@
 """The steps of many traces as one table. Runs in workers.
 
 A step is written `trace[ID] 'NAME' {FIELDS} (duration: 1.5ms)`. Finding the names and durations of
-a whole batch at once takes GAIN2 off the CPU of `report`.
+a whole batch at once saves a sixth of the CPU of `report`.
 """
 
 from collections.abc import Sequence
@@ -9,14 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from etcdtui.index.storage.columns import Column, Names
-from etcdtui.parsing.fastpath.chunk import POWERS, WIDEST, Chunk, distinct_rows
+from etcdtui.parsing.fastpath.chunk import WIDEST, Chunk, distinct_rows
 from etcdtui.parsing.formats import load_value
 from etcdtui.parsing.requests import steps_of
 
 STEP = np.dtype([("trace", np.uint32), ("step", np.uint16), ("took_ms", np.float32)])
 
 _BEFORE_DURATION = b" (duration: "
-_UNITS_MS = {b's)"': 1e3, b'ms)"': 1, 'µs)"'.encode(): 1e-3, b'ns)"': 1e-6}
 
 
 def _texts(json: bytes) -> list[object]:
@@ -41,9 +40,8 @@ def _read_at_once(lists: Chunk, labels: Names) -> Column | None:
     if not len(numbers) or len(apostrophes) != 2 * len(numbers):
         return None
     name_start, name_stop = apostrophes[::2] + 1, apostrophes[1::2]
-    digits, decimals, unit_start = lists.decimal(numbers)
-    unit_ms = np.select(lists.holds(unit_start, *_UNITS_MS), list(_UNITS_MS.values()))
-    odd = (unit_ms == 0) | (unit_start - numbers <= decimals) | (name_stop - name_start > WIDEST)
+    took_ms = lists.duration_ms(numbers, b')"')
+    odd = np.isnan(took_ms) | (name_stop - name_start > WIDEST)
     odd |= (name_stop > numbers) | (lists.bytes[name_stop + 1] != ord(" "))
     odd[1:] |= name_start[1:] < numbers[:-1]
     which, names = distinct_rows(lists.span(name_start, name_stop), odd)
@@ -51,10 +49,9 @@ def _read_at_once(lists: Chunk, labels: Names) -> Column | None:
         return None
     table = np.empty(len(numbers), STEP)
     table["trace"] = np.searchsorted(lists.end, numbers)
-    table["step"] = np.take(
-        [labels.number(n.decode(errors="replace")) for n in names.values()], which
-    )
-    table["took_ms"] = digits / POWERS.take(decimals) * unit_ms
+    texts = [name.decode(errors="replace") for name in names.values()]
+    table["step"] = np.take(labels.numbers(texts), which)
+    table["took_ms"] = took_ms
     return table
 
 

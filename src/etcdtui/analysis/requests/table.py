@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from etcdtui.analysis.requests.join import REQUEST, SOURCES, join
-from etcdtui.analysis.requests.parts import LABELS, PART, RequestFlag, RequestRecords, Table
+from etcdtui.analysis.requests.parts import LABELS, PART, RequestRecords, Table
 from etcdtui.analysis.requests.steps import STEP
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.index.storage.columns import (
     Column,
     Growing,

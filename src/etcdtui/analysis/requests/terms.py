@@ -3,7 +3,7 @@
 import numpy as np
 
 from etcdtui.analysis.requests.join import SOURCES
-from etcdtui.analysis.requests.parts import RequestFlag
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.queries.explain import why_empty
 from etcdtui.index.queries.matcher import Matcher

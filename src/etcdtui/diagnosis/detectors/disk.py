@@ -7,7 +7,7 @@ import numpy as np
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.observations import Observations
-from etcdtui.analysis.requests.parts import RequestFlag
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
 from etcdtui.diagnosis.candidate import Basis, Candidate, Counted

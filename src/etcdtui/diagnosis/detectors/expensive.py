@@ -7,8 +7,8 @@ import numpy as np
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.requests.detail import request_at
-from etcdtui.analysis.requests.parts import RequestFlag
 from etcdtui.analysis.requests.slow import SlowRequests
+from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, span_of
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity

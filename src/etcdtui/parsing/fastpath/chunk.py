@@ -1,7 +1,6 @@
 """Reading a chunk at many places at once."""
 
 from datetime import tzinfo
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ WIDEST = 256  # bytes in one part of a shape
 POWERS = 10 ** np.arange(14)
 FIRST_BYTES = (np.arange(WIDEST) < np.arange(WIDEST + 1)[:, None]).astype(np.uint8) * 255
 _TO_MICROS = np.maximum([10**6 // POWERS, POWERS // 10**6], 1)  # multiply, then divide
+_UNITS_MS = {b"s": 1e3, b"ms": 1, "µs".encode(): 1e-3, b"ns": 1e-6}
 _MIXERS = np.cumprod(np.full(WIDEST, 0x9E3779B97F4A7C15, np.uint64))
 
 
@@ -99,8 +99,15 @@ class Chunk:
         decimals = (taken & dots).sum(axis=0, dtype=np.uint8).astype(np.int64)
         return digits, decimals, places + going.sum(axis=0, dtype=np.uint8)
 
+    def duration_ms(self, places: Ints, ending: bytes) -> NDArray[np.float64]:
+        """Read a duration such as 12.5ms, and then `ending`, at each place. NaN if it is not so."""
+        digits, decimals, unit_start = self.decimal(places)
+        has_unit = self.holds(unit_start, *(unit + ending for unit in _UNITS_MS))
+        unit_ms = np.select(has_unit, list(_UNITS_MS.values()), np.nan)
+        has_a_digit_first = self.bytes[places] - np.uint8(ord("0")) < 10
+        return np.where(has_a_digit_first, digits / POWERS.take(decimals) * unit_ms, np.nan)
 
-@lru_cache(maxsize=1024)  # a request's start falls in a minute that its record has just named
+
 def _minute(text: bytes, seconds_at: int, zone: tzinfo, is_a_prefix: bool) -> Stamp:
     whole = (text[: seconds_at - 1] + b":00" + text[seconds_at - 1 :]).decode("latin-1")
     if text[seconds_at - 1 : seconds_at] not in b"Z+-":

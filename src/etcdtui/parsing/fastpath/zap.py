@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etcdtui.parsing.fastpath.chunk import (
-    POWERS,
     WIDEST,
     Chunk,
     Flags,
@@ -77,17 +76,16 @@ def _learn(line: bytes) -> Shape | None:
 
 
 def _tooks_ms(chunk: Chunk, odd: Flags, keys: Ints) -> NDArray[np.float64]:
-    """Return each line's first duration. One that isn't plainly in ms or s is read the slow way."""
+    """Return each line's first duration. An unusual one, such as 1m2s, is read the slow way."""
     took, duration, spent = chunk.holds(keys, b'"took":', b'"duration":', b'"time spent":')
     size = 7 * took + 11 * duration + 13 * spent
     values = (keys + size)[size > 0]
     lines, firsts = np.unique(np.searchsorted(chunk.end, values), return_index=True)
     values = values[firsts]
-    digits, decimals, unit = chunk.decimal(values + 1)
-    seconds, millis = chunk.holds(unit, b's"', b'ms"')
-    plain = (chunk.bytes[values] == ord('"')) & (seconds | millis) & (digits > 0)
+    found_ms = chunk.duration_ms(values + 1, b'"')
+    plain = (chunk.bytes[values] == ord('"')) & (found_ms > 0)
     took_ms = np.full(len(chunk.end), np.nan)
-    took_ms[lines] = digits / POWERS.take(decimals) * np.where(seconds, 1e3, 1)
+    took_ms[lines] = found_ms
     for line in lines[~plain & ~odd[lines]].tolist():
         found = took_in(chunk.line(line).decode(errors="replace"))
         took_ms[line] = np.nan if found is None else found

@@ -10,7 +10,7 @@ from etcdtui import units
 from etcdtui.analysis.requests import GROUPINGS
 from etcdtui.analysis.requests.detail import Request, request_at
 from etcdtui.analysis.requests.groups import ORDERS, Groups
-from etcdtui.analysis.requests.parts import READ_ROUND
+from etcdtui.analysis.requests.subjects import READ_ROUND
 from etcdtui.output import describe
 from etcdtui.output.export import Export
 from etcdtui.output.marks import Mark, request_mark
