@@ -63,7 +63,7 @@ def _patterns() -> list[_Pattern]:
     return [_compile(text, entry) for entry in CATALOGUE for text in entry.patterns if "{" in text]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=64)  # callers ask for one message's entry, and then for its fields
 def _match(msg: str) -> tuple[Message | None, dict[str, str]]:
     if msg in _EXACT:
         return _EXACT[msg], {}

@@ -1,7 +1,6 @@
 """The text inside a slow request's records: steps, protobuf text, and Kubernetes keys."""
 
 import re
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from etcdtui.parsing.formats import unquote_go
@@ -108,7 +107,7 @@ def place_of(target: Target) -> tuple[str, str]:
     # The last segment is an object's name, unless no resource has come before it.
     depth, parent = folder.count("/"), folder.rpartition("/")[2]
     is_resource = depth < 2 or (depth == 2 and ("." in parent or parent in _TWO_SEGMENTS))
-    return _place(folder, name if is_resource else "")
+    return _place((key if name and is_resource else folder).split("/"))
 
 
 def prefix_of(key: str, resource: str, namespace: str) -> str:
@@ -126,9 +125,7 @@ def prefix_of(key: str, resource: str, namespace: str) -> str:
     return re.sub(r"(?<![A-Za-z])\d.*|\d\d.*", "…", prefix, flags=re.S)
 
 
-@lru_cache(maxsize=4096)
-def _place(folder: str, name: str) -> tuple[str, str]:
-    segments = [*folder.split("/"), *([name] if name else [])]
+def _place(segments: list[str]) -> tuple[str, str]:
     root = next((i for i, segment in enumerate(segments[:3]) if segment in _ROOTS), None)
     if root is None or not (rest := segments[root + 1 :]):
         return "", ""

@@ -138,7 +138,6 @@ def _spelled_alike(name: str) -> str:
     return name.lower().replace("_", "-").lstrip("-")
 
 
-@lru_cache(maxsize=1024)
 def is_secret(name: str) -> bool:
     if name in ("PWD", "KEY"):  # the working directory; and `key` in lower case is one of etcd's
         return name == "KEY"
@@ -195,7 +194,7 @@ def _hints_in(shape: bytes) -> frozenset[str]:
     return hints | {"key"} if _KEY_HINT.search(lowered) else hints
 
 
-_known_hints = lru_cache(maxsize=2048)(_hints_in)
+_known_hints = lru_cache(maxsize=2048)(_hints_in)  # saves a seventh of the CPU of `logs`
 
 
 def mask_secrets(text: str) -> str:

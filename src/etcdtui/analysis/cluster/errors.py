@@ -2,7 +2,6 @@
 
 import re
 from enum import IntEnum, auto
-from functools import lru_cache
 from typing import Any
 
 from etcdtui.index.storage.records import Records
@@ -64,7 +63,6 @@ def error_in(values: dict[str, Any]) -> str:
     return said.strip()[:_MAX_CHARS]
 
 
-@lru_cache(maxsize=256)
 def problem_in(text: str) -> Problem:
     return next((problem for problem, pattern in _PATTERNS if pattern.search(text)), Problem.NONE)
 

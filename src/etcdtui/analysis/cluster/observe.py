@@ -68,25 +68,20 @@ def _members(topic: Topic, values: dict[str, Any], msg: str) -> list[tuple[int, 
     if topic == Topic.VOTERS:
         roles = re.findall(r"(voters|learners)=\(([\d ]{0,500})\)", msg)
         return [(int(x) % 2**64, role == "learners") for role, ids in roles for x in ids.split()]
-    named = next((values[field] for field in _about(msg) if field in values), "")
+    about = entry.about if (entry := lookup(msg)) else ()
+    named = next((values[field] for field in about if field in values), "")
     ids = named.split(",")[:20] if isinstance(named, str) else [named]
     return [(int(member_id(each) or "0", 16),) for each in ids]
 
 
-def _about(msg: str) -> tuple[str, ...]:
-    return entry.about if (entry := lookup(msg)) else ()
-
-
 def _said(topic: Topic, words: dict[str, Any]) -> list[tuple[int, ...]]:
-    """Return the `COMMON_COLUMNS` after `row`, once for each member that the record names."""
+    """Return a row for each member that a record names, with only what its words say filled in."""
     msg = text_of(words, "msg")
     values = text_fields(msg) | {field: word for field, word in words.items() if word is not None}
     error = error_in(values)
     wording = crc32(_NUMBER.sub("", f"{msg[:500]} {error}").encode(errors="replace"))
     problem = problem_in(error or msg[:500])
-    address = host_code(text_of(values, "remote-addr"))
-    members = _members(topic, values, msg)
-    return [(problem, peer, address, wording, *rest) for peer, *rest in members]
+    return [(0, problem, peer, 0, wording, *rest) for peer, *rest in _members(topic, values, msg)]
 
 
 def _read_witness(raw: bytes) -> dict[str, Any]:
@@ -106,22 +101,23 @@ def _word_fields(topic: Topic) -> dict[str, None]:
     """Return the fields that `_said` may read in a record of this topic. Any message can crash."""
     entries = (entry for entry in CATALOGUE if topic in (entry.topic, Topic.CRASH))
     about = (field for entry in entries for field in entry.about)
-    return dict.fromkeys(("msg", *ERROR_FIELDS, "remote-addr", *about))
+    return dict.fromkeys(("msg", *ERROR_FIELDS, *about))
 
 
-def _numbers(field: str, values: list[Any], messages: list[Any]) -> list[float]:
-    """Return a field's values as numbers. In a text log, they stand in the message."""
-    if None in values:
-        pairs = zip(values, messages, strict=True)
-        values = [text_fields(str(msg)).get(field) if v is None else v for v, msg in pairs]
-    return list(map(_number, values))
+def _values_of(field: str, columns: dict[str, list[Any]]) -> list[Any]:
+    """Return each record's value of a field. In a text log, it stands in the message."""
+    if None not in columns[field]:
+        return columns[field]
+    in_message = {msg: text_fields(str(msg)).get(field, "") for msg in set(columns["msg"])}
+    pairs = zip(columns[field], columns["msg"], strict=True)
+    return [in_message[msg] if value is None else value for value, msg in pairs]
 
 
 def _observe(topic: Topic, rows: Rows, entries: list[bytes]) -> Column:
     """Return the table for these records. Words that a flood repeats are read once."""
     word_fields = _word_fields(topic)
     number_fields = {} if topic == Topic.VOTERS else _number_fields(topic)
-    wanted = word_fields | dict.fromkeys(number_fields.values())
+    wanted = word_fields | dict.fromkeys(["remote-addr", *number_fields.values()])
     if topic.row.is_witness:
         found = columns_in(list(map(_read_witness, entries)), wanted)
     else:
@@ -130,15 +126,18 @@ def _observe(topic: Topic, rows: Rows, entries: list[bytes]) -> Column:
     wordings, which = numbered(zip(*found[: len(word_fields)], strict=True))
     said = [_said(topic, dict(zip(word_fields, words, strict=True))) for words in wordings]
     zeros = [0] * len(number_fields)
-    known = np.array([(0, *each, *zeros) for own in said for each in own], columns_of(topic))
+    known = np.array([(*each, *zeros) for own in said for each in own], columns_of(topic))
 
     # A record that names several members has a row for each.
     sizes = np.array(list(map(len, said)))
     counts, ends = sizes[which], sizes.cumsum()[which]
     table: Column = known.take(np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts))
     table["row"] = np.repeat(rows, counts)
+    addresses, address_of_row = numbered(_values_of("remote-addr", columns))
+    hosts = np.take([host_code(str(address)) for address in addresses], address_of_row)
+    table["address"] = np.repeat(hosts, counts)
     for name, field in number_fields.items():
-        table[name] = np.repeat(_numbers(field, columns[field], columns["msg"]), counts)
+        table[name] = np.repeat(list(map(_number, _values_of(field, columns))), counts)
     return table
 
 

@@ -6,7 +6,6 @@ it is, and then replaced everywhere.
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from etcdtui.parsing.scanning import (
@@ -129,7 +128,6 @@ _LETTERS_AND_DIGITS = re.compile(r"(?=.*?\d).*?[^\W\d]", re.S)
 _A_COUNT = re.compile(r"(?i:index|revision|_rev|size|count|_response|bytes|term|ttl)$|ID$")
 
 
-@lru_cache(maxsize=1024)
 def _sort_of(setting: str) -> str:
     spelled = setting.lower().replace("_", "-")
     return next((sort for sort, ending in _SETTINGS if re.search(ending, spelled)), "")
