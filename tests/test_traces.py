@@ -125,6 +125,21 @@ def test_etcd_3_7_names_the_operation_in_a_field():
     ]
 
 
+def test_one_file_can_hold_traces_from_before_and_after_3_7():
+    older = trace(1, 400, "range", detail="{range_begin:/a; range_end:; }")
+    newer = json.loads(trace(9, 300)) | {"msg": "trace", "operation": "transaction"}
+    assert [row["operation"] for row in traces(older + json.dumps(newer) + "\n")] == [
+        "range",
+        "transaction",
+    ]
+
+
+def test_a_step_keeps_the_dots_and_digits_of_its_name():
+    name = "applied index is now lower than readState.Index v3"
+    text = trace(1, 400, steps=[(name, "399.5ms")])
+    assert name in run("traces", "--by", "step", "--json", stdin=text).stdout
+
+
 def test_a_transaction_s_key_can_come_from_a_step():
     line = trace(1, 200).replace(
         f"'{RAFT}' ", f"'marshal mvccpb.KeyValue' {{req_type:put; key:{POD}; req_size:5; }}"

@@ -78,10 +78,12 @@ def _fill(
 
 
 def _read_traces(parts: Table, lines: Lines, names: Names) -> Table:
-    named = "operation" if b'"operation":' in lines[0] else "msg"  # a field of its own from 3.7
-    wanted = {named: "", "detail": "", "start": b"null", "steps": b"[]"}
-    titles, details, starts, lists = read_columns(lines, wanted)
-    operations = [title.rpartition("] ")[2] for title in titles]
+    wanted = {"msg": "", "operation": "", "detail": "", "start": b"null", "steps": b"[]"}
+    titles, stated, details, starts, lists = read_columns(lines, wanted)
+    # From 3.7 the operation is a field of its own, and one file can span the upgrade.
+    operations = [
+        own or title.rpartition("] ")[2] for own, title in zip(stated, titles, strict=True)
+    ]
     steps, keyed_steps = read_steps(lists, names)
     # Numbers that differ every time would make each detail one more to read.
     details = [
