@@ -11,7 +11,6 @@ from etcdtui.recovery.step import Step
 class AdvisedFinding(Finding):
     way_out: str  # in a line
     steps: list[Step]
-    is_in_the_plan: bool  # its steps are those of the whole cluster's plan
 
 
 def advised(finding: Finding, planner: Planner) -> AdvisedFinding:
@@ -19,5 +18,4 @@ def advised(finding: Finding, planner: Planner) -> AdvisedFinding:
         **vars(finding),
         way_out=planner.way_out(finding),
         steps=planner.steps_of(finding),
-        is_in_the_plan=planner.is_in_the_plan(finding),
     )

@@ -16,7 +16,6 @@ class Origin:
     host: str = ""
     total_bytes: int = 0
     read_bytes: int = 0
-    paths: list[str] = field(default_factory=list)  # its files, as far as they are known
 
 
 @dataclass(eq=False)

@@ -41,7 +41,6 @@ class Files:
         self._unread = self.entries[::-1]
         self._has_noted_earlier = False
         origin.total_bytes += sum(entry.size for entry in self.entries)
-        origin.paths += [self._shown(entry.path) for entry in self.entries]
 
     def read(self, follow: bool) -> Source:
         reason = explain(PermissionError(), remote=bool(self._disk.host))
