@@ -37,11 +37,10 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     yield ""
 
 
-def quoted_records(records: Records, rows: Iterable[int]) -> Iterator[str]:
-    """Yield a code block with the start of each record, after its file and line."""
-    lines = (visible(f"{short_place(records, row)}: {records.raw(row)}") for row in rows)
-    cut = (f"{line[:_MAX_LINE_CHARS]}…" if len(line) > _MAX_LINE_CHARS else line for line in lines)
-    return code(cut)
+def _quoted_record(records: Records, row: int) -> Iterator[str]:
+    """Yield a code block with the start of a record, after its file and line."""
+    line = visible(f"{short_place(records, row)}: {records.raw(row)}")
+    return code([f"{line[:_MAX_LINE_CHARS]}…" if len(line) > _MAX_LINE_CHARS else line])
 
 
 def step_lines(steps: Sequence[Step]) -> Iterator[str]:
@@ -75,4 +74,4 @@ def finding_lines(
         yield from (f"{escaped(evidence.text)}.", "")
         if (row := evidence.rows[0]) not in quoted:
             quoted.add(row)
-            yield from quoted_records(records, [row])
+            yield from _quoted_record(records, row)

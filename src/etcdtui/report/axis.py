@@ -14,6 +14,7 @@ from etcdtui.parsing.gotime import to_datetime
 from etcdtui.units import DAY_US, MINUTE_US, SECOND_US
 
 Span = tuple[int, int]
+_Tick = tuple[int, str]  # a cell and its label
 
 DOTS_ACROSS, DOTS_UP = 2, 4  # a chart's points to a cell
 _HOUR_US = 60 * MINUTE_US
@@ -52,10 +53,10 @@ class Axis:
         edges_us: Times = since_us.astype(np.int64) + first_us
         return edges_us
 
-    def ticks(self, zone: tzinfo | None) -> Iterator[tuple[int, str]]:
+    def ticks(self, zone: tzinfo | None) -> Iterator[_Tick]:
         """Yield cells with their labels, far enough apart to be written."""
         if self.enlarged:
-            yield from self._ticks_of_parts(zone)
+            yield from self._ticks_of_parts(*self.enlarged, zone)
             return
         for before, stop in pairwise((-1, *self.gaps, self.cells)):
             edges, free_from = self.edges_us[before + 1 : stop + 1], 0
@@ -67,10 +68,8 @@ class Axis:
                 if cell >= free_from and cell + len(label) < len(edges) - 1:
                     yield before + 1 + cell, label
 
-    def _ticks_of_parts(self, zone: tzinfo | None) -> Iterator[tuple[int, str]]:
+    def _ticks_of_parts(self, first: int, stop: int, zone: tzinfo | None) -> Iterator[_Tick]:
         """Yield the ticks of the enlarged time, and where the squeezed parts begin and end."""
-        assert self.enlarged
-        first, stop = self.enlarged
         pattern = "%m-%d" if self.edges_us[-1] - self.edges_us[0] > DAY_US else "%H:%M"
         if first:
             yield 0, f"{to_datetime(self.edges_us[0], zone):{pattern}}«"
@@ -81,23 +80,19 @@ class Axis:
             yield stop, f"»{to_datetime(self.edges_us[-1], zone):{pattern}}"
 
 
-def _pattern(step_us: int, length_us: int) -> str:
-    if step_us >= DAY_US:
-        return "%m-%d"
-    if step_us >= MINUTE_US:
-        return "%m-%d %H:%M" if length_us > DAY_US else "%H:%M"
-    return "%H:%M:%S"
-
-
 def _label(time_us: int, step_us: int, length_us: int, zone: tzinfo | None) -> str:
     moment = to_datetime(time_us, zone)
+    if step_us >= DAY_US:
+        return f"{moment:%m-%d}"
+    if step_us >= MINUTE_US:
+        return f"{moment:%m-%d %H:%M}" if length_us > DAY_US else f"{moment:%H:%M}"
     if step_us >= SECOND_US:
-        return f"{moment:{_pattern(step_us, length_us)}}"
+        return f"{moment:%H:%M:%S}"
     decimals = 1 if step_us >= 100_000 else 2 if step_us >= 10_000 else 3
     return f"{moment:%S.%f}"[: 3 + decimals]
 
 
-def _round_times(edges: Sequence[int], zone: tzinfo | None) -> Iterator[tuple[int, str]]:
+def _round_times(edges: Sequence[int], zone: tzinfo | None) -> Iterator[_Tick]:
     length_us, cells = edges[-1] - edges[0], len(edges) - 1
     for step_us in _STEPS_US:
         label_cells = len(_label(edges[0], step_us, length_us, zone)) + (4 if cells > 50 else 2)

@@ -137,7 +137,7 @@ def _slowness(report: Report) -> str:
 def _is_it_calm(report: Report) -> Iterator[str]:
     """Yield the verdict without alarms. It is “no incident” only if nothing is left in doubt."""
     window, clusters = report.scope.window, report.clusters_in_scope
-    statuses = [each.status for facts in clusters for each in facts.statuses]
+    statuses = [each for facts in clusters for each in facts.statuses]
     has_logs = any(window.touches(n.first_us, n.last_us + MINUTE_US) for n in report.nodes)
     if report.hidden_incidents or report.digest.unread:
         return
@@ -158,8 +158,7 @@ def _is_it_calm(report: Report) -> Iterator[str]:
         yield f"No incident stands out in {what}."
         if has_logs and not statuses and not report.starts and report.records.size < _FEW_LINES:
             yield "But so few lines can't show that all is well."
-        said = (each for facts in clusters for each in facts.statuses)
-        asked = {each.member for each in said if each.status.source != From.MEMBER_LIST}
+        asked = {each.member for each in statuses if each.status.source != From.MEMBER_LIST}
         if has_logs and (missing := [m for f in clusters for m in f.unlogged if m not in asked]):
             who = _some(missing, "or").replace(" members", " other members")
             logs = "their logs" if missing[1:] else "its log"
