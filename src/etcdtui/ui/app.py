@@ -79,7 +79,7 @@ class Explorer(App[None], inherit_bindings=False):
         self._navigator = Navigator(self, session)
         self._query_box = QueryBox(session, partial(self._navigator.remember, everywhere=True))
         self._notebook = Notebook(self, session)
-        self._exporter = Exporter(self, self, session, self._navigator, self._notebook)
+        self._exporter = Exporter(self, session, self._navigator, self._notebook)
         self._bars = Bars(self, session, self._navigator, self._query_box, self._notebook)
         self._view_to_restore = session.setup.work.view
         self._once_read = session.setup.once_read
@@ -202,15 +202,6 @@ class Explorer(App[None], inherit_bindings=False):
 
     def apply(self, query: Query, term: str = "") -> None:
         self._query_box.apply(f"{query} {term}")
-
-    def toggle_term(self, term: str, *replaced: str) -> None:
-        """Remove a term from the query, or else add it in place of the terms named `replaced`."""
-        query = self.session.selector.wanted
-        rest = Query(tuple(each for each in query.terms if each.source != term))
-        if rest == query:
-            self.apply(query.without(*replaced), term)
-        else:
-            self.apply(rest)
 
     def narrow_time(self, range_us: tuple[int, int] | None) -> None:
         progress = self.session.moment.progress

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from textual.app import App
-
 from etcdtui import units
 from etcdtui.errors import UserError
 from etcdtui.index.queries.time_range import with_fixed_times
@@ -29,9 +27,9 @@ _MAX_COPY_CHARS = 70_000  # terminals drop a longer OSC 52
 
 class Exporter:
     def __init__(
-        self, app: App[None], shell: Shell, session: Session, panes: Navigator, notebook: Notebook
+        self, shell: Shell, session: Session, panes: Navigator, notebook: Notebook
     ) -> None:
-        self._app, self._shell, self._session = app, shell, session
+        self._shell, self._session = shell, session
         self._navigator, self._notebook = panes, notebook
         # Saving again offers the same file, so that notes don't end up in several.
         named = shlex.split(session.setup.sources)
@@ -78,7 +76,7 @@ class Exporter:
     def copy(self) -> None:
         if copied := self._navigator.pane.plain_copy() or self._markdown():
             text, what = copied
-            self._app.copy_to_clipboard(text)
+            self._shell.copy_to_clipboard(text)
             self._shell.say(f"Copied {what}. In tmux this needs 'set -g set-clipboard on'.")
 
     def save(self, whole_view: bool, as_investigation: bool = False) -> None:

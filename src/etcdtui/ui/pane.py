@@ -37,7 +37,6 @@ class Shell(Protocol):
     @property
     def tabs(self) -> Sequence["Pane"]: ...
     def apply(self, query: Query, term: str = "") -> None: ...
-    def toggle_term(self, term: str, *replaced: str) -> None: ...
     def narrow_time(self, range_us: tuple[int, int] | None) -> None: ...
     def remember(self, undo: Undo) -> None: ...
     def show_lines(self, title: str, rows: Sequence[int] | Rows) -> None: ...
@@ -46,11 +45,13 @@ class Shell(Protocol):
     def uncover(self) -> None: ...
     def perform(self, owner: DOMNode, action: str) -> None: ...
     def ask(self, prompt: Prompt) -> None: ...
+    def copy_to_clipboard(self, text: str) -> None: ...
     def say(self, message: str, bad: bool = False) -> None: ...
 
 
 class Pane(Vertical):
     CAN_EXPORT: ClassVar[bool] = True
+    COMMAND: ClassVar[str] = "logs"  # the one that prints what the pane shows
     main: Widget  # has the focus at first; each pane sets it
 
     def __init__(self, title: str, session: Session) -> None:
@@ -84,7 +85,7 @@ class Pane(Vertical):
         return ""
 
     def repro_steps(self) -> ReproSteps:
-        return ReproSteps("logs", self.session.query)
+        return ReproSteps(self.COMMAND, self.session.query)
 
     @property
     def has_selection(self) -> bool:
@@ -147,6 +148,15 @@ class Pane(Vertical):
         if needs_report and not moment.report:
             return "Analysing… The Logs tab (2) works meanwhile."
         return ""
+
+    def action_term(self, term: str, *replaced: str) -> None:
+        """Remove a term from the query, or else add it in place of the terms named `replaced`."""
+        query = self.session.selector.wanted
+        rest = Query(tuple(each for each in query.terms if each.source != term))
+        if rest == query:
+            self.shell.apply(query.without(*replaced), term)
+        else:
+            self.shell.apply(rest)
 
 
 def as_advice(why_empty: str | None) -> str:

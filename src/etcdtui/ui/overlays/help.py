@@ -60,7 +60,6 @@ class HelpOverlay(Page):
         for title, entries in self._sections:
             lines.append([(f" {title}", "bold")])
             for name, meaning in entries:
-                indent = " " * 20
-                [(first, _)], *rest = text_layout.wrapped(meaning, width, indent=indent)
-                lines += [[(f"   {name:17}", "cyan"), (first.removeprefix(indent), "")], *rest]
+                body = text_layout.wrapped(meaning, width - 20, indent="")
+                lines += text_layout.across([(f"   {name:17}", "cyan")], body)
         return lines

@@ -16,7 +16,6 @@ from etcdtui.report.advised import AdvisedFinding
 from etcdtui.report.analyst import Report
 from etcdtui.ui import text_layout, theme
 from etcdtui.ui.overlays.listing import Listing
-from etcdtui.ui.pane import ReproSteps
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.prompt import Completions, Prompt
@@ -35,6 +34,7 @@ class _Row(NamedTuple):
 
 
 class PlanOverlay(Listing):
+    COMMAND = "report"
     BINDINGS = [
         key("space", "tick", "tick", "tick the step as done, and go to the next", "Space"),
         key("enter", "answer", "answer", "answer the question, or change an answer", "Enter"),
@@ -184,9 +184,6 @@ class PlanOverlay(Listing):
     def selected(self) -> Mark:
         assert self._finding
         return finding_mark(self._finding)
-
-    def repro_steps(self) -> ReproSteps:
-        return ReproSteps("report", self.session.query)
 
     def add_view(self, export: Export) -> None:
         export.findings += [self._finding] if self._finding else []

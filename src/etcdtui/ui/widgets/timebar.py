@@ -1,6 +1,6 @@
 """Something drawn along time, with a cursor that picks a range for every pane."""
 
-from collections.abc import Callable
+from typing import ClassVar
 
 from textual.events import Click
 
@@ -8,6 +8,7 @@ from etcdtui.output.naming import DisplayNames
 from etcdtui.parsing.gotime import time_text
 from etcdtui.report.axis import Axis
 from etcdtui.ui.frames import Frame
+from etcdtui.ui.pane import Pane
 from etcdtui.ui.text_layout import DATE, HOUR_TO_SECOND, YEAR_TO_SECOND, Line
 from etcdtui.ui.widgets.canvas import Canvas, Draw
 from etcdtui.ui.widgets.keys import key
@@ -23,6 +24,7 @@ def time_terms(range_us: tuple[int, int], span_us: tuple[int, int]) -> str:
 
 
 class TimeBar(Canvas, can_focus=True):
+    KEEPS_FOCUS: ClassVar[bool] = False  # after a pick; otherwise the pane's main part gets it
     BINDINGS = [
         key("right,l", "move(1)", "move", "move along time", "← →"),
         key("left,h", "move(-1)"),
@@ -35,15 +37,9 @@ class TimeBar(Canvas, can_focus=True):
         key("backspace", "widen", "all time", "show all time again", "Bksp"),
     ]
 
-    def __init__(
-        self,
-        draw: Draw,
-        picked: Callable[[tuple[int, int] | None], object],
-        id: str,
-        frame: Frame | None = None,
-    ) -> None:
+    def __init__(self, pane: Pane, draw: Draw, id: str, frame: Frame) -> None:
         super().__init__(draw, id, frame)
-        self._picked, self.place = picked, f"on the {id}"
+        self._pane, self.place = pane, f"on the {id}"
         self.axis: Axis | None = None  # as it was last drawn
         self.margin = 0  # columns before the first cell
         self._cell, self._anchor = 0, -1
@@ -74,16 +70,21 @@ class TimeBar(Canvas, can_focus=True):
         self._anchor = -1 if self.has_anchor else self._cell
         self.repaint()
 
+    def _narrow(self, range_us: tuple[int, int] | None) -> None:
+        self._pane.shell.narrow_time(range_us)
+        if not self.KEEPS_FOCUS:
+            self.screen.set_focus(self._pane.main)
+
     def action_pick(self) -> None:
         if (cells := self.cells) and self.axis:
             self._cell, self._anchor = 0, -1
-            self._picked((self.axis.edges_us[cells.start], self.axis.edges_us[cells.stop] - 1))
+            self._narrow((self.axis.edges_us[cells.start], self.axis.edges_us[cells.stop] - 1))
 
     def on_blur(self) -> None:
         self._anchor = -1
 
     def action_widen(self) -> None:
-        self._picked(None)
+        self._narrow(None)
 
     def on_click(self, event: Click) -> None:
         """Start a range, or end the one that is started."""
@@ -103,19 +104,19 @@ class TimeBar(Canvas, can_focus=True):
             (text, "reverse" if at in under else style) for at, (text, style) in enumerate(shown)
         ]
 
-    def labels(self, naming: DisplayNames) -> Line:
+    def labels(self) -> Line:
         """Return the times along the bar, or the time under the cursor."""
         if not (axis := self.axis):
             return []
         if cells := self.cells:
-            window = naming.window(axis.edges_us[cells.start], axis.edges_us[cells.stop])
+            window = self._pane.naming.window(axis.edges_us[cells.start], axis.edges_us[cells.stop])
             return [(" " * self.margin + window, "bold")]
-        return self.ticks(naming)
+        return self.ticks()
 
-    def ticks(self, naming: DisplayNames) -> Line:
+    def ticks(self) -> Line:
         """Return round times along the bar, with their zone where there is room for it."""
         assert self.axis
-        text, zone = tick_text(self.axis, naming), naming.zone_name
+        text, zone = tick_text(self.axis, self._pane.naming), self._pane.naming.zone_name
         if self.margin > len(zone):
             return [(f" {zone}".ljust(self.margin) + text, "dim")]
         if len(text) + len(zone) < self.axis.cells:

@@ -51,7 +51,7 @@ class ConfigPane(Pane):
         key("enter,space", "open", "lines", "show the startup records", "Enter"),
         key("n", "next_section", "next section", "go to the next section of settings"),
         key("r", "restart", "last restart", "what changed at each node's last restart"),
-        key("a", "starts", "pick starts", "choose any starts to compare"),
+        key("a", "app.cover('Starts')", "pick starts", "choose any starts to compare"),
         key("right,l", "scroll_columns(1)", help="more columns", shown_as="← →"),
         key("left,h", "scroll_columns(-1)"),
     ]
@@ -219,9 +219,6 @@ class ConfigPane(Pane):
         if self._items:
             rows = [start.row for _, start in self._diff.columns if start]
             self.shell.show_lines("Startup records", rows)
-
-    def action_starts(self) -> None:
-        self.shell.cover("Starts", self)
 
     def action_restart(self) -> None:
         """Compare the next restarted node's last two starts. After the last node, stop picking."""

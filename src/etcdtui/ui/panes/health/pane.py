@@ -11,7 +11,7 @@ from etcdtui.report.analyst import Report
 from etcdtui.report.status import Health, blind_spots, health, member_rows
 from etcdtui.ui import theme
 from etcdtui.ui.frames import BOTTOM, TOP, WHOLE
-from etcdtui.ui.pane import Pane, ReproSteps
+from etcdtui.ui.pane import Pane
 from etcdtui.ui.panes.health.trends import TrendCharts
 from etcdtui.ui.session.session import Session
 from etcdtui.ui.text_layout import Line, Rule, clipped
@@ -31,6 +31,8 @@ _STYLES = {
 
 
 class HealthPane(Pane):
+    COMMAND = "status"
+
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
         self._tables = Canvas(self._draw_tables, "members", TOP)
@@ -74,9 +76,6 @@ class HealthPane(Pane):
             lines.append(Rule("99th percentiles", aside=[("! is over etcd's limit", "dim")]))
             lines += table_lines(percentiles, nodes, ("PERIOD",), width)
         return lines
-
-    def repro_steps(self) -> ReproSteps:
-        return ReproSteps("status", self.session.query)
 
     def add_view(self, export: Export) -> None:
         if report := self.session.scoped_report:

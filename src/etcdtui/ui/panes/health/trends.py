@@ -55,10 +55,8 @@ class TrendCharts(TimeBar):
     ]
 
     def __init__(self, pane: Pane) -> None:
-        super().__init__(
-            self._draw_charts, lambda span: pane.shell.narrow_time(span), "trends", WHOLE
-        )
-        self._pane, self.margin = pane, _MARGIN
+        super().__init__(pane, self._draw_charts, "trends", WHOLE)
+        self.margin = _MARGIN
         self.trends: list[Trend] = []
         self._chosen = 0
         self._chart_on_line: list[int] = []
@@ -93,7 +91,7 @@ class TrendCharts(TimeBar):
             lines += [self._title(charts[at], at), *self._rows(charts[at], at, rows)]
             self._chart_on_line += [at] * (rows + 1)
         self.foot = self._reading(charts[self._chosen])
-        return [*lines, self.ticks(pane.naming)]
+        return [*lines, self.ticks()]
 
     def _title(self, chart: Chart, at: int) -> Rule:
         trend = chart.trend

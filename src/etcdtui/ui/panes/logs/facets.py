@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
 
 from textual.events import Click
 
@@ -10,8 +9,7 @@ from etcdtui.index.queries.query import term_text
 from etcdtui.index.queries.selection import Facet, Selection
 from etcdtui.parsing.record import LEVELS
 from etcdtui.ui import text_layout, theme
-from etcdtui.ui.pane import Shell
-from etcdtui.ui.session.session import Session
+from etcdtui.ui.pane import Pane
 from etcdtui.ui.text_layout import Line
 from etcdtui.ui.widgets.keys import key
 from etcdtui.ui.widgets.rowlist import RowList
@@ -26,9 +24,9 @@ class Facets(RowList):
     ]
     place = "in the facets"
 
-    def __init__(self, session: Session, hidden: Callable[[], object]) -> None:
+    def __init__(self, pane: Pane, hidden: Callable[[], object]) -> None:
         super().__init__(self._draw_facet, "facets")
-        self._session, self.hidden = session, hidden
+        self._pane, self.hidden = pane, hidden
         self._facets: list[Facet] = []
         self._selection: Selection | None = None
         self.one_click, self.chosen = True, self.action_toggle_facet
@@ -46,18 +44,18 @@ class Facets(RowList):
     def action_toggle_facet(self) -> None:
         if self._selection and self._facets:
             name, value = self._facets[self.cursor][:2]
-            wanted = self._session.selector.wanted  # ahead of the selection, if keys come quickly
+            wanted = self._pane.session.selector.wanted  # quick keys put it ahead of the selection
             own = replace(self._selection, query=wanted.only(name)).toggled(name, value)
-            cast(Shell, self.app).apply(wanted.without(name), str(own))
+            self._pane.shell.apply(wanted.without(name), str(own))
 
     def action_hide(self) -> None:
         self.hidden()
 
     def action_filter(self, negated: bool) -> None:
         if self._facets:
-            (name, value), query = self._facets[self.cursor][:2], self._session.selector.wanted
+            (name, value), query = self._facets[self.cursor][:2], self._pane.session.selector.wanted
             term = term_text(name, [value], negated)
-            cast(Shell, self.app).apply(query if negated else query.without(name), term)
+            self._pane.shell.apply(query if negated else query.without(name), term)
 
     def _draw_facet(self, position: int, width: int) -> list[Line]:
         facet = self._facets[position]

@@ -1,16 +1,13 @@
 """How many records there are at each time."""
 
 from etcdtui.index.queries.selection import Selection
-from etcdtui.output.naming import DisplayNames
 from etcdtui.report.axis import axis_for
 from etcdtui.ui import theme
 from etcdtui.ui.text_layout import Line, Rule
 from etcdtui.ui.widgets.timebar import TimeBar
 
 
-def histogram_lines(
-    bar: TimeBar, selection: Selection, naming: DisplayNames, width: int
-) -> list[Line]:
+def histogram_lines(bar: TimeBar, selection: Selection, width: int) -> list[Line]:
     bar.axis, bar.margin = axis_for(selection, width - 6), 5
     counts, warnings = selection.histogram(bar.axis.edges_us)
     most = int(counts.max())
@@ -23,4 +20,4 @@ def histogram_lines(
         str(most) if most < 10_000 else f"{most // 1000}k" if most < 10**6 else f"{most // 10**6}M"
     )
     title = Rule("Records over time", aside=[("▂▅", theme.WARNING), (" has warnings", "dim")])
-    return [title, [(f"{scale:>4} ", "dim"), *bar.marked(cells)], bar.labels(naming)]
+    return [title, [(f"{scale:>4} ", "dim"), *bar.marked(cells)], bar.labels()]

@@ -34,28 +34,33 @@ _MODES = ("is_folded", "is_side_by_side")
 
 class LogsPane(Pane):
     BINDINGS = [
-        key("w", "warnings", "warn", "only warnings and worse, or all levels"),
-        key("R", "routine", "routine", "hide or show routine messages, known to be harmless"),
+        key("w", "term('level>=warn', 'level')", "warn", "only warnings and worse, or all levels"),
+        key(
+            "R",
+            "term('-is:routine')",
+            "routine",
+            "hide or show routine messages, known to be harmless",
+        ),
         key("r", "mode('is_folded')", "fold", "fold repeats into one row with a count"),
         key("vertical_line", "mode('is_side_by_side')", "nodes", "the nodes side by side", "|"),
         key("F", "find", "find", "find text without filtering"),
         key("f", "facets", "facets", "show or hide the facets: levels, nodes and callers"),
-        key("c", "callers", "caller", "pick a caller by fuzzy search"),
+        key("c", "app.cover('Callers')", "caller", "pick a caller by fuzzy search"),
         key("x", "context", "context", "this record among all the others, and back"),
         key("n", "next(1)", "next", "next match, or else next warning"),
         key("N", "next(-1)", help="previous match, or else previous warning"),
         key("t", "go_to_time", "time", "go to a time"),
-        key("o", "hide_others", help="hide or show other programs' lines"),
+        key("o", "term('-level:other')", help="hide or show other programs' lines"),
         key("W", "wrap", help="wrap long lines"),
     ]
 
     def __init__(self, title: str, session: Session) -> None:
         super().__init__(title, session)
-        self._list, self._facets = RecordList(self), Facets(session, self.action_facets)
+        self._list, self._facets = RecordList(self), Facets(self, self.action_facets)
         self.main = self._list
         self._finder = Finder(self, self._list)
         self._titles = Canvas(self._list.draw_column_titles, "title")
-        self._histogram = TimeBar(self._draw_histogram, self._narrow, "histogram", TOP)
+        self._histogram = TimeBar(self, self._draw_histogram, "histogram", TOP)
         self._preview = Canvas(self._draw_preview, "preview", BOTTOM)
         self._wants_facets: bool | None = None  # None: if there is room
 
@@ -170,7 +175,7 @@ class LogsPane(Pane):
     def _draw_histogram(self, width: int, height: int) -> list[Line]:
         if not (listed := self._list.listed) or not listed.records.size:
             return []
-        return histogram_lines(self._histogram, listed.selection, self.naming, width)
+        return histogram_lines(self._histogram, listed.selection, width)
 
     def _draw_preview(self, width: int, height: int) -> list[Line]:
         if (row := self._list.row) is None:
@@ -183,22 +188,6 @@ class LogsPane(Pane):
             when = f"×{len(repeats):,} until {last}"
         title = " · ".join(filter(None, [f"{file.rpartition('/')[2]}:{line}", when, record.caller]))
         return preview_lines(title, record, self.note_on("record", row), self.naming, width, height)
-
-    def _narrow(self, range_us: tuple[int, int] | None) -> None:
-        self.shell.narrow_time(range_us)
-        self.screen.set_focus(self._list)
-
-    def action_warnings(self) -> None:
-        self.shell.toggle_term("level>=warn", "level")
-
-    def action_routine(self) -> None:
-        self.shell.toggle_term("-is:routine")
-
-    def action_hide_others(self) -> None:
-        self.shell.toggle_term("-level:other")
-
-    def action_callers(self) -> None:
-        self.shell.cover("Callers")
 
     def action_facets(self) -> None:
         self._wants_facets = not self._facets.display

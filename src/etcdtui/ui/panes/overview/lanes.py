@@ -66,11 +66,10 @@ def _legend(drawn: Timeline, shown: list[Lane], width: int) -> Line:
 
 
 class Lanes(TimeBar):
+    KEEPS_FOCUS = True
+
     def __init__(self, pane: Pane) -> None:
-        super().__init__(
-            self._draw_lanes, lambda range_us: pane.shell.narrow_time(range_us), "timeline", WHOLE
-        )
-        self._pane = pane
+        super().__init__(pane, self._draw_lanes, "timeline", WHOLE)
         self.report: Report | None = None
 
     def rows_for(self, rows_a_lane: int) -> int:
@@ -94,7 +93,7 @@ class Lanes(TimeBar):
         shown, top_ms = lanes[:room], _top_ms(lanes)
         rows = max(1, room // max(1, len(lanes)))
         self.foot = _legend(drawn, shown, width)
-        lines = [self._title(drawn, len(lanes) - len(shown), top_ms), self.labels(pane.naming)]
+        lines = [self._title(drawn, len(lanes) - len(shown), top_ms), self.labels()]
         for lane in shown:
             for row in reversed(range(rows)):
                 cells = [_lane_cell(lane, at, row, rows, top_ms) for at in range(drawn.axis.cells)]

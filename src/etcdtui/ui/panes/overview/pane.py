@@ -14,7 +14,7 @@ from etcdtui.report.analyst import Report
 from etcdtui.report.verdict import verdict
 from etcdtui.ui import text_layout
 from etcdtui.ui.frames import BOTTOM, TOP, WHOLE
-from etcdtui.ui.pane import Pane, ReproSteps
+from etcdtui.ui.pane import Pane
 from etcdtui.ui.panes.overview.detail import finding_detail, notes_detail
 from etcdtui.ui.panes.overview.findings import FindingList
 from etcdtui.ui.panes.overview.lanes import MOST_ROWS_A_LANE, Lanes
@@ -37,6 +37,7 @@ _SPARE_COLUMNS = ("IN USE", "TO", "FROM", "RECORDS", "STARTS", "SPAN", "DB", "VE
 
 
 class OverviewPane(Pane):
+    COMMAND = "report"
     BINDINGS = [key("h", "history", "history", "who led when, starts, stops and alarms, as a list")]
 
     def __init__(self, title: str, session: Session) -> None:
@@ -156,9 +157,6 @@ class OverviewPane(Pane):
             return ""
         shown = len(self._list.report.findings) if self._list.report else 0
         return text_layout.share_of(shown, max(shown, len(report.findings)), "finding")
-
-    def repro_steps(self) -> ReproSteps:
-        return ReproSteps("report", self.session.query)
 
     @property
     def has_selection(self) -> bool:

@@ -1,6 +1,5 @@
 """Latency over time: a dot for each request, with its duration up on a log scale."""
 
-from etcdtui.output.naming import DisplayNames
 from etcdtui.report.latency import LatencyGrid
 from etcdtui.ui import theme
 from etcdtui.ui.text_layout import Line, Rule
@@ -13,9 +12,7 @@ _SELECTED = ("●", "bold")
 _LEGEND: Line = [("⠂", theme.WARNING), (" a request  ", "dim"), _SELECTED, (" selected", "dim")]
 
 
-def chart_lines(
-    bar: TimeBar, grid: LatencyGrid, cursor: tuple[int, int] | None, naming: DisplayNames
-) -> list[Line]:
+def chart_lines(bar: TimeBar, grid: LatencyGrid, cursor: tuple[int, int] | None) -> list[Line]:
     """Return the chart. `cursor` is the row and the cell of the request that is selected."""
     bar.axis, bar.margin = grid.axis, MARGIN
     lines: list[Line] = [Rule(TITLE, aside=_LEGEND)]
@@ -26,4 +23,4 @@ def chart_lines(
             cells[cursor[1]] = _SELECTED
         label = f"{floor_ms:g}ms" if floor_ms < 1000 else f"{floor_ms / 1000:g}s"
         lines.append([(f"{label:>{MARGIN - 1}}┤", "dim"), *bar.marked(cells)])
-    return [*lines, bar.labels(naming)]
+    return [*lines, bar.labels()]

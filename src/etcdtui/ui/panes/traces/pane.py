@@ -56,7 +56,7 @@ class TracesPane(Pane):
             "group",
             "group by key prefix, step, resource, key, client, node, minute and more",
         ),
-        key("f", "failed", "failed", "only the requests that failed"),
+        key("f", "term('is:failed')", "failed", "only the requests that failed"),
         key("o", "sort", "order", "slowest first or oldest first; of groups, by the next column"),
         key("r", "rounds", "rounds", "show or hide read-index rounds, which are not requests"),
     ]
@@ -66,7 +66,7 @@ class TracesPane(Pane):
         self._list = _RequestList(self._draw_row, "requests", MIDDLE)
         self._list.chosen = self._open
         self.main = self._list
-        self._chart = TimeBar(self._draw_chart, self._narrow, "chart", TOP)
+        self._chart = TimeBar(self, self._draw_chart, "chart", TOP)
         self._heading = Canvas(self._draw_heading, "heading", TOP)
         self._heading.title_of = self._list
         self._heading.clicked = self._click_heading
@@ -200,7 +200,7 @@ class TracesPane(Pane):
             return [Rule(chart.TITLE)]
         request = self._request(self._list.cursor) if self.has_selection else None
         cursor = grid.place_of(request.start_us, request.duration_ms) if request else None
-        return chart.chart_lines(self._chart, grid, cursor, self.naming)
+        return chart.chart_lines(self._chart, grid, cursor)
 
     def _draw_heading(self, width: int, height: int) -> list[Line]:
         if not (listed := self._listed) or not self._list.count:
@@ -240,10 +240,6 @@ class TracesPane(Pane):
         request = self._request(self._list.cursor)
         return breakdown_lines(request, self.note_on("request", request.rows[0]), width, height)
 
-    def _narrow(self, range_us: tuple[int, int] | None) -> None:
-        self.shell.narrow_time(range_us)
-        self.screen.set_focus(self._list)
-
     def _choose(self, choice: Choice) -> None:
         """Change the grouping, as a step that Esc undoes."""
         by, opened = self._choice.by, self._choice.opened
@@ -268,9 +264,6 @@ class TracesPane(Pane):
 
     def action_waterfall(self) -> None:
         self.shell.cover("Waterfall", self._request(self._list.cursor))
-
-    def action_failed(self) -> None:
-        self.shell.toggle_term("is:failed")
 
     def action_sort(self) -> None:
         if self._groups is None:
