@@ -4,13 +4,12 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
 from etcdtui.diagnosis.candidate import Candidate
 from etcdtui.diagnosis.causes import CAUSES, Ends
-from etcdtui.sources.status.member import From
 
 
 def _has_a_leader_since(facts: Facts, member: Member, time_us: int) -> bool:
     state = facts.states[member]
-    said = state.last_word_on("has_leader")
-    is_news = said and said.status.source != From.LOG and said.status.time_us > time_us
+    said = state.answer_on("has_leader")
+    is_news = said and said.status.time_us > time_us
     return bool(is_news and state.is_running and state.has_leader)
 
 

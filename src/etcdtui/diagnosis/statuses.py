@@ -35,12 +35,6 @@ def _now(
     )
 
 
-def _asked(facts: Facts, member: Member, field: str) -> StatusAt | None:
-    """Return the last word on a field, if that is not the log's."""
-    said = facts.states[member].last_word_on(field)
-    return said if said and said.status.source != From.LOG else None
-
-
 def _why_down(member: Member, said: StatusAt) -> str:
     if said.status.host:
         return f"The manifest of {member.described} was moved aside, which stops etcd"
@@ -55,14 +49,14 @@ def _without_a_quorum(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[C
     down = {
         m: said
         for m in voters
-        if states[m].is_running is False and (said := _asked(facts, m, "is_running"))
+        if states[m].is_running is False and (said := states[m].answer_on("is_running"))
     }
     lost = {
         m: said
         for m in voters
-        if states[m].has_leader is False and (said := _asked(facts, m, "has_leader"))
+        if states[m].has_leader is False and (said := states[m].answer_on("has_leader"))
     }
-    has_leader = any(states[m].has_leader and _asked(facts, m, "has_leader") for m in voters)
+    has_leader = any(states[m].has_leader and states[m].is_asked("has_leader") for m in voters)
     is_explained = any(CAUSES[each.cause].can_cost_the_leader for each in going_on)
     too_few = len(voters) > 1 and len(voters) - len(down) < majority_of(len(voters))
     if not has_leader and (lost or too_few):
@@ -139,8 +133,8 @@ def _hashes(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
 def _certificates(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
     renewing = [each for each in going_on if each.action == Action.RENEW_CERTIFICATES]
     ending: dict[tuple[bool, bool], list[tuple[Member, StatusAt, str]]] = {}
-    for member in facts.roster.members:
-        if not (said := _asked(facts, member, "host")) or not said.status.host:
+    for member, state in facts.states.items():
+        if not (said := state.answer_on("host")) or not said.status.host:
             continue
         ends_us = said.status.host.certificates_end_us
         for path, end_us in sorted(ends_us.items(), key=lambda each: each[1]):
@@ -169,7 +163,7 @@ def _certificates(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candi
 def _disks(facts: Facts, going_on: Sequence[Candidate]) -> Iterator[Candidate]:
     full = {m for each in going_on if each.cause == Cause.DISK_FULL for m in each.members}
     for member, state in facts.states.items():
-        said = _asked(facts, member, "host")
+        said = state.answer_on("host")
         free_bytes = state.host and state.host.free_bytes
         needed_bytes = max(_LEAST_FREE_BYTES, state.db_bytes or 0)  # to defragment, room for a copy
         is_low = isinstance(free_bytes, int) and free_bytes < needed_bytes

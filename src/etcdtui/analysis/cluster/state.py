@@ -58,8 +58,12 @@ class MemberState:
 
     def is_asked(self, field: str) -> bool:
         """Return whether the last word on a field is the member's or its host's, not a log's."""
+        return self.answer_on(field) is not None
+
+    def answer_on(self, field: str) -> StatusAt | None:
+        """Return the last word on a field, if that is not a log's."""
         said = self.last_word_on(field)
-        return bool(said and said.status.source != From.LOG)
+        return said if said and said.status.source != From.LOG else None
 
     def last_word_on(self, field: str) -> StatusAt | None:
         """Return the newest status that gives this field."""
