@@ -7,31 +7,27 @@ from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.diagnosis.actions import Action
 
 
-class Severity(IntEnum):
+class _Named(IntEnum):
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Severity(_Named):
     INFO = 0
     WARNING = 1
     CRITICAL = 2
 
-    def __str__(self) -> str:
-        return self.name.lower()
 
-
-class Confidence(IntEnum):
+class Confidence(_Named):
     LOW = 0
     MEDIUM = 1
     HIGH = 2
 
-    def __str__(self) -> str:
-        return self.name.lower()
 
-
-class State(IntEnum):
+class State(_Named):
     ONGOING = 0
     UNKNOWN = 1  # nothing shows that it has ended, nor that it goes on
     OVER = 2
-
-    def __str__(self) -> str:
-        return self.name.lower()
 
 
 @dataclass(frozen=True)
