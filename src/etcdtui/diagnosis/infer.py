@@ -152,19 +152,14 @@ def _candidate(
     could_be: Sequence[Cause],
     *first_clues: Clue,
 ) -> Candidate:
-    def voted_out(shown: Observations) -> str:
-        return f"The leader was voted out {wording.times(len(shown))}"
-
-    def waited(shown: Observations) -> str:
-        return f"Reads waited for the leader {wording.where(facts, shown)}"
-
     clues = [
         *first_clues,
         Counted(episode.slow, partial(wording.slow_requests, facts), figure="slow requests"),
-        Counted(episode.failovers, voted_out, figure="failovers"),
+        wording.counted(facts, episode.failovers, "The leader was voted out {times}", "failovers"),
     ]
     if not episode.slow:
-        clues.append(Counted(episode.waiting_reads, waited, figure="waiting reads"))
+        text = "Reads waited for the leader {where}"
+        clues.append(wording.counted(facts, episode.waiting_reads, text, figure="waiting reads"))
         if not first_clues:
             clues.append(_late_heartbeats(facts, episode))
     seen_on = facts.roster.in_order(

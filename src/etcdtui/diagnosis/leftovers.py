@@ -146,10 +146,7 @@ def _of_the_api_server(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candid
         (left, "The API server had etcd errors that etcd's logs don't explain"),
     ):
         if found:
-            clue = Counted(
-                found,
-                lambda s: f"It logged {len(s):,}, such as: {wording.quoted(facts, s.first_row)}",
-            )
+            clue = wording.counted(facts, found, "It logged {count}, such as: {words}")
             is_alarm = found is left and _is_sustained(found)
             yield _unexplained(found, clue, title, is_alarm, Action.ADD_LOGS, title)
 
@@ -159,7 +156,7 @@ def _of_its_starter(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate
     if not (said := facts.witnessed(Topic.STARTER_FAILED)):
         return
     if left := _accounted_for(facts, faults)[0].unexplained(said):
-        clue = wording.quoting(facts, left, "Logged {times}")
+        clue = wording.counted(facts, left, "Logged {times}: {words}")
         title = "The program that runs etcd reports trouble that etcd's logs don't explain"
         yield _unexplained(left, clue, title, _is_sustained(left), Action.READ_THE_ERROR, "starter")
 
@@ -169,21 +166,20 @@ def _without_a_leader(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candida
     calls = facts.seen(Topic.CAMPAIGN).between(facts.end_us - RETRY_GAP_US, facts.end_us)
     if not calls or not (calls := _accounted_for(facts, faults)[0].unexplained(calls)):
         return
-    members = [m for m in facts.writers(calls) if facts.has_leader_at_end(m) is False]
+    members = [m for m in facts.writers(calls) if facts.states[m].has_leader is False]
     failed = facts.seen(*COMPLAINTS, Topic.UNHEALTHY).between(
         calls.first_us - RETRY_GAP_US, facts.end_us
     )
     if members and (len(calls) > 1 or failed or is_much_of_the_log(facts, calls)):
+        text = "It called an election {times} and got no leader: {words}"
+        called = wording.counted(facts, calls, text)
         yield Candidate(
             Cause.QUORUM_LOSS,
             members,
             calls.first_us,
             facts.end_us,
             Basis.GUESS,
-            [
-                wording.quoting(facts, calls, "It called an election {times} and got no leader"),
-                wording.quoting(facts, failed, "Meanwhile"),
-            ],
+            [called, wording.counted(facts, failed, "Meanwhile: {words}")],
             title=_NO_MAJORITY.title,
             severity=Severity.WARNING,
             action=_NO_MAJORITY.action,

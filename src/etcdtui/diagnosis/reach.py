@@ -7,13 +7,13 @@ import numpy as np
 
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import PROBE_LAG_US
-from etcdtui.analysis.cluster.observations import Observations
+from etcdtui.analysis.cluster.observations import Observations, is_during
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.diagnosis.candidate import Candidate, Span
 from etcdtui.diagnosis.causes import CAUSES, Reach
 from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, EFFECTS_BEFORE_US, REJOIN_US
 from etcdtui.index.storage.columns import Column, Mask, Times
-from etcdtui.units import FOREVER_US, SECOND_US
+from etcdtui.units import SECOND_US
 
 
 def effects_before_us(candidate: Candidate) -> int:
@@ -76,8 +76,7 @@ class Effects:
     def cover(self, times_us: Times, nodes: Column) -> Mask:
         covered = np.zeros(len(times_us), bool)
         for node, spans in self.spans.items() if len(times_us) else ():
-            starts_us, ends_us = np.array([(-FOREVER_US, -FOREVER_US), *spans]).T
-            during = times_us <= ends_us[starts_us.searchsorted(times_us, "right") - 1]
+            during = is_during(times_us, spans)
             covered |= during if node is None else during & (nodes == node)
         return covered
 

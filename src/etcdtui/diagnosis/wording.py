@@ -1,5 +1,8 @@
 """Phrases that several detectors use."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 
 from etcdtui import units
@@ -62,13 +65,21 @@ def logged(facts: Facts, found: Observations, aside: str = "") -> str:
     return f"Logged {where(facts, found)}{how_often}{aside}: {quoted(facts, found.first_row)}"
 
 
-def quoting(facts: Facts, found: Observations, text: str) -> Clue:
-    """Make a clue of this text and the first record's words. `{times}` says how many there are."""
+def counted(facts: Facts, found: Observations, text: str, figure: str = "") -> Clue:
+    """Make a clue of a text, with each `{phrase}` in it filled in from the records in scope."""
+    phrases: dict[str, Callable[[Observations], str]] = {
+        "count": lambda shown: f"{len(shown):,}",
+        "times": lambda shown: times(len(shown)),
+        "where": lambda shown: where(facts, shown),
+        "writers": lambda shown: names(facts.writers(shown)),
+        "peers": lambda shown: names(facts.subjects(shown)),
+        "words": lambda shown: quoted(facts, shown.first_row),
+    }
 
     def say(shown: Observations) -> str:
-        return f"{text.replace('{times}', times(len(shown)))}: {quoted(facts, shown.first_row)}"
+        return re.sub(r"\{(\w+)\}", lambda field: phrases[field[1]](shown), text)
 
-    return Counted(found, say)
+    return Counted(found, say, figure=figure)
 
 
 def slow_requests(facts: Facts, slow: SlowRequests) -> str:

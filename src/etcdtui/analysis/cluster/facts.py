@@ -181,10 +181,6 @@ class Facts:
         """Return these observations without the lines that state no time, such as dmesg's."""
         return found.where(self.records.flags[found["row"]] & FILE_TIME == 0) if found else found
 
-    def has_leader_at_end(self, member: Member) -> bool | None:
-        """Return whether a member last had a leader, or None if nothing says."""
-        return self.states[member].has_leader
-
     def is_in_another_cluster(self, member: Member, time_us: int) -> bool:
         start = member.start_before(time_us)
         own_ids = ("", self.roster.cluster_id)

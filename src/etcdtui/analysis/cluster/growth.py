@@ -50,7 +50,7 @@ class Growth:
 
 def _sizes(facts: Facts, member: Member) -> Column:
     logged = facts.db_sizes(member).between(0, facts.end_us)
-    rows = list(zip(*(logged[name].tolist() for name in SIZE.names or ()), strict=True))
+    rows = list(logged.tuples(*SIZE.names or ()))
     asked = (each for each in facts.states[member].statuses if each.status.source != From.LOG)
     rows += [
         (each.status.time_us, each.row, each.status.db_bytes, each.status.in_use_bytes or 0)

@@ -40,9 +40,8 @@ class Leadership:
         self._starts = sorted(starts, key=lambda start: start.time_us)
         self.terms: list[RaftTerm] = []
         by_cluster: dict[str, dict[int, RaftTerm]] = {}
-        elected = seen(Topic.LEADER)
-        columns = (elected[name].tolist() for name in ("time_us", "node", "term", "peer", "row"))
-        for time_us, node, number, peer, row in zip(*columns, strict=True):
+        elected = seen(Topic.LEADER).tuples("time_us", "node", "term", "peer", "row")
+        for time_us, node, number, peer, row in elected:
             # A member that was wiped can lead a cluster of its own for a while.
             start = roster.on_node(node).start_before(time_us)
             cluster_id = (start.cluster_id if start else "") or roster.cluster_id

@@ -1,18 +1,27 @@
 """Records that tell a cluster's story, as named columns to ask questions of."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.observe import columns_of
 from etcdtui.analysis.scope import Scope
-from etcdtui.index.storage.columns import Column, Times, positions_by_value, stretches
+from etcdtui.index.storage.columns import Column, Mask, Times, positions_by_value, stretches
 from etcdtui.parsing.catalogue import Topic
-from etcdtui.units import SECOND_US
+from etcdtui.units import FOREVER_US, SECOND_US
+
+
+def is_during(times_us: Times, spans_us: Sequence[tuple[int, int]]) -> Mask:
+    """Return which times are inside a span. The spans must be sorted by their starts."""
+    starts_us, ends_us = np.array([(-FOREVER_US, -FOREVER_US), *spans_us]).T
+    latest = np.searchsorted(starts_us, times_us, "right") - 1
+    during: Mask = times_us <= np.maximum.accumulate(ends_us)[latest]
+    return during
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +97,13 @@ class Observations:
             return self
         return self.where(slice(*self["time_us"].searchsorted([start_us, end_us + 1])))
 
+    def around(self, other: "Observations", before_us: int, after_us: int) -> "Observations":
+        """Return those from this long before the other's first to this long after its last."""
+        return self.between(other.first_us - before_us, other.last_us + after_us)
+
+    def outside(self, spans_us: Iterable[tuple[int, int]]) -> "Observations":
+        return self.where(~is_during(self["time_us"], sorted(spans_us)))
+
     def within(self, scope: Scope) -> "Observations":
         """Return those in the scope's time, from any node: peers give evidence about a node."""
         return self.between(scope.window.since_us, scope.window.until_us)
@@ -97,6 +113,10 @@ class Observations:
 
     def split_by(self, name: str) -> dict[int, "Observations"]:
         return {value: self.where(at) for value, at in positions_by_value(self[name]).items()}
+
+    def tuples(self, *names: str) -> Iterator[tuple[Any, ...]]:
+        """Return each observation's values in these columns, as plain numbers."""
+        return zip(*(self[name].tolist() for name in names), strict=True)
 
     def per_node(self) -> Counter[int]:
         return Counter(self["node"].tolist())

@@ -1,7 +1,7 @@
 """When a member was not running: from its own log where we have it, and from its peers'."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,7 +17,7 @@ from etcdtui.analysis.cluster.links import (
 )
 from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.membership import Membership
-from etcdtui.analysis.cluster.observations import Observations, Seen
+from etcdtui.analysis.cluster.observations import Observations, Seen, is_during
 from etcdtui.analysis.cluster.runs import Ending, Run
 from etcdtui.index.storage.columns import Mask, Times
 from etcdtui.parsing.catalogue import Topic
@@ -55,14 +55,6 @@ class Outage:
     @property
     def first_row(self) -> int:
         return self.runs[0].end_row if self.runs else self.complaints.first_row
-
-
-def _is_during(times_us: Times, spans_us: Sequence[tuple[int, int]]) -> Mask:
-    """Return which times are inside a span. The spans must be sorted by their starts."""
-    starts_us, ends_us = np.array([(-FOREVER_US, -FOREVER_US), *spans_us]).T
-    latest = np.searchsorted(starts_us, times_us, "right") - 1
-    during: Mask = times_us <= np.maximum.accumulate(ends_us)[latest]
-    return during
 
 
 def _ending_seen_by_peers(complaints: Observations) -> Ending:
@@ -122,7 +114,7 @@ class OutageFinder:
                 if run.ending in (Ending.STOPPED, Ending.REMOVED)
             ]
             is_its_own = complaints["node"] == member.node
-            stopping |= is_its_own & _is_during(complaints["time_us"], spans)
+            stopping |= is_its_own & is_during(complaints["time_us"], spans)
         return complaints.where(~stopping)
 
     def _from_its_log(self, member: Member, about_it: Observations, ups_us: Times) -> list[Outage]:
@@ -248,7 +240,7 @@ def _outside(complaints: Observations, outages: list[Outage]) -> Observations:
     times_us = complaints["time_us"]
 
     def during(lag_us: int) -> Mask:
-        return _is_during(times_us, [(o.start_us - _NOTICE_US, o.end_us + lag_us) for o in outages])
+        return is_during(times_us, [(o.start_us - _NOTICE_US, o.end_us + lag_us) for o in outages])
 
     is_break = (complaints["topic"] == Topic.LINK_DOWN) & (complaints["problem"] != Problem.NONE)
     return complaints.where(~np.where(is_break, during(_NOTICE_US), during(PROBE_LAG_US)))

@@ -129,9 +129,9 @@ def find_runs(
     """Return a member's runs. `deaths` come from witnesses, and show a kill at the log's end."""
     topics = (Topic.CRASH,) if member.is_unattributed else (*_ENDING_OF, Topic.READY)
     words = seen(*topics).on(member.node)
-    columns = (words[name].tolist() for name in ("time_us", "row", "topic"))
     events: list[tuple[int, int, Start | Topic]] = [
-        (time_us, row, Topic(topic)) for time_us, row, topic in zip(*columns, strict=True)
+        (time_us, row, Topic(topic))
+        for time_us, row, topic in words.tuples("time_us", "row", "topic")
     ]
     events += [(start.time_us, start.first_row, start) for start in member.starts]
     reader = _RunReader(records, member, coverage)

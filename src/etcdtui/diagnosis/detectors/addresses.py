@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from etcdtui.analysis.cluster.errors import Problem, own_words
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import COMPLAINTS
-from etcdtui.analysis.cluster.members import Member, names
+from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.actions import Action
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, span_of, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, span_of, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.pastes import is_much_of_the_log
-from etcdtui.diagnosis.reach import Effects, merged
 from etcdtui.diagnosis.timing import EFFECTS_BEFORE_US, RETRY_GAP_US
 from etcdtui.parsing.catalogue import Topic
 
 _LASTING_S = 3
+_NOT_REACHED = "{writers} could not reach {peers}: {words}"
 
 
 def _while_not_known_down(facts: Facts, member: Member, complaints: Observations) -> Observations:
@@ -27,16 +27,8 @@ def _while_not_known_down(facts: Facts, member: Member, complaints: Observations
     A pod's name goes from DNS while the pod is down, and its port refuses connections.
     """
     known = (o for o in facts.outages if o.member is member and o.ending != Ending.NEVER_SEEN)
-    down = merged((o.start_us - EFFECTS_BEFORE_US, o.end_us + EFFECTS_BEFORE_US) for o in known)
-    return Effects({None: down}).unexplained(complaints.about(*member.ids))
-
-
-def _failing(facts: Facts, complaints: Observations) -> Clue:
-    def say(shown: Observations) -> str:
-        writers, peers = names(facts.writers(shown)), names(facts.subjects(shown))
-        return f"{writers} could not reach {peers}: {wording.quoted(facts, shown.first_row)}"
-
-    return Counted(complaints, say)
+    down = ((o.start_us - EFFECTS_BEFORE_US, o.end_us + EFFECTS_BEFORE_US) for o in known)
+    return complaints.about(*member.ids).outside(down)
 
 
 def unresolved_names(facts: Facts) -> Iterator[Candidate]:
@@ -58,7 +50,7 @@ def unresolved_names(facts: Facts) -> Iterator[Candidate]:
                 facts.subjects(burst),
                 *span_of(burst),
                 Basis.DIRECT,
-                [_failing(facts, burst)],
+                [wording.counted(facts, burst, _NOT_REACHED)],
                 title="The name of {members} doesn't resolve",
                 action=Action.FIX_DNS,
                 repeat_key="name",
@@ -118,7 +110,7 @@ def wrong_ports(facts: Facts) -> Iterator[Candidate]:
                     start.time_us,
                     burst.last_us,
                     Basis.DIRECT,
-                    [stated(text, [start.row]), _failing(facts, burst)],
+                    [stated(text, [start.row]), wording.counted(facts, burst, _NOT_REACHED)],
                     title="{members} listens on another port than its peers dial",
                     action=Action.FIX_LISTEN_PORT,
                     is_over=start is not member.starts[-1],

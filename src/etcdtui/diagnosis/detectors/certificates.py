@@ -67,11 +67,7 @@ def _failed_between_peers(facts: Facts) -> Observations:
     either = unsaid.where(unsaid["peer"] != 0).excluding(Observations.joined(misnamed))
     trouble = facts.seen(*COMPLAINTS, Topic.CAMPAIGN)
     bursts = either.bursts(RETRY_GAP_US)
-    of_peers = [
-        b
-        for b in bursts
-        if trouble.between(b.first_us - 2 * SECOND_US, b.last_us + EFFECTS_AFTER_US)
-    ]
+    of_peers = [b for b in bursts if trouble.around(b, 2 * SECOND_US, EFFECTS_AFTER_US)]
     return Observations.joined([failed.of(*COMPLAINTS, Topic.REJECTED_PEER), *misnamed, *of_peers])
 
 
@@ -122,9 +118,7 @@ def _are_linked_again(facts: Facts, members: list[Member], failed: Observations)
 def between_peers(facts: Facts) -> Iterator[Candidate]:
     """Yield each period in which peers refused a member's certificate."""
     for burst in _failed_between_peers(facts).bursts(RETRY_GAP_US):
-        missed = facts.seen(*COMPLAINTS).between(
-            burst.first_us - EFFECTS_AFTER_US, burst.last_us + EFFECTS_AFTER_US
-        )
+        missed = facts.seen(*COMPLAINTS).around(burst, EFFECTS_AFTER_US, EFFECTS_AFTER_US)
         has_hurt = missed.about(*set(burst["peer"].tolist()))
         if len(burst) < _RETRIES and not has_hurt and not is_much_of_the_log(facts, burst):
             continue
@@ -169,9 +163,7 @@ def of_clients(facts: Facts) -> Iterator[Candidate]:
     failed = failed.excluding(_failed_between_peers(facts))
     api_server = facts.dated(facts.witnessed(Topic.API_REFUSED))
     for burst in failed.bursts(ALARM_GAP_US):
-        yield _of_clients(
-            facts, burst, api_server.between(burst.first_us - SECOND_US, burst.last_us)
-        )
+        yield _of_clients(facts, burst, api_server.around(burst, SECOND_US, 0))
 
 
 def _of_clients(facts: Facts, failed: Observations, api_server: Observations) -> Candidate:
@@ -182,7 +174,7 @@ def _of_clients(facts: Facts, failed: Observations, api_server: Observations) ->
     clues = [
         *_handshakes(facts, refusing, f"{whose} was refused"),
         *_handshakes(facts, refused, "A client refused the member's server certificate"),
-        wording.quoting(facts, api_server, "The API server is such a client"),
+        wording.counted(facts, api_server, "The API server is such a client: {words}"),
     ]
     client = "The API server" if api_server else "A client"
     title = f"{client}'s certificate is refused"

@@ -38,7 +38,7 @@ def _drift(facts: Facts, drifts: Observations, is_large: bool) -> Candidate:
     if len(members) == 2 and len(writers) == 1 and len(facts.roster.logged) > 2:
         members = writers
     # While a peer can't be reached, the prober repeats the last figure, which that may have skewed.
-    broken = facts.seen(*COMPLAINTS).between(drifts.first_us - RETRY_GAP_US, drifts.last_us)
+    broken = facts.seen(*COMPLAINTS).around(drifts, RETRY_GAP_US, 0)
     is_stale = bool(broken.about(*set(drifts["peer"].tolist())))
     is_sure = len(pairs_in(facts, drifts)) > 1 and not is_stale  # of two, either could be wrong
     return Candidate(

@@ -108,9 +108,7 @@ def differing_data(facts: Facts) -> Iterator[Candidate]:
     apart = f"{odd[0].described} stands apart" if len(odd) == 1 else f"between {names(odd)}"
     clues: list[Clue] = [
         Counted(disputed, lambda _: f"The hashes of one revision differ: {apart}"),
-        Counted(
-            checks, lambda s: f"etcd's own check found different hashes {wording.times(len(s))}"
-        ),
+        wording.counted(facts, checks, "etcd's own check found different hashes {times}"),
         Counted(alarms, lambda _: "The CORRUPT alarm was raised, so the cluster refused requests"),
     ]
     disarmed = facts.seen(Topic.ALARM_CLEARED).between(signs.last_us - 2 * SECOND_US, facts.end_us)

@@ -7,12 +7,12 @@ import numpy as np
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member
-from etcdtui.analysis.cluster.observations import Observations
+from etcdtui.analysis.cluster.observations import Observations, is_during
 from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Basis, Candidate, Counted, Span
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
-from etcdtui.diagnosis.reach import Effects, merged
+from etcdtui.diagnosis.reach import merged
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import MINUTE_US, SECOND_US
 
@@ -31,7 +31,7 @@ def stalls(facts: Facts) -> Iterator[Candidate]:
 
 def _blocked(facts: Facts, starts: Observations, ends: Observations) -> list[Span]:
     spans = []
-    for row, end_us in zip(ends["row"].tolist(), ends["time_us"].tolist(), strict=True):
+    for row, end_us in ends.tuples("row", "time_us"):
         took_us = float(facts.records.took_ms[row]) * 1000
         began = starts.between(end_us - _LONGEST_US, end_us)
         stated_us = end_us - int(took_us) if 0 < took_us < _LONGEST_US else None
@@ -44,11 +44,11 @@ def _stall(
 ) -> Candidate | None:
     blocked = _blocked(facts, starts, ends)
     held = facts.slow.between(blocked[0][0] - SECOND_US // 2, blocked[-1][1]).on(member.node)
-    during = Effects({None: merged((a - SECOND_US // 2, b) for a, b in blocked)})
+    during = is_during(held.start_us, [(a - SECOND_US // 2, b) for a, b in blocked])
     is_the_call_itself = held["operation"] == facts.slow.requests.label("defragment")
-    if not during.cover(held.start_us, held["node"]).any():
+    if not during.any():
         return None
-    held = held.where(during.cover(held.start_us, held["node"]) & ~is_the_call_itself)
+    held = held.where(during & ~is_the_call_itself)
     lengths_us = np.diff(blocked).ravel()
 
     def say(shown: Observations) -> str:

@@ -35,7 +35,7 @@ _FRAGMENTS_READ = 200
 def crashes(facts: Facts) -> Iterator[Candidate]:
     """Yield a candidate for each cause that a member crashed of in an outage."""
     fatal, records = facts.seen(Topic.CRASH), facts.records
-    wording_of = dict(zip(fatal["row"].tolist(), fatal["wording"].tolist(), strict=True))
+    wording_of = dict(fatal.tuples("row", "wording"))
     known = {
         number: failure_in(own_words(records, same.first_row), is_fatal=True)
         or failure_in(

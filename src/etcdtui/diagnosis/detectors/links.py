@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.links import PROBE_LAG_US
-from etcdtui.analysis.cluster.members import Member, names
+from etcdtui.analysis.cluster.members import Member
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
@@ -34,9 +34,7 @@ def lossy(facts: Facts) -> Iterator[Candidate]:
             terms = facts.leadership.terms_between(burst.first_us, burst.last_us + EFFECTS_AFTER_US)
             has_won = any(term.leader is member for term in terms)
             most = max(calls.between(burst.first_us, burst.last_us).per_node().values())
-            late = facts.seen(Topic.LATE_HEARTBEAT).between(
-                burst.first_us - PROBE_LAG_US, burst.last_us
-            )
+            late = facts.seen(Topic.LATE_HEARTBEAT).around(burst, PROBE_LAG_US, 0)
             if not (has_won or late) and most == len(burst):  # or it was the leader that stalled
                 yield _losing_the_leader(facts, member, burst)
 
@@ -75,19 +73,14 @@ def _failing_connections(facts: Facts, burst: Observations) -> Candidate:
     members = [member for member in members if slow.on(member.node)] or members  # the slow end
     own = slow.on(*(member.node for member in members))
     gets_through = len(own) >= 5 and own.failures < len(own) / 2  # behind a cut, requests fail
-
-    def say(shown: Observations) -> str:
-        writers, peers = names(facts.writers(shown)), names(facts.subjects(shown))
-        error = wording.quoted(facts, shown.first_row)
-        return f"{writers} could not reach {peers}, whose log goes on: {error}"
-
+    text = "{writers} could not reach {peers}, whose log goes on: {words}"
     return Candidate(
         Cause.SLOW_NETWORK if gets_through else Cause.NETWORK_PARTITION,
         members,
         min(burst.first_us, own.first_us) if own else burst.first_us,
         burst.last_us,
         Basis.INDIRECT if len(members) == 1 else Basis.GUESS,  # either end can be at fault
-        [Counted(burst, say)],
+        [wording.counted(facts, burst, text)],
         title=_UNRELIABLE if gets_through else "Peer connections of {members} fail",
         could_be=[Cause.NETWORK_PARTITION, Cause.SLOW_NETWORK, Cause.PROCESS_STALL],
         seen_on=facts.writers(burst),

@@ -49,9 +49,8 @@ def changes(facts: Facts) -> Iterator[Candidate]:
 def refused_by_some(facts: Facts) -> Iterator[Candidate]:
     """Yield changes that some members refused and others applied, so that their lists differ."""
     for refused in facts.seen(Topic.CHANGE_REFUSED).bursts(_AT_ONCE_US):
-        applied = facts.seen(Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED).between(
-            refused.first_us - _AT_ONCE_US, refused.last_us + _AT_ONCE_US
-        )
+        made = facts.seen(Topic.MEMBER_ADDED, Topic.MEMBER_REMOVED, Topic.PROMOTED)
+        applied = made.around(refused, _AT_ONCE_US, _AT_ONCE_US)
         members = facts.writers(refused)
         if applied and not set(members) & set(others := facts.writers(applied)):
             text = (

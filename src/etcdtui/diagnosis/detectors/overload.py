@@ -22,9 +22,7 @@ _MANY = 20
 def full_buffers(facts: Facts) -> Iterator[Candidate]:
     """Yield each period of dropped raft messages that no broken link explains."""
     for burst in facts.seen(Topic.BUFFER_FULL).bursts(RETRY_GAP_US):
-        near = facts.seen(*COMPLAINTS).between(
-            burst.first_us - RETRY_GAP_US, burst.last_us + EFFECTS_AFTER_US
-        )
+        near = facts.seen(*COMPLAINTS).around(burst, RETRY_GAP_US, EFFECTS_AFTER_US)
         if near.where(near["problem"] != 0).about(*set(burst["peer"].tolist())):
             continue  # the peer is down, cut off, or just back
         slow = facts.slow.between(
@@ -45,13 +43,7 @@ def _busiest(slow: SlowRequests) -> str:
 
 
 def _drops(facts: Facts, burst: Observations, slow: SlowRequests) -> Candidate:
-    clue = Counted(
-        burst,
-        lambda s: (
-            f"Raft messages were dropped {wording.times(len(s))} "
-            f"{wording.where(facts, s)}: {wording.quoted(facts, s.first_row)}"
-        ),
-    )
+    clue = wording.counted(facts, burst, "Raft messages were dropped {times} {where}: {words}")
     if facts.records.record(burst.first_row).fields.get("remote-peer-active") is False:
         return Candidate(
             Cause.MEMBER_DOWN,

@@ -13,7 +13,6 @@ from etcdtui.diagnosis import wording
 from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.finding import Severity
-from etcdtui.diagnosis.reach import Effects, merged
 from etcdtui.diagnosis.timing import EFFECTS_AFTER_US, REJOIN_US, ElectionTiming
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import SECOND_US
@@ -30,8 +29,8 @@ class _Campaign:
 
 def while_there_was_a_quorum(facts: Facts, found: Observations) -> Observations:
     """Leave out what was logged without a quorum, when campaigns fail whatever the network does."""
-    spans = merged((loss.start_us, loss.end_us + EFFECTS_AFTER_US) for loss in facts.quorum_losses)
-    return Effects({None: spans}).unexplained(found)
+    spans = ((loss.start_us, loss.end_us + EFFECTS_AFTER_US) for loss in facts.quorum_losses)
+    return found.outside(spans)
 
 
 def keeps_finding_the_leader(facts: Facts, member: Member, calls: Observations) -> bool:
@@ -119,9 +118,7 @@ def _isolation(facts: Facts, campaigns: list[_Campaign], timing: ElectionTiming)
         Basis.DIRECT if is_plain and not is_rejoining else Basis.INDIRECT,
         [
             *map(_in_vain, campaigns),
-            Counted(
-                timeouts, lambda s: f"Connections to peers timed out {wording.where(facts, s)}"
-            ),
+            wording.counted(facts, timeouts, "Connections to peers timed out {where}"),
         ],
         is_over=True if followed else None,
         is_noticed_late=member.node is None,

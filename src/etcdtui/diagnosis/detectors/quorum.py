@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import names
 from etcdtui.analysis.cluster.membership import Seat, majority_of
 from etcdtui.analysis.cluster.quorum import QuorumLoss
 from etcdtui.analysis.cluster.runs import Ending
 from etcdtui.diagnosis import wording
-from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, stated
+from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, stated
 from etcdtui.diagnosis.causes import Cause
 from etcdtui.diagnosis.detectors.empty import failed_joins
 from etcdtui.diagnosis.detectors.outages import accounts
@@ -40,10 +39,8 @@ def _loss(facts: Facts, loss: QuorumLoss) -> Candidate:
     needed = (
         f"It takes {majority_of(loss.voters)} of the {loss.voters} {facts.word_for_voters}{known}"
     )
-    campaigns = Counted(
-        loss.campaigns,
-        lambda s: f"{names(facts.writers(s))} could not get a majority. {needed}",
-    )
+    text = "{writers} could not get a majority. " + needed
+    campaigns = wording.counted(facts, loss.campaigns, text)
     of_outages = (
         clue for outage in loss.outages[:_OUTAGES_CITED] for clue in accounts(facts, outage)
     )

@@ -51,10 +51,7 @@ def _of_members(facts: Facts) -> Iterator[Candidate]:
 
 def _of_the_cluster(facts: Facts) -> Iterator[Candidate]:
     """Yield changes of the cluster's version, which outlast the old pods' deleted logs."""
-    said = facts.seen(Topic.CLUSTER_VERSION)
-    for row, node, time_us in zip(
-        *(said[c].tolist() for c in ("row", "node", "time_us")), strict=True
-    ):
+    for row, node, time_us in facts.seen(Topic.CLUSTER_VERSION).tuples("row", "node", "time_us"):
         start = facts.roster.on_node(node).start_before(time_us)
         ready = facts.seen(Topic.READY).between(start.time_us, time_us).on(node) if start else None
         values = values_of(facts.records.record(row))
