@@ -1,7 +1,10 @@
 import gc
 
+from forked import start_server
+
 
 def pytest_collection_finish():
-    """Collect garbage as rarely as the command does, and never look at what is imported again."""
+    start_server()
+    # Collect garbage as rarely as the command does, and never among what is imported.
     gc.freeze()
     gc.set_threshold(200_000)

@@ -11,7 +11,6 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
 from unittest import mock
@@ -22,9 +21,8 @@ _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(["forked", "warm_up"])
 
 
-@cache
-def _start_server():
-    """It takes no path from this process, so this folder goes in its environment."""
+def start_server():
+    """Call this before an app has taken standard error. The server gets no path from us but this."""
     path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     with mock.patch.dict(os.environ, PYTHONPATH=path):
         forkserver.ensure_running()
@@ -57,7 +55,6 @@ def _command(words, folder, environment, scratch, given):
 
 def run_forked(words, data):
     """Return the finished command, as subprocess.run does."""
-    _start_server()
     reader, writer = _SERVER.Pipe(duplex=False)
     with tempfile.TemporaryDirectory() as scratch:
         inputs = (words, os.getcwd(), dict(os.environ), scratch, reader)
