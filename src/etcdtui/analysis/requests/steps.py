@@ -35,6 +35,9 @@ def _read_one_by_one(lists: Sequence[bytes], labels: Names) -> Column:
 def _read_at_once(lists: Chunk, labels: Names) -> Column | None:
     """Return the table, or None unless every step has one quoted name and a plain duration."""
     apostrophes = np.flatnonzero(lists.data == ord("'"))
+    before, after = lists.bytes[apostrophes - 1], lists.bytes[apostrophes + 1]
+    is_in_a_word = (before == ord("y")) & (after == ord("s"))  # as in "get key's previous"
+    apostrophes = apostrophes.compress(~is_in_a_word)
     spaces = np.flatnonzero(lists.data == ord("(")) - 1
     numbers = spaces[lists.holds(spaces, _BEFORE_DURATION)[0]] + len(_BEFORE_DURATION)
     if not len(numbers) or len(apostrophes) != 2 * len(numbers):
