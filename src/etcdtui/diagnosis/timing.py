@@ -14,6 +14,7 @@ SYNC_GAP_US = 15 * SECOND_US
 RETRY_GAP_US = 30 * SECOND_US  # a peer or a client that keeps trying does so more often than this
 BACK_OFF_US = 6 * MINUTE_US  # the kubelet waits up to 5 minutes before it starts a pod again
 ALARM_GAP_US = 10 * MINUTE_US
+LONGEST_SILENCE_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 5 minutes
 PLANNED_STOP_US = 5 * MINUTE_US  # a clean stop that lasts longer is more than a restart
 LONG_STALL_MS = 5000  # by now Kubernetes' controllers are losing their leases
 
