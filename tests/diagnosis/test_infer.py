@@ -1,3 +1,5 @@
+import pytest
+
 LOCK = "range keys from in-memory index tree"
 
 
@@ -60,3 +62,20 @@ def test_the_impact_counts_the_incidents_past_those_that_are_judged_singly(clust
         for second in range(10):
             cluster.slow_read("b", 600 * (incident + 1) + second, step=LOCK)
     assert sum(each["impact"]["slow_requests"] for each in cluster.alarms()) == 450
+
+
+@pytest.mark.parametrize(("going_on", "state"), [("abc", "over"), ("bc", "unknown")])
+def test_a_fault_is_not_over_because_its_members_log_ends(cluster, going_on, state):
+    for at in range(100, 130, 3):
+        cluster.slow_sync("a", at)
+    for at in range(300, 3600, 300):
+        cluster.go_on(at, going_on)
+    assert [(each["cause"], each["state"]) for each in cluster.alarms()] == [("slow-disk", state)]
+
+
+def test_the_first_line_says_when_a_fault_accounts_for_only_some_slow_requests(cluster):
+    for at in range(100, 130, 3):
+        cluster.slow_sync("a", at)
+        cluster.slow_read("a", at - 1)
+    cluster.slow_read("b", 400, took_s=0.11)
+    assert "10 of 11 slow requests came with it." in cluster.report()["verdict"]

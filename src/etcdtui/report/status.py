@@ -97,20 +97,21 @@ def is_before_scope(facts: Facts) -> bool:
     return _newest_us(facts) + MINUTE_US < facts.scope.window.since_us
 
 
-def _out_of_date(facts: Facts) -> Iterator[BlindSpot]:
+def _out_of_date(facts: Facts, is_one_of_several: bool) -> Iterator[BlindSpot]:
     """Yield what keeps the last known state from being the present one."""
     age_us = min(time.time_ns() // 1000, facts.scope.window.until_us) - _newest_us(facts)
     if is_before_scope(facts) or (not facts.statuses and age_us > _FRESH_US):
         age = f"is {units.duration(age_us / 1000)} old" if age_us > 0 else "is before that time"
-        yield BlindSpot(f"The newest record {age}. To ask the members now, add --metrics.")
+        of = f" of {names(facts.roster.members)}" if is_one_of_several else ""
+        yield BlindSpot(f"The newest record{of} {age}. To ask the members now, add --metrics.")
     has_saved_scrapes = any(_is_saved(facts, member) for member in facts.metrics)
     if has_saved_scrapes or any(each.status.source.is_saved_output for each in facts.statuses):
         yield BlindSpot("Saved output states no time, so it is dated by its file.", False)
 
 
-def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
+def _blind_spots_of(facts: Facts, is_one_of_several: bool) -> Iterator[BlindSpot]:
     states = facts.states
-    yield from _out_of_date(facts)
+    yield from _out_of_date(facts, is_one_of_several)
     members = (member for member in facts.roster.members if not member.is_unattributed)
     present = [member for member in members if facts.role_of(member) != "removed"]
     for member in facts.unasked:
@@ -141,7 +142,8 @@ def _blind_spots_of(facts: Facts) -> Iterator[BlindSpot]:
 
 
 def blind_spots(report: Report) -> list[BlindSpot]:
-    spots = (spot for facts in report.clusters_in_scope for spot in _blind_spots_of(facts))
+    clusters = report.clusters_in_scope
+    spots = (spot for facts in clusters for spot in _blind_spots_of(facts, len(clusters) > 1))
     return list(dict.fromkeys(spots))
 
 

@@ -8,6 +8,7 @@ from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, capitalised, names
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.finding import Confidence, Finding, State
+from etcdtui.diagnosis.timing import LONGEST_SILENCE_US
 from etcdtui.report.analyst import Report
 from etcdtui.report.status import is_before_scope
 from etcdtui.sources.status.member import From
@@ -16,7 +17,6 @@ from etcdtui.units import MINUTE_US, SECOND_US
 MOST_CHARS = 240
 _FEW_LINES = 20
 _TOLD = 2  # of more alarms than this, the verdict names only the first
-_EARLY_US = 10 * MINUTE_US  # Kubernetes has each member log a compaction every 5 minutes
 
 
 def _some(members: Sequence[Member], last: str = "and") -> str:
@@ -68,7 +68,7 @@ def _ending_early(facts: Facts, members: list[Member]) -> Iterator[str]:
     """Yield a caveat if a member's log ends early: it may be quiet, or copied too soon."""
     said = {member: facts.states[member].last_word_on("is_running") for member in members}
     last_us = {m: s.status.time_us for m, s in said.items() if s and m.node is not None}
-    if early := [member for member, at_us in last_us.items() if at_us < facts.end_us - _EARLY_US]:
+    if early := [m for m, at_us in last_us.items() if at_us < facts.end_us - LONGEST_SILENCE_US]:
         gap = units.duration((facts.end_us - max(map(last_us.__getitem__, early))) / 1000)
         yield f"But the last {gap} has no record from {_some(early, 'or')}."
 
@@ -93,15 +93,18 @@ def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
             yield from _who_is_down(facts, named)
 
 
-def _cost(findings: Sequence[Finding]) -> str:
+def _cost(findings: Sequence[Finding], all_slow: int) -> str:
+    """Return a sentence on the requests that these findings account for."""
     failed = sum(finding.impact.failed_requests for finding in findings)
     slow = sum(finding.impact.slow_requests for finding in findings)
     if failed:
         return f"{units.count(failed, 'request')} failed."
+    if 0 < slow < all_slow:
+        return f"{slow:,} of {all_slow:,} slow requests came with it."
     return f"{units.count(slow, 'request')} {'was' if slow == 1 else 'were'} slow." if slow else ""
 
 
-def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
+def _what_happened(alarms: Sequence[Finding], all_slow: int) -> tuple[list[str], list[str]]:
     """Return the sentences on the first alarm, and those on the rest."""
     first, *rest = alarms
     is_hedged = re.search(r"\b(may|or|no cause)\b", first.title_pattern)
@@ -115,14 +118,16 @@ def _what_happened(alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
         is_long = times == 1 and lasted_us >= SECOND_US
         ended = f"That lasted {units.duration(lasted_us / 1000)}, and" if is_long else "That"
         others = f"So {'are' if over[1:] else 'is'} {units.count(len(over), 'other incident')}."
-        return [f"{title}{how_often}.", f"{ended} is over.", others * bool(over)], [_cost(alarms)]
+        return [f"{title}{how_often}.", f"{ended} is over.", others * bool(over)], [
+            _cost(alarms, all_slow)
+        ]
     unsure = ["The logs don't show whether that is over."] if first.state == State.UNKNOWN else []
     then = [f"Also: {open_rest[0].title}."] if len(open_rest) == 1 else []
     then += [f"{len(open_rest)} more things are wrong."] if open_rest[1:] else []
     if over:
         verb = "are" if over[1:] else "is"
         then.append(f"{units.count(len(over), 'other incident')} {verb} over.")
-    return [f"{title}.", *unsure], [*then, _cost(alarms)]
+    return [f"{title}.", *unsure], [*then, _cost(alarms, all_slow)]
 
 
 def _slowness(report: Report) -> str:
@@ -193,7 +198,7 @@ def verdict(report: Report) -> list[str]:
     needed = ["These logs were read only in part." if report.digest.unread else ""]
     needed.append("These lines may not be etcd's." if report.records.may_be_foreign else "")
     if alarms := [finding for finding in report.findings if finding.is_incident]:
-        first, rest = _what_happened(alarms)
+        first, rest = _what_happened(alarms, len(report.digest.slow.within(report.scope)))
         needed += first
         wanted = [*_standing(report, alarms), *_hidden(report), *rest]
     else:

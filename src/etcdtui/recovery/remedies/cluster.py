@@ -95,8 +95,8 @@ REMEDIES = {
         "for a list of that resource with no limit"
     ),
     Action.READ_THE_ERROR: Remedy(
-        "Read that record with those before it, and search etcd's issues for its words. Copy the "
-        "data folder before you change anything in it"
+        "Read the record that the finding cites, with those before it, and search etcd's issues "
+        "for its words. Copy the data folder before you change anything in it"
     ),
     Action.MEASURE: Remedy(
         "Run etcdtui again with --metrics while it is slow, to tell the disk from the network",
