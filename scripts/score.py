@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from etcdtui.analysis.intake import Intake
 from etcdtui.analysis.scope import Scope
 from etcdtui.diagnosis.known_failures import is_failure
 from etcdtui.index.loading.loader import Loader
@@ -17,7 +18,7 @@ from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
 from etcdtui.output.naming import DisplayNames
 from etcdtui.output.report import report_lines
-from etcdtui.report.analyst import Analyst, Digest
+from etcdtui.report.analyst import Digest, digest_of
 from etcdtui.sources.opening import open_sources
 from etcdtui.sources.options import Reading
 
@@ -30,17 +31,17 @@ def sources_of(case: Path) -> list[Path]:
     return sorted(path for path in case.iterdir() if path.name != "truth.json")
 
 
-def digest_of(sources: list[Path]) -> Digest:
+def digest_from(sources: list[Path]) -> Digest:
     workers = Workers(0)
     opened = open_sources(list(map(str, sources)), Reading(MEMORY_BYTES, with_witnesses=True))
-    loader, analyst = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure), Analyst(workers)
-    analyst.prepare(loader)
-    return analyst.digest_of(loader.load(on_the_way=analyst.keep_up))
+    loader, intake = Loader(opened, workers, MEMORY_BYTES, is_failure=is_failure), Intake(workers)
+    intake.prepare(loader)
+    return digest_of(intake, loader.load(on_the_way=intake.keep_up))
 
 
 def report_on(sources: list[Path]) -> dict:
     """`report --json` and its text, in this process: a thousand commands would take minutes."""
-    report = digest_of(sources).report(Scope())
+    report = digest_from(sources).report(Scope())
     # Paths hold the case's name, which must not count as something that the report says.
     text = "\n".join(report_lines(report, DisplayNames(), in_full=True)).replace(
         str(sources[0].parent), ""

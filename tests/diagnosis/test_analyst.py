@@ -7,12 +7,13 @@ import pytest
 from support import capture, capture_text, zap
 from wrapping import load
 
+from etcdtui.analysis.intake import Intake
 from etcdtui.analysis.requests.parts import LABELS
 from etcdtui.analysis.scope import Scope
 from etcdtui.index.loading.loader import Loader, Progress
 from etcdtui.index.workers.pool import Workers
 from etcdtui.output.json import report_object
-from etcdtui.report.analyst import Analyst
+from etcdtui.report.analyst import digest_of
 from etcdtui.sources.opening import open_sources
 from etcdtui.sources.options import Reading
 from etcdtui.ui.session.moment import Latest
@@ -25,17 +26,17 @@ def test_it_starts_over_when_rows_that_it_has_read_turn_out_to_be_repeats(tmp_pa
         opened = open_sources(list(map(str, logs)), Reading(1 << 30))
         return Loader(opened, workers, 1 << 30)
 
-    def slow_requests(analyst, records):
-        report = analyst.digest_of(records).report(Scope())
+    def slow_requests(intake, records):
+        report = digest_of(intake, records).report(Scope())
         return sum(node["slow_requests"] for node in report_object(report)["nodes"])
 
     workers, log = Workers(0), capture("slow-disk-leader")[0]
     (second := tmp_path / "copy.log.gz").write_bytes(log.read_bytes())
-    once = slow_requests(Analyst(workers), loaded([log]).load())
-    loader, analyst = loaded([log, second]), Analyst(workers)
+    once = slow_requests(Intake(workers), loaded([log]).load())
+    loader, intake = loaded([log, second]), Intake(workers)
     settle, loader.index.settled_snapshot = loader.index.settled_snapshot, loader.index.snapshot
-    assert slow_requests(analyst, loader.load()) == 2 * once > 0
-    assert slow_requests(analyst, settle()) == once
+    assert slow_requests(intake, loader.load()) == 2 * once > 0
+    assert slow_requests(intake, settle()) == once
 
 
 def _contents(digest):
@@ -64,15 +65,15 @@ def test_what_is_read_while_loading_is_what_is_read_afterwards(form, tmp_path, m
         (tmp_path / f"{number}.log").write_text(text)
     workers = Workers(0)
     opened = open_sources([str(tmp_path)], Reading(1 << 30))
-    loader, early = Loader(opened, workers, 1 << 30, chunk_bytes=30_000), Analyst(workers)
+    loader, early = Loader(opened, workers, 1 << 30, chunk_bytes=30_000), Intake(workers)
     early.prepare(loader)
     records = loader.load(on_the_way=early.keep_up)
     afterwards = _contents(
-        Analyst(workers).digest_of(replace(records, store=_unread(records.store)))
+        digest_of(Intake(workers), replace(records, store=_unread(records.store)))
     )
     if form == "plain":
         monkeypatch.setattr("etcdtui.analysis.worker_job.expand", None)  # nothing is read twice
-    assert _contents(early.digest_of(records)) == afterwards
+    assert _contents(digest_of(early, records)) == afterwards
     assert len(afterwards[0]) > 300
 
 
@@ -86,7 +87,7 @@ def test_a_report_is_dropped_once_the_rows_are_numbered_anew():
     text = "".join(zap(at, "slow fdatasync", "warn", fields={"took": "2s"}) for at in range(9))
     before, after = load({"a.log": text}), load({"a.log": text})  # each numbers its own rows
     latest = Latest()
-    report = Analyst(Workers(0)).digest_of(before).report(Scope())
+    report = digest_of(Intake(Workers(0)), before).report(Scope())
     latest.put(progress=Progress(before, True, False), report=report)
     assert latest.moment.report is report
     latest.put(progress=Progress(after, True, False))

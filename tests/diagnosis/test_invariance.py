@@ -7,7 +7,7 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
-from score import alarms_in, digest_of, in_brief, is_about, report_on, sources_of, truth_of
+from score import alarms_in, digest_from, in_brief, is_about, report_on, sources_of, truth_of
 from support import CASES
 
 from etcdtui.analysis.scope import Scope
@@ -63,7 +63,7 @@ def report_of(logs, folder):
 
 @named(CAPTURES[::4])
 def test_the_order_of_the_detectors(case, monkeypatch):
-    digest = digest_of(sources_of(case))
+    digest = digest_from(sources_of(case))
     wanted = report_object(digest.report(Scope()))["findings"]
     shuffled = random.Random(case.name).sample(DETECTORS, len(DETECTORS))
     for detectors in (DETECTORS[::-1], shuffled):

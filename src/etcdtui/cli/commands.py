@@ -48,7 +48,8 @@ from etcdtui.report.setup import Setup
 from etcdtui.sources.events import Notice, Trouble
 
 if TYPE_CHECKING:
-    from etcdtui.report.analyst import Analyst, Report
+    from etcdtui.analysis.intake import Intake
+    from etcdtui.report.analyst import Report
 
 _PASSED_OVER_SHOWN = 5
 
@@ -84,16 +85,16 @@ class Command:
         return 2 if self._failed else 0
 
     @cached_property
-    def _analyst(self) -> "Analyst":
-        from etcdtui.report.analyst import Analyst
+    def _intake(self) -> "Intake":
+        from etcdtui.analysis.intake import Intake
 
-        return Analyst(self._setup.workers)
+        return Intake(self._setup.workers)
 
     def _load(self) -> Records:
         if self._arguments.command not in ("report", "status", "steps"):
             return self._setup.loader.load()
-        self._analyst.prepare(self._setup.loader)
-        return self._setup.loader.load(on_the_way=self._analyst.keep_up)
+        self._intake.prepare(self._setup.loader)
+        return self._setup.loader.load(on_the_way=self._intake.keep_up)
 
     def _reading_text(self) -> str:
         """Return how much is read, or "" with no size to go by: ssh may be asking a question."""
@@ -224,13 +225,14 @@ class Command:
         return text.config_lines(diff, records, self._naming, self._arguments.all)
 
     def _diagnose(self, records: Records) -> "Report":
+        from etcdtui.report.analyst import digest_of
+
         scope = scope_of(self._query, self._matcher.time_range_us(self._query, records), records)
         if unused := self._query.without("node", "since", "until").terms:
             why = "a diagnosis needs all records, and takes only nodes and times"
             say(f"{unused[0].source} doesn't apply: {why}")
-        analyst = self._analyst
-        with showing_progress(lambda: f"Analysing {analyst.share_read:.0%}", self._started_s):
-            digest = analyst.digest_of(records, self._setup.loader.notices())
+        with showing_progress(lambda: f"Analysing {self._intake.share_read:.0%}", self._started_s):
+            digest = digest_of(self._intake, records, self._setup.loader.notices())
             return digest.report(scope, self._setup.work.answers)
 
     def _status(self, records: Records) -> Iterable[str]:

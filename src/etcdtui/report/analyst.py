@@ -1,26 +1,23 @@
 """Everything that the logs say about what happened, kept up to date as they grow."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from etcdtui.analysis.cluster.facts import Facts, find_clusters
 from etcdtui.analysis.cluster.members import Roster
-from etcdtui.analysis.cluster.observe import columns_of, is_observed
 from etcdtui.analysis.cluster.statuses import StatusAt, read_statuses
 from etcdtui.analysis.config.starts import Start, find_starts
-from etcdtui.analysis.metrics import MemberMetrics, ScrapeReader
+from etcdtui.analysis.intake import Intake
+from etcdtui.analysis.metrics import MemberMetrics
 from etcdtui.analysis.requests.slow import SlowRequests
-from etcdtui.analysis.requests.table import RequestBuilder, Requests, is_request
+from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
-from etcdtui.analysis.worker_job import contents_of, read_while_loading
 from etcdtui.diagnosis.diagnose import diagnose
 from etcdtui.diagnosis.finding import Finding
-from etcdtui.index.loading.loader import Loader
-from etcdtui.index.storage.columns import Column, Growing, Rows
+from etcdtui.index.storage.columns import Column, Rows
 from etcdtui.index.storage.records import Records
-from etcdtui.index.workers.pool import Workers
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.recovery.plan import Planner
 from etcdtui.recovery.step import Plan
@@ -118,65 +115,22 @@ class Report:
         return {identifier: own.pop() for identifier, own in names.items() if len(own) == 1}
 
 
-class Analyst:
-    """Reads each record once: an update parses only what is new."""
+def digest_so_far(intake: Intake, oldest_first: Rows, notices: Sequence[Notice]) -> Digest:
+    records = intake.requests.records
+    metrics, scraped, unreadable = intake.scrapes.read(records)
+    return Digest(
+        SlowRequests.among(intake.requests, oldest_first),
+        {topic: table.view() for topic, table in intake.tables.items()},
+        find_starts(records),
+        metrics,
+        [*scraped, *read_statuses(records)],
+        [*(str(notice) for notice in notices if notice.hides_records), *unreadable],
+    )
 
-    def __init__(self, workers: Workers) -> None:
-        self._workers = workers
-        self._row_epoch = self._finished_epoch = -1
-        self.share_read = 0.0
 
-    def prepare(self, loader: Loader) -> None:
-        """Have the loader's workers read for us as they go. Call this before it starts."""
-        loader.read_early(read_while_loading)
-
-    def keep_up(self, records: Records) -> None:
-        """Take in what the workers have read of logs that are still loading."""
-        if records.store.read_early:
-            deque(self.take_in(records), maxlen=0)
-
-    def take_in(self, records: Records) -> Iterator[float]:
-        """Read the new records, yielding the share that is done."""
-        # Only `finish` relies on which streams are one node's.
-        are_nodes_stale = self._finished_epoch not in (-1, records.epoch)
-        if records.row_epoch != self._row_epoch or are_nodes_stale:
-            self._row_epoch, self._finished_epoch, self._done = records.row_epoch, -1, 0
-            self._requests = RequestBuilder()
-            self._scrapes = ScrapeReader()
-            self._tables: dict[Topic, Growing] = {}
-        start, self._done = self._done, records.size
-        levels, topics, kinds = records.level_of_kind, records.topic_of_kind, records.kind[start:]
-        wanted = is_request(levels, topics, kinds, records.took_ms[start:])
-        wanted |= is_observed(levels, topics, records.has_fragments)[kinds]
-        rows, done = records.new_rows(start, wanted), 0
-        self._requests.expect(len(rows))
-        for contents in contents_of(records, rows, self._workers):
-            self._requests.add(contents.requests, records)
-            for topic, table in contents.observations.items():
-                self._tables.setdefault(topic, Growing(columns_of(topic))).extend(table)
-            done += len(contents.rows)
-            yield done / len(rows)
-
-    def finish(self, records: Records) -> None:
-        """Bring `requests` up to date with the records that were last taken in."""
-        self._workers.stop_workers()  # their memory makes room for the diagnosis
-        self._finished_epoch = records.epoch
-        self.requests = self._requests.result(records)
-
-    def digest(self, oldest_first: Rows, notices: Sequence[Notice]) -> Digest:
-        metrics, scraped, unreadable = self._scrapes.read(self.requests.records)
-        return Digest(
-            SlowRequests.among(self.requests, oldest_first),
-            {topic: table.view() for topic, table in self._tables.items()},
-            find_starts(self.requests.records),
-            metrics,
-            [*scraped, *read_statuses(self.requests.records)],
-            [*(str(notice) for notice in notices if notice.hides_records), *unreadable],
-        )
-
-    def digest_of(self, records: Records, notices: Sequence[Notice] = ()) -> Digest:
-        """Read all these records, and return their digest."""
-        for share in self.take_in(records):
-            self.share_read = share
-        self.finish(records)
-        return self.digest(self.requests.oldest_first(), notices)
+def digest_of(intake: Intake, records: Records, notices: Sequence[Notice] = ()) -> Digest:
+    """Take in all these records, and return their digest."""
+    for share in intake.take_in(records):
+        intake.share_read = share
+    intake.finish(records)
+    return digest_so_far(intake, intake.requests.oldest_first(), notices)

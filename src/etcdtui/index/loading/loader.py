@@ -61,7 +61,7 @@ class Loader:
         self._memory_bytes = memory_bytes
         self._assemblers: dict[LogFile, FileAssembler] = {}
         self._unproven: dict[LogFile, Unproven] = {}
-        self._queue: queue.Queue[tuple[int, Item]] = queue.Queue(2 * workers.jobs + 1)
+        self._queue: queue.Queue[tuple[int, Item]] = queue.Queue(workers.jobs + 1)
         self._waiting_bytes = 0
         self.dropped_rows: Counter[str] = Counter()  # at the memory limit, by path
         self.unredacted: Loader | None = None  # with --redact, the one that reads the real logs
@@ -128,7 +128,9 @@ class Loader:
                 took_s = time.monotonic() - started_s
                 next_snapshot_s = time.monotonic() + max(_SNAPSHOT_EVERY_S, 10 * took_s)
                 yield Progress(records, settled=not behind, finished=False)
+        self._workers.stop_workers()  # their memory makes room for sorting the rows
         self._flush()
+        release_free_memory()
         yield Progress(self.index.settled_snapshot(), settled=True, finished=True)
 
     def _flush(self) -> None:

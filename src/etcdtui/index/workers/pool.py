@@ -79,16 +79,12 @@ class Workers:
 
 
 def _relay(calls: Iterator[_Call], starter: Starter) -> None:
-    with starter.start_worker() as connection, connection.makefile("rb") as answers:
+    with starter.start_worker() as connection, connection.makefile("rwb") as worker:
         for future, function, arguments in calls:
             try:
-                request = pickle.dumps((function, arguments), protocol=5)
-            except Exception as error:
-                future.set_exception(error)
-                continue
-            try:
-                connection.sendall(request)
-                failed, result = pickle.load(answers)
+                pickle.dump((function, arguments), worker, protocol=5)
+                worker.flush()
+                failed, result = pickle.load(worker)
             except Exception:  # start no other: if memory killed this one, it would kill that too
                 _do_here(future, function, arguments)
                 return

@@ -15,8 +15,6 @@ from collections.abc import Callable
 
 import psutil
 
-from etcdtui.index.workers.memory import release_free_memory
-
 
 class Starter:
     def __init__(self) -> None:
@@ -71,7 +69,6 @@ def _lower_priority() -> None:
 
 def _serve(connection: int) -> None:
     _lower_priority()
-    is_loading = True
     with socket.socket(fileno=connection).makefile("rwb") as caller:
         while caller.peek(1):
             function, arguments = pickle.load(caller)
@@ -82,7 +79,4 @@ def _serve(connection: int) -> None:
                 answer = True, error
             pickle.dump(answer, caller, protocol=5)
             caller.flush()
-            has_chunk = any(isinstance(argument, bytes) for argument in arguments)
-            if is_loading and not has_chunk:
-                is_loading = False
-                release_free_memory()  # the chunks' buffers, before the analysis needs the room
+            del arguments, answer  # or the next chunk would lie beside this one

@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 
+from etcdtui.analysis.intake import Intake
 from etcdtui.analysis.scope import Scope
 from etcdtui.index.storage.records import Records
 from etcdtui.index.workers.memory import release_free_memory
-from etcdtui.report.analyst import Analyst
+from etcdtui.report.analyst import digest_so_far
 from etcdtui.report.setup import Setup
 from etcdtui.ui.session.moment import Latest, Ranked
 
@@ -32,8 +33,8 @@ class Analyser:
     def __init__(self, latest: Latest, setup: Setup, has_news: Callable[[], object]) -> None:
         self._latest, self._loader, self._has_news = latest, setup.loader, has_news
         self._answers = setup.work.answers
-        self._analyst = Analyst(setup.workers)
-        self._analyst.prepare(setup.loader)
+        self._intake = Intake(setup.workers)
+        self._intake.prepare(setup.loader)
         self._is_due, self._is_running = threading.Event(), False
 
     @property
@@ -58,27 +59,29 @@ class Analyser:
                 if latest.is_closed or not (progress := latest.moment.progress):
                     return
                 if not progress.settled:
-                    self._analyst.keep_up(progress.records)
+                    self._intake.keep_up(progress.records)
                     continue
                 if not self._read(progress.records):
                     return
-                self._analyst.finish(progress.records)
+                self._intake.finish(progress.records)
                 with sorting:
-                    requests = self._analyst.requests
+                    requests = self._intake.requests
                     ranked = Ranked(requests, requests.slowest_first(), requests.oldest_first())
                 latest.publish(ranked=ranked)
                 self._has_news()
             if not (is_stale := is_following and diagnosing.wait_s > 0):
                 with diagnosing:
-                    digest = self._analyst.digest(ranked.oldest_first, self._loader.notices())
+                    digest = digest_so_far(
+                        self._intake, ranked.oldest_first, self._loader.notices()
+                    )
                     latest.publish(report=digest.report(Scope(), self._answers))
                 self._has_news()
                 self._is_running = False
                 release_free_memory()
 
     def _read(self, records: Records) -> bool:
-        """Give the analyst the new records. Return False if the app has closed."""
-        for share in self._analyst.take_in(records):
+        """Take in the new records. Return False if the app has closed."""
+        for share in self._intake.take_in(records):
             if self._latest.is_closed:
                 break
             if not self._latest.moment.report and share - self._latest.moment.analysed >= 0.05:
