@@ -45,7 +45,8 @@ class Counted(Generic[Found]):
         return Evidence(self.say(shown), self.rows(shown) if self.rows else shown.sample())
 
     def together_with(self, others: Sequence["Counted[Found]"]) -> "Counted[Found]":
-        return replace(self, found=self.found.united([each.found for each in others]))
+        found = [each.found for each in others]
+        return replace(self, found=self.found.united(found)) if found else self
 
 
 def stated(text: str, rows: Sequence[int]) -> Clue:

@@ -78,10 +78,11 @@ class Episode:
         return Episode(times_us, self.slow.between(start_us, end_us), *within)
 
     def without(self, effects: Effects) -> "Episode":
+        if not effects.spans:
+            return self
         symptoms = (self.late_heartbeats, self.waiting_reads, self.failovers)
-        return Episode.gathered(
-            self.slow.where(~effects.cover_requests(self.slow)), *map(effects.unexplained, symptoms)
-        )
+        slow = self.slow.where(~effects.cover_requests(self.slow))
+        return Episode.gathered(slow, *map(effects.unexplained, symptoms))
 
     def spells(self) -> list[Span]:
         """Return its periods of slowness: those with an election first, then the largest."""
@@ -102,11 +103,11 @@ def is_a_tail(spell: Span, explained: list[Span]) -> bool:
 def unexplained(facts: Facts, faults: Sequence[Fault]) -> tuple[Episode, Effects]:
     """Return the symptoms that no fault accounts for, and the effects that cover the others."""
     effects = Effects.of(facts, (each for fault in faults for each in fault.candidates))
-    late = facts.seen(Topic.LATE_HEARTBEAT)
-    waiting = facts.seen(Topic.READ_WAITING, Topic.READ_TIMEOUT)
+    slow = facts.slow.where(~effects.cover_requests(facts.slow))
+    late = effects.unexplained(facts.seen(Topic.LATE_HEARTBEAT))
+    waiting = effects.unexplained(facts.seen(Topic.READ_WAITING, Topic.READ_TIMEOUT))
     elected = facts.seen(Topic.LEADER)
-    left = Episode.gathered(facts.slow, late, waiting, elected.where(slice(0))).without(effects)
     explained = {term for fault in faults for term in fault.elections}
     rows = [t.row for t in facts.leadership.terms if t.how == "failover" and t not in explained]
     failovers = elected.where(np.isin(elected["row"], rows))
-    return Episode.gathered(left.slow, left.late_heartbeats, left.waiting_reads, failovers), effects
+    return Episode.gathered(slow, late, waiting, failovers), effects

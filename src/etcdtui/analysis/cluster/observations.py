@@ -11,7 +11,14 @@ import numpy as np
 from etcdtui.analysis.cluster.errors import Problem
 from etcdtui.analysis.cluster.observe import columns_of
 from etcdtui.analysis.scope import Scope
-from etcdtui.index.storage.columns import Column, Mask, Times, positions_by_value, stretches
+from etcdtui.index.storage.columns import (
+    Column,
+    Mask,
+    Times,
+    keeps_all,
+    positions_by_value,
+    stretches,
+)
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import FOREVER_US, SECOND_US
 
@@ -69,6 +76,8 @@ class Observations:
         return self.where(~np.isin(self["row"], other["row"])) if self and other else self
 
     def where(self, which: Column | slice) -> "Observations":
+        if keeps_all(which, len(self)):
+            return self
         return Observations({name: column[which] for name, column in self.columns.items()})
 
     def _having(self, name: str, values: Iterable[int | None]) -> "Observations":

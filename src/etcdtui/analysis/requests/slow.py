@@ -11,7 +11,15 @@ from etcdtui.analysis.requests.join import SOURCES
 from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.analysis.requests.table import Requests
 from etcdtui.analysis.scope import Scope
-from etcdtui.index.storage.columns import Column, Mask, Rows, Times, distinct, positions_by_value
+from etcdtui.index.storage.columns import (
+    Column,
+    Mask,
+    Rows,
+    Times,
+    distinct,
+    keeps_all,
+    positions_by_value,
+)
 from etcdtui.parsing.steps import Wait, step_info
 
 # etcd's own threshold. With --warning-apply-duration lowered, it logs requests that aren't slow.
@@ -42,6 +50,8 @@ class SlowRequests:
         return self._gathered[name]
 
     def where(self, which: Column | slice) -> "SlowRequests":
+        if keeps_all(which, len(self)):
+            return self
         return SlowRequests(self.requests, self.positions[which], self.start_us[which])
 
     def united(self, others: Iterable["SlowRequests"]) -> "SlowRequests":

@@ -128,6 +128,13 @@ def distinct(values: Column) -> Column:
     return np.concatenate([ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1])])
 
 
+def keeps_all(which: Column | slice, size: int) -> bool:
+    """Return whether a mask or a slice picks all of so many values, so that no copy is needed."""
+    if isinstance(which, slice):
+        return range(size)[which] == range(size)
+    return which.dtype == bool and bool(which.all())
+
+
 def numbered(values: Iterable[T]) -> tuple[list[T], Column]:
     """Return the distinct values in order of appearance, and each value's position among them."""
     first_places: dict[T, int] = {}
