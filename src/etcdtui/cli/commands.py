@@ -233,6 +233,7 @@ class Command:
             say(f"{unused[0].source} doesn't apply: {why}")
         with showing_progress(lambda: f"Analysing {self._intake.share_read:.0%}", self._started_s):
             digest = digest_of(self._intake, records, self._setup.loader.notices())
+            self._setup.workers.close()  # the process that starts them holds 10 MB
             return digest.report(scope, self._setup.work.answers)
 
     def _status(self, records: Records) -> Iterable[str]:

@@ -12,9 +12,10 @@ import threading
 import time
 import traceback
 from argparse import Namespace
+from importlib import import_module
 from typing import NoReturn
 
-from etcdtui.cli.arguments import APP, parse_arguments
+from etcdtui.cli.arguments import APP, DIAGNOSING, parse_arguments
 from etcdtui.cli.messages import say
 from etcdtui.errors import UserError
 
@@ -75,6 +76,8 @@ def _run(arguments: Namespace) -> int:
     from etcdtui.cli.commands import Command
     from etcdtui.cli.setup import set_up
 
+    if arguments.command in DIAGNOSING:
+        import_module("etcdtui.analysis.worker_job")  # now, so that the workers share it
     budget = budget_for(arguments)
     with contextlib.closing(budget.workers):
         if arguments.command == APP or arguments.follow:

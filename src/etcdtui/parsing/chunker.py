@@ -29,7 +29,7 @@ class Chunker:
         for start in range(0, len(data), step):
             self._add(data[start : start + step])
             if self._size >= step // 2 and self._line_bytes <= step:
-                yield from self._cut()
+                yield from self._give(self._whole_records_bytes())
 
     def _add(self, data: bytes) -> None:
         first = data.find(b"\n")
@@ -51,12 +51,12 @@ class Chunker:
         return self._held
 
     def _give(self, size: int) -> Iterator[bytes]:
-        chunk, self._held, self._uncuttable = self._held[:size], self._held[size:], 0
-        if chunk:
+        if size:
+            chunk, self._held, self._uncuttable = self._held[:size], self._held[size:], 0
             yield chunk
 
-    def _cut(self) -> Iterator[bytes]:
-        """Yield all that precedes the last line that is known to start a record."""
+    def _whole_records_bytes(self) -> int:
+        """Return how much precedes the last line that is known to start a record."""
         held = self._join()
         whole = end = held.rfind(b"\n")
         for _ in range(_LOOK_BACK_LINES):
@@ -65,18 +65,17 @@ class Chunker:
                 break
             before = held[held.rfind(b"\n", 0, start - 1) + 1 : start - 1]
             if can_cut(before, held[start:end]):
-                yield from self._give(start)
-                return
+                return start
             end = start - 1
         self._uncuttable = max(whole, 0)
-        if whole > CHUNK_BYTES * 2 or held.count(b"\n") > CHUNK_BYTES // 32:  # an endless stack
-            yield from self._give(whole + 1)
+        is_endless_stack = whole > CHUNK_BYTES * 2 or held.count(b"\n") > CHUNK_BYTES // 32
+        return whole + 1 if is_endless_stack else 0
 
     def pause(self, quiet: bool = False) -> Iterator[bytes]:
         """Yield the whole records held. Unless `quiet`, the last waits a pause for its stack."""
         fresh, self._fresh = self._fresh, False
         if fresh and not quiet:
-            yield from self._cut()
+            yield from self._give(self._whole_records_bytes())
             return
         held = self._join()
         size = held.rfind(b"\n") + 1

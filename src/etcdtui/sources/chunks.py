@@ -56,19 +56,20 @@ def peek(chunks: Chunks, size: int, picking: bool = False) -> tuple[bytes, Chunk
 
     With `picking`, stop at etcd's first record. A failure is raised after the bytes before it.
     """
-    head = bytearray()
+    parts: list[bytes] = []
     try:
         for chunk in chunks:
-            head += chunk
-            with_overlap = slice(-len(chunk) - 64, None)  # a record may straddle two chunks
-            if len(head) >= size or (picking and has_server_record(bytes(head[with_overlap]))):
+            before = parts[-1][-64:] if parts else b""  # a record may straddle two chunks
+            parts.append(chunk)
+            size -= len(chunk)
+            if size <= 0 or (picking and has_server_record(before + chunk)):
                 break
     except Exception as error:
-        if not head:
+        if not any(parts):
             raise
         chunks = _failing(error)
-    data = bytes(head)
-    return data, chain([data], chunks)
+    data = b"".join(parts)  # no copy, if there is one part
+    return data, chain(iter([data]), chunks)  # a list would be kept until the end
 
 
 def _failing(error: Exception) -> Chunks:

@@ -82,6 +82,7 @@ def log_text(
             where = f" in its first {limit >> 10:,} KiB" if len(head) >= limit else ""
             yield Notice(unusable, log.path, f"has no etcd record{where}")
             return
+    del head  # megabytes, which would stay until the file ends
     try:
         for chunk in chunks:
             yield Text(log, chunk)

@@ -25,7 +25,7 @@ from etcdtui.parsing.catalogue import REQUEST as REQUEST_TOPICS
 from etcdtui.parsing.record import Level
 from etcdtui.units import DAY_US, SECOND_US
 
-_BATCH_PARTS = 20_000
+_BATCH_PARTS = 10_000
 OPEN_US = 3 * SECOND_US  # a request's records are written well within this of each other
 _SLOW_MS = 100  # at debug level etcd writes stats for every call
 _MAX_LABELS = 2**16 - 1

@@ -29,7 +29,8 @@ from etcdtui.sources.opening import Opened
 
 _KEPT_SHARE = 0.75  # of the room, at the limit: the rest lets reading go on for a while
 _NOTICES_COMPARED = 20
-_SNAPSHOT_EVERY_S = 0.25
+_SHOW_EVERY_S = 0.25
+_HAND_OVER_EVERY_S = 0.1  # what workers have read early waits in memory for this long
 _ONLY_WITNESSES = (
     "these are other programs' lines about etcd; add etcd's own log, and they are used as evidence"
 )
@@ -61,7 +62,7 @@ class Loader:
         self._memory_bytes = memory_bytes
         self._assemblers: dict[LogFile, FileAssembler] = {}
         self._unproven: dict[LogFile, Unproven] = {}
-        self._queue: queue.Queue[tuple[int, Item]] = queue.Queue(workers.jobs + 1)
+        self._queue: queue.Queue[tuple[int, Item]] = queue.Queue(max(1, workers.jobs))
         self._waiting_bytes = 0
         self.dropped_rows: Counter[str] = Counter()  # at the memory limit, by path
         self.unredacted: Loader | None = None  # with --redact, the one that reads the real logs
@@ -79,10 +80,13 @@ class Loader:
         total = sum(origin.total_bytes for origin in origins)
         return min(1.0, sum(origin.read_bytes for origin in origins) / total) if total else None
 
-    def load(self, on_the_way: Callable[[Records], object] | None = None) -> Records:
-        """Read every source to its end, and return the records. `on_the_way` gets snapshots."""
-        for progress in self.run(live=False, with_snapshots=bool(on_the_way)):
-            if on_the_way and not progress.finished:
+    def load(self, on_the_way: Callable[[Records], object] = lambda records: None) -> Records:
+        """Read every source to its end, and return the records.
+
+        `on_the_way` is given the rows so far, now and then. Their `order` is not worked out yet.
+        """
+        for progress in self.run(live=False):
+            if not progress.finished:
                 on_the_way(progress.records)
         return progress.records
 
@@ -93,7 +97,7 @@ class Loader:
     def stop(self) -> None:
         self._parsing.is_stopped = True
 
-    def run(self, live: bool, with_snapshots: bool = True) -> Iterator[Progress]:
+    def run(self, live: bool) -> Iterator[Progress]:
         """Load the sources, yielding snapshots and then the result. `live` heeds their pauses."""
         reading = set(range(len(self._opened.sources)))
         for number, source in enumerate(self._opened.sources):
@@ -117,16 +121,18 @@ class Loader:
                 is_due = has_news_since_pause
             else:
                 is_due = has_news_since_snapshot and time.monotonic() > next_snapshot_s
-            if with_snapshots and reading and is_due:
+            if reading and is_due:
                 if all_paused:
                     self._flush()
                 has_news_since_snapshot = False
                 has_news_since_pause = not all_paused
                 started_s = time.monotonic()
-                snapshot = self.index.settled_snapshot if all_paused else self.index.snapshot
-                records = snapshot()
+                if live:
+                    self.index.sort_new_rows()
+                records = self.index.settled_snapshot() if all_paused else self.index.snapshot()
                 took_s = time.monotonic() - started_s
-                next_snapshot_s = time.monotonic() + max(_SNAPSHOT_EVERY_S, 10 * took_s)
+                least_s = _SHOW_EVERY_S if live else _HAND_OVER_EVERY_S
+                next_snapshot_s = time.monotonic() + max(least_s, 10 * took_s)
                 yield Progress(records, settled=not behind, finished=False)
         self._workers.stop_workers()  # their memory makes room for sorting the rows
         self._flush()

@@ -19,7 +19,7 @@ from etcdtui.parsing.messages import Kind
 from etcdtui.units import FOREVER_US
 
 MAX_KINDS = 50_000  # real logs have a few hundred
-_NARROW = {"kind": np.uint16, "stream": np.uint16}
+_NARROW = dict.fromkeys(("kind", "stream", "length"), np.uint16)  # until a value needs more
 
 
 class Index:
@@ -50,6 +50,7 @@ class Index:
 
     def keep_newest(self, room_bytes: int) -> list[int]:
         """Drop old blocks to fit the room, renumber the rows, and return each stream's loss."""
+        self.sort_new_rows()
         old, kinds, columns = self.snapshot(), self.kinds, self._columns
         whole = set(newest_blocks(old, room_bytes)) - self._remnants
         self.forget()
@@ -93,7 +94,8 @@ class Index:
             numbers[local] = self._kind_number(kinds[local], self.size + first)
         rows["kind"] = numbers[rows["kind"]]
         self.store.add(StoredBlock(pages, range(self.size, self.size + len(rows))), read_early)
-        self._columns["stream"].widen(np.min_scalar_type(len(self.streams)))
+        for name in _NARROW:
+            self._columns[name].widen(np.min_scalar_type(rows[name].max(initial=0)))
         for name, column in self._columns.items():
             column.extend(rows[name])
 
@@ -108,13 +110,14 @@ class Index:
             self._examples.extend([row])
         return self._kind_numbers[kind]
 
-    def snapshot(self) -> Records:
-        columns = {name: column.view() for name, column in self._columns.items()}
+    def sort_new_rows(self) -> None:
+        """Put the rows that were added since the last call into `order`."""
+        flags, time_us = self._columns["flags"].view(), self._columns["time_us"].view()
         new = np.arange(self._ordered, self.size, dtype=np.uint32)
-        new = new.compress(columns["flags"][self._ordered :] & UNLISTED == 0)
-        self._order = merged(self._order, new, columns["time_us"])
-        self._ordered = self.size
+        new = new.compress(flags[self._ordered :] & UNLISTED == 0)
+        self._order, self._ordered = merged(self._order, new, time_us), self.size
 
+    def snapshot(self) -> Records:
         nodes = resolve_nodes(self.streams, self._copies)
         node_of_stream = np.zeros(len(self.streams), np.uint16)
         for number, node in enumerate(nodes):
@@ -123,7 +126,7 @@ class Index:
             self._node_epoch += 1
         self._node_of_stream = node_of_stream
         return Records(
-            **columns,
+            **{name: column.view() for name, column in self._columns.items()},
             order=self._order,
             kinds=self.kinds.copy(),
             level_of_kind=self._levels.view(),
@@ -140,6 +143,7 @@ class Index:
 
     def settled_snapshot(self) -> Records:
         """Return a snapshot in which a record that two files both hold counts once."""
+        self.sort_new_rows()
         records = self.snapshot()
         if len(self.streams) <= self._streams_compared:
             return records
