@@ -70,26 +70,33 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
     storms = list(_election_storms(facts, left))
     yield from storms
     left = left.without(Effects.of(facts, storms))
-    judged: list[Span] = []
-    explained = effects.extent
-    incidents = 0
+    incidents, judged, count = _incidents(facts, left, effects.extent)
+    yield from incidents
+    left = left.without(Effects({None: merged(judged)}))
+    if len(left.times_us) and not _is_negligible(facts, left):
+        symptoms = len(left.slow) + len(left.late_heartbeats) + len(left.waiting_reads)
+        is_too_little = symptoms < _SYMPTOMS_FOR_A_GUESS
+        unknown = _candidate(facts, left, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
+        candidate = unknown if is_too_little else _judge(facts, left)
+        has_incidents = count > len(incidents)
+        yield replace(candidate, is_condition=True) if has_incidents else _as_note(candidate, left)
+
+
+def _incidents(
+    facts: Facts, left: Episode, explained: list[Span]
+) -> tuple[list[Candidate], list[Span], int]:
+    """Return the worst incidents' candidates, the periods dealt with, and how many incidents."""
+    candidates, judged, count = [], [], 0
     for spell in left.spells()[:_MOST_SPELLS]:
         episode = left.during(*spell)
         if is_a_tail(spell, explained) and not episode.failovers:
             judged.append(spell)
         elif episode.is_incident and not _is_warming_up(facts, episode):
-            incidents += 1
-            if incidents <= _JUDGED_SINGLY:
+            count += 1
+            if count <= _JUDGED_SINGLY:
                 judged.append(spell)
-                yield _judge(facts, episode)
-    rest = left.without(Effects({None: merged(judged)}))
-    if len(rest.times_us) and not _is_negligible(facts, rest):
-        symptoms = len(rest.slow) + len(rest.late_heartbeats) + len(rest.waiting_reads)
-        is_too_little = symptoms < _SYMPTOMS_FOR_A_GUESS
-        unknown = _candidate(facts, rest, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
-        candidate = unknown if is_too_little else _judge(facts, rest)
-        has_incidents = incidents > _JUDGED_SINGLY
-        yield replace(candidate, is_condition=True) if has_incidents else _as_note(candidate, rest)
+                candidates.append(_judge(facts, episode))
+    return candidates, judged, count
 
 
 def _is_negligible(facts: Facts, rest: Episode) -> bool:

@@ -141,10 +141,10 @@ def _select(
         counts += counted
         grades[part] = grade.ravel().take(cell) * kept
     if earlier:
-        rows, warnings = (
-            merged(old, records.new_rows(start, grades >= least), records.time_us)
-            for old, least in ((earlier.rows, 1), (earlier.warnings, 2))
-        )
+        warnings = merged(earlier.warnings, records.new_rows(start, grades == 2), records.time_us)
+        rows, added = records.order, records.new_rows(start, grades >= 1)
+        if len(earlier.rows) + len(added) < len(rows):
+            rows = merged(earlier.rows, added, records.time_us)
         counts = counts + _grown(earlier.counts, shape)
         counts_any_time = counts_any_time + _grown(earlier.counts_any_time, shape)
     elif len(records.order):
