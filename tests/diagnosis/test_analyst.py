@@ -54,7 +54,7 @@ def _contents(digest):
 def test_what_is_read_while_loading_is_what_is_read_afterwards(form, tmp_path, monkeypatch):
     """The last node is read first, so the nodes are numbered anew as each file arrives."""
     monkeypatch.setattr("etcdtui.analysis.requests.table._BATCH_PARTS", 100)
-    monkeypatch.setattr("etcdtui.index.loading.loader._SNAPSHOT_EVERY_S", 0)
+    monkeypatch.setattr("etcdtui.index.loading.loader._HAND_OVER_EVERY_S", 0)
     texts = [capture_text("slow-disk-mild-leader", node) for node in ("cp-3", "cp-2", "cp-1")]
     if form == "with a copy":
         texts.append(texts[0])

@@ -19,7 +19,7 @@ from etcdtui.parsing.messages import Kind
 from etcdtui.units import FOREVER_US
 
 MAX_KINDS = 50_000  # real logs have a few hundred
-_NARROW = dict.fromkeys(("kind", "stream", "length"), np.uint16)  # until a value needs more
+_NARROW = dict.fromkeys(("kind", "stream", "length"), np.uint8)  # until a value needs more
 
 
 class Index:
