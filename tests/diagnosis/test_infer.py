@@ -1,4 +1,5 @@
 import pytest
+from logbook import second_of
 
 LOCK = "range keys from in-memory index tree"
 
@@ -64,6 +65,17 @@ def test_the_impact_counts_the_incidents_past_those_that_are_judged_singly(clust
     assert sum(each["impact"]["slow_requests"] for each in cluster.alarms()) == 450
 
 
+def test_many_incidents_of_slowness_start_with_the_first_and_explain_their_warnings(cluster):
+    late_answer = "ignored out-of-date read index response; local node read indexes queueing up"
+    for incident in range(150):
+        # The longest are judged singly, and here they are the last.
+        for second in range(10 + incident // 30):
+            cluster.slow_read("b", 600 * (incident + 1) + second, step=LOCK)
+            cluster.log("b", 600 * (incident + 1) + second, late_answer, "warn")
+    [alarm] = cluster.alarms()
+    assert (alarm["cause"], round(second_of(alarm["start"]), -1)) == ("slow-disk", 600)
+
+
 @pytest.mark.parametrize(("going_on", "state"), [("abc", "over"), ("bc", "unknown")])
 def test_a_fault_is_not_over_because_its_members_log_ends(cluster, going_on, state):
     for at in range(100, 130, 3):
@@ -78,4 +90,4 @@ def test_the_first_line_says_when_a_fault_accounts_for_only_some_slow_requests(c
         cluster.slow_sync("a", at)
         cluster.slow_read("a", at - 1)
     cluster.slow_read("b", 400, took_s=0.11)
-    assert "10 of 11 slow requests came with it." in cluster.report()["verdict"]
+    assert "10 of 11 slow requests came with this incident." in cluster.report()["verdict"]

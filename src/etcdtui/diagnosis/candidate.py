@@ -89,3 +89,8 @@ class Candidate:
     def least_severity(self) -> Severity:
         """The severity before its harm is weighed."""
         return CAUSES[self.cause].severity if self.severity is None else self.severity
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether what happens meanwhile can be its doing. An alarm made of slowness has some."""
+        return not self.is_condition or (self.is_inferred and self.least_severity > Severity.INFO)

@@ -13,7 +13,6 @@ from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.slow import SlowRequests
 from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.diagnosis.attribute import Fault
-from etcdtui.diagnosis.candidate import Candidate
 from etcdtui.diagnosis.causes import CAUSES
 from etcdtui.diagnosis.finding import Severity
 from etcdtui.diagnosis.reach import Effects
@@ -116,17 +115,12 @@ class Unclaimed:
         return taken
 
 
-def _as_it_counts(candidate: Candidate) -> Candidate:
-    """Return a candidate as its harm is counted. An alarm made of slow requests counts them."""
-    is_made_of_them = candidate.is_inferred and candidate.least_severity > Severity.INFO
-    return replace(candidate, is_condition=False) if is_made_of_them else candidate
-
-
 def harm_of(facts: Facts, faults: Sequence[Fault], unclaimed: Unclaimed) -> Harm:
     """Return what one occurrence cost, within the scope."""
     scope, window = facts.scope, facts.scope.window
     candidates = [each for fault in faults for each in fault.candidates]
-    effects = Effects.of(facts, map(_as_it_counts, candidates))
+    events = (replace(each, is_condition=False) for each in candidates if each.has_effects)
+    effects = Effects.of(facts, events)
     extent = effects.extent or [(0, -1)]
     start_us, end_us = extent[0][0], extent[-1][1]
     slow = facts.slow.between(start_us, end_us)

@@ -78,8 +78,9 @@ def infer(facts: Facts, faults: Sequence[Fault]) -> Iterator[Candidate]:
         is_too_little = symptoms < _SYMPTOMS_FOR_A_GUESS
         unknown = _candidate(facts, left, Cause.UNEXPLAINED, [], Basis.GUESS, _SLOWNESS)
         candidate = unknown if is_too_little else _judge(facts, left)
-        has_incidents = count > len(incidents)
-        yield replace(candidate, is_condition=True) if has_incidents else _as_note(candidate, left)
+        # It is made of many periods, so an early one is no stray.
+        candidate = replace(candidate, start_us=left.start_us, is_condition=True)
+        yield candidate if count > len(incidents) else _as_note(candidate, left)
 
 
 def _incidents(
@@ -137,12 +138,10 @@ def _as_note(candidate: Candidate, rest: Episode) -> Candidate:
     return replace(
         candidate,
         title=f"Occasional {what}{on_whom}: {_GUESSES[candidate.cause]}",
-        start_us=rest.start_us,
         severity=Severity.INFO,
         basis=candidate.basis if candidate.cause == Cause.SLOW_DISK else Basis.GUESS,
         could_be=list(dict.fromkeys([*candidate.could_be, Cause.SLOW_DISK, Cause.PROCESS_STALL])),
         repeat_key="hiccups",
-        is_condition=True,
     )
 
 

@@ -53,7 +53,7 @@ def _is_harmless(facts: Facts, same: Observations) -> bool:
 
 def _accounted_for(facts: Facts, faults: Sequence[Fault]) -> tuple[Effects, Effects]:
     """Return the times at which faults explain warnings, and those at which they explain errors."""
-    events = [each for fault in faults for each in fault.candidates if not each.is_condition]
+    events = [each for fault in faults for each in fault.candidates if each.has_effects]
     spans = [(c.start_us - effects_before_us(c), c.end_us + PROBE_LAG_US) for c in events]
     spans += [(o.start_us - EFFECTS_AFTER_US, o.end_us + PROBE_LAG_US) for o in facts.outages]
     # A member that has just started takes a while to find its peers.

@@ -100,7 +100,8 @@ def _cost(findings: Sequence[Finding], all_slow: int) -> str:
     if failed:
         return f"{units.count(failed, 'request')} failed."
     if 0 < slow < all_slow:
-        return f"{slow:,} of {all_slow:,} slow requests came with it."
+        which = "these incidents" if findings[1:] else "this incident"
+        return f"{slow:,} of {all_slow:,} slow requests came with {which}."
     return f"{units.count(slow, 'request')} {'was' if slow == 1 else 'were'} slow." if slow else ""
 
 
