@@ -8,12 +8,12 @@ import numpy as np
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.growth import WARN_AT_SHARE, Growth, growth_of
+from etcdtui.analysis.cluster.growth import LEAST_TREND_US, WARN_AT_SHARE, Growth, growth_of
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.index.storage.columns import Column, Times
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.report.analyst import Report
-from etcdtui.units import DAY_US, FOREVER_US, SECOND_US
+from etcdtui.units import DAY_US, FOREVER_US, MINUTE_US, SECOND_US
 
 _YEAR_MS = 365 * DAY_US / 1000
 _SOON_MS = 7 * DAY_US / 1000
@@ -56,7 +56,9 @@ def _outlook(growth: Growth) -> str:
         grown_bytes = growth.db_bytes - float(growth.sizes["db_bytes"][0])
         lasted = units.duration(int(np.ptp(growth.sizes["time_us"])) / 1000)
         so_far = f"+{units.size(grown_bytes)} in {lasted}, " if grown_bytes > 0 else ""
-        return f"{so_far}too short for a forecast"
+        is_short = growth.trend_us < LEAST_TREND_US
+        needed = f"{LEAST_TREND_US // MINUTE_US}m" if is_short else "more sizes"
+        return f"{so_far}a forecast needs {needed}"
     measured = units.duration(growth.trend_us / 1000)
     if not growth.bytes_per_s:
         return f"no growth in {measured}"

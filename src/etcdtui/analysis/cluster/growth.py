@@ -15,7 +15,7 @@ SIZE = np.dtype(
     [("time_us", np.int64), ("row", np.int64), ("db_bytes", float), ("in_use_bytes", float)]
 )
 WARN_AT_SHARE = 0.8  # of the quota
-_LEAST_TREND_US = 10 * MINUTE_US
+LEAST_TREND_US = 10 * MINUTE_US
 _LEAST_TREND_SIZES = 3
 
 
@@ -70,7 +70,7 @@ def _recent(sizes: Column) -> Column:
     recent = sizes[shrinkings[-1] + 1 :] if len(shrinkings) else sizes
     recent = recent[recent["time_us"] >= recent["time_us"][-1] - DAY_US]
     level = recent[recent["db_bytes"] == recent["db_bytes"][-1]]
-    has_stopped = np.ptp(level["time_us"]) >= max(_LEAST_TREND_US, np.ptp(recent["time_us"]) / 3)
+    has_stopped = np.ptp(level["time_us"]) >= max(LEAST_TREND_US, np.ptp(recent["time_us"]) / 3)
     chosen: Column = level if has_stopped and len(level) >= _LEAST_TREND_SIZES else recent
     return chosen
 
@@ -83,6 +83,6 @@ def growth_of(facts: Facts, member: Member) -> Growth | None:
     default = DEFAULT_QUOTA_BYTES if sizes["db_bytes"].max() <= DEFAULT_QUOTA_BYTES else None
     recent = _recent(sizes)
     span_us = int(np.ptp(recent["time_us"]))
-    is_a_trend = span_us >= _LEAST_TREND_US and len(recent) >= _LEAST_TREND_SIZES
+    is_a_trend = span_us >= LEAST_TREND_US and len(recent) >= _LEAST_TREND_SIZES
     bytes_per_s = float(np.ptp(recent["db_bytes"])) / span_us * SECOND_US if is_a_trend else None
     return Growth(sizes, quota or default, quota is not None, bytes_per_s, span_us)
