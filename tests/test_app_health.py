@@ -48,6 +48,7 @@ async def test_one_key_says_when_the_database_is_full_and_that_compactions_slow(
         ([100, 200, 300, 300, 300, 300, 300], "no growth in 20m00s"),
         ([900, 950, 100, 110, 120], "+20.0 MB in 10m00s"),
         ([100, 200], "+100.0 MB in 5m00s, a forecast needs 10m"),
+        ([100, 900, 950, 200, 210], "it has just shrunk; a forecast needs 10m"),
     ],
 )
 def test_the_trend_is_that_since_the_file_last_shrank_or_levelled(tmp_path, sizes_mb, outlook):

@@ -53,12 +53,14 @@ def _in_scope(facts: Facts, topic: Topic) -> Observations:
 
 def _outlook(growth: Growth) -> str:
     if growth.bytes_per_s is None:
+        if growth.trend_us >= LEAST_TREND_US:
+            return "a forecast needs more sizes"
+        needs = f"a forecast needs {LEAST_TREND_US // MINUTE_US}m"
+        if (np.diff(growth.sizes["db_bytes"]) < 0).any():
+            return f"it has just shrunk; {needs}"
         grown_bytes = growth.db_bytes - float(growth.sizes["db_bytes"][0])
         lasted = units.duration(int(np.ptp(growth.sizes["time_us"])) / 1000)
-        so_far = f"+{units.size(grown_bytes)} in {lasted}, " if grown_bytes > 0 else ""
-        is_short = growth.trend_us < LEAST_TREND_US
-        needed = f"{LEAST_TREND_US // MINUTE_US}m" if is_short else "more sizes"
-        return f"{so_far}a forecast needs {needed}"
+        return f"+{units.size(grown_bytes)} in {lasted}, {needs}" if grown_bytes else needs
     measured = units.duration(growth.trend_us / 1000)
     if not growth.bytes_per_s:
         return f"no growth in {measured}"
