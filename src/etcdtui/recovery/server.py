@@ -68,6 +68,11 @@ class Server:
         return host_of(self.peer_url or dialled or self.client_url)
 
     @property
+    def host_name(self) -> str:
+        """The first of its host's names that is safe in a command."""
+        return next(filter(None, map(plain_name, self.host_names)), "")
+
+    @property
     def url_host(self) -> str:
         """The address as a URL has it, with brackets around IPv6."""
         return f"[{self.address}]" if ":" in self.address else self.address
@@ -119,6 +124,6 @@ class Server:
         return name in {self.name, self.etcd_name, self.address, *self.host_names, *ids} - {""}
 
 
-def listed(servers: list[Server], last: str = "and") -> str:
+def listed(servers: list[Server]) -> str:
     """Join the servers' names for a sentence."""
-    return units.listed([server.described for server in servers], last)
+    return units.listed([server.described for server in servers])

@@ -239,6 +239,9 @@ class Situation:
         is_heard = any(each.state.is_running and each.state.has_leader for each in self.healthy)
         return len(self.healthy) >= self.majority and (is_heard or not is_missed)
 
+    def healthy_besides(self, server: Server) -> list[Server]:
+        return [each for each in self.healthy if each is not server]
+
     def others_of(self, server: Server) -> list[Server]:
         """Return the members that a step on this one can rely on, and knows how to reach."""
         relied_on = [self.founder] if self.founder else self.healthy
@@ -246,7 +249,7 @@ class Situation:
 
     def can_do_without(self, server: Server) -> bool:
         """Return whether the other healthy members are a majority by themselves."""
-        others = [each for each in self.healthy if each is not server]
+        others = self.healthy_besides(server)
         voters = len(self.voters) + (
             server not in self.voters and not self.is_known_to_be_out(server)
         )

@@ -3,7 +3,7 @@
 import re
 
 from etcdtui.recovery.looks import Look
-from etcdtui.recovery.platforms.managed import Managed, keep_trying, once
+from etcdtui.recovery.platforms.managed import Managed, keep_trying, once, read_revision
 from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import COUNT_KEYS, DELETE_KEYS, leader_last
@@ -36,10 +36,7 @@ class Bitnami(Managed):
     caveats = ("Run every command on your own machine, in one folder, with kubectl's context set.",)
     own_looks = {look: _LOOKS.get(look, "") for look in Look}
     flags_are_in = "set its ETCD_ variable under extraEnvVars, with helm upgrade"
-
-    @property
-    def saved(self) -> str:
-        return f"etcd-saved-{self.situation.stamp}"
+    saved_prefix = "etcd-saved-"
 
     @property
     def _kubectl(self) -> str:
@@ -50,8 +47,7 @@ class Bitnami(Managed):
     @staticmethod
     def _pod(server: Server) -> str:
         in_url = server.address.partition(".")[0] if "-headless." in server.address else ""
-        known = (in_url, server.etcd_name, *server.host_names)
-        return next(filter(None, map(plain_name, known)), "")
+        return plain_name(in_url) or server.etcd_name or server.host_name
 
     def _known_pod(self, server: Server) -> str:
         if not (pod := self._pod(server)):
@@ -95,7 +91,7 @@ class Bitnami(Managed):
         return [look(None, "Check the result", command, "“is healthy” for each member")]
 
     def _others(self, server: Server) -> list[Server]:
-        others = [each for each in self.situation.healthy if each is not server and self._pod(each)]
+        others = [each for each in self.situation.healthy_besides(server) if self._pod(each)]
         if not others:
             raise needs_log_of("a healthy member", "the pod's name")
         return others
@@ -191,9 +187,8 @@ class Bitnami(Managed):
 
     def free_quota(self, servers: list[Server]) -> list[Step]:
         first = servers[0]
-        status = self._etcdctl(first, "endpoint status -w fields")
         compact = all_of(
-            f"revision=$({status} |\n  awk '/^\"Revision\"/ {{print $3; exit}}')",
+            read_revision(self._etcdctl(first, "endpoint status -w fields")),
             self._etcdctl(first, "--command-timeout=10m compact --physical $0") + " $revision",
         )
         keys = self._etcdctl(first, '--command-timeout=10m get "" --from-key --keys-only')
@@ -221,6 +216,3 @@ class Bitnami(Managed):
         text = "Put new certificates in the secrets that auth.client and auth.peer name"
         restarts = (step for each in servers for step in self.restart_plainly(each, "Restart etcd"))
         return [change(None, text), *restarts]
-
-    def reissue_certificates(self, server: Server) -> list[Step]:
-        return self.renew_certificates([server])

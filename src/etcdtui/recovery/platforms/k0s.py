@@ -3,7 +3,7 @@
 from etcdtui import units
 from etcdtui.recovery.answers import snapshot_of
 from etcdtui.recovery.looks import Look
-from etcdtui.recovery.platforms.managed import Managed, keep_trying, once
+from etcdtui.recovery.platforms.managed import Managed, keep_trying, once, read_revision
 from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import (
@@ -69,8 +69,9 @@ class K0s(Managed):
         return [change(server.name, text, command, "“ok”")]
 
     def _healthy(self, server: Server) -> Server:
-        others = [each for each in self.situation.healthy if each is not server]
-        if not (others := [self.situation.founder] if self.situation.founder else others):
+        if self.situation.founder:
+            return self.situation.founder
+        if not (others := self.situation.healthy_besides(server)):
             raise needs_log_of("a healthy controller", "the name")
         return others[0]
 
@@ -156,10 +157,7 @@ class K0s(Managed):
     def free_quota(self, servers: list[Server]) -> list[Step]:
         """Compact and defragment, each member on its own host: all have the same client URL."""
         first = servers[0].name
-        revision = (
-            f"revision=$({_ETCDCTL} endpoint status -w fields |\n"
-            "  awk '/^\"Revision\"/ {print $3; exit}')"
-        )
+        revision = read_revision(f"{_ETCDCTL} endpoint status -w fields")
         compact = all_of(revision, f"{_ETCDCTL} compact --physical $revision")
         save = f"{_ETCDCTL} snapshot save {self.saved}/snapshot.db"
         count = f"{_ETCDCTL} get / --prefix --keys-only | {COUNT_KEYS}"
@@ -185,6 +183,3 @@ class K0s(Managed):
     def renew_certificates(self, servers: list[Server]) -> list[Step]:
         text = "Restart k0s, which issues its certificates anew"
         return [step for each in servers for step in self.restart_plainly(each, text)]
-
-    def reissue_certificates(self, server: Server) -> list[Step]:
-        return self.renew_certificates([server])

@@ -9,7 +9,7 @@ from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import DELETE_KEYS, leader_last, raised_quota_bytes
 from etcdtui.recovery.server import Server, listed
-from etcdtui.recovery.shell import all_of, needs, plain_name, quoted
+from etcdtui.recovery.shell import all_of, needs, quoted
 from etcdtui.recovery.step import Step, change, look
 
 NAME_SUFFIX = r"-[0-9a-f]{8}$"  # after the node's name, in the member's
@@ -60,8 +60,7 @@ class K3s(Managed):
 
     def _node(self, server: Server) -> str:
         """Return its name in Kubernetes."""
-        known = (re.sub(NAME_SUFFIX, "", server.etcd_name), *map(plain_name, server.host_names))
-        if not (node := next(filter(None, known), "")):
+        if not (node := re.sub(NAME_SUFFIX, "", server.etcd_name) or server.host_name):
             raise needs_log_of(server.described, "the node's name")
         return node
 
@@ -84,9 +83,7 @@ class K3s(Managed):
         return keep_trying(f"{self.kubectl} get --raw=/readyz/etcd")
 
     def save_evidence(self, server: Server) -> list[Step]:
-        command = all_of(
-            f"journalctl -u {self.unit} -o short-precise -n 200000 >{self.saved}/journal.log",
-        )
+        command = f"journalctl -u {self.unit} -o short-precise -n 200000 >{self.saved}/journal.log"
         return [change(server.name, f"Save the journal in {self.saved}", command, "no output")]
 
     def check(self, server: Server) -> list[Step]:
@@ -240,7 +237,7 @@ class K3s(Managed):
             *([self._back_up(first)] if can_answer else [stop, self._copy(first)]),
             *(step for each in in_turn for step in self.restart_plainly(each, text, *edits)),
             look(
-                servers[0].name,
+                first.name,
                 "See what fills the database",
                 f"{self.kubectl} get --raw=/metrics | grep '^apiserver_storage_objects' |\n"
                 "  sort -gk2 | tail",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from etcdtui.diagnosis.actions import Action
-from etcdtui.recovery.platforms.platform import Flags, Platform, Unanswered
+from etcdtui.recovery.platforms.platform import Flags, Platform, Unanswered, needs_log_of
 from etcdtui.recovery.server import Server
 from etcdtui.recovery.shell import all_of, folded, host_of, needs, port_of
 from etcdtui.recovery.step import Asks, Question, Step, change
@@ -27,13 +27,25 @@ def once(marker: str, guards: list[str], *commands: str) -> str:
     return all_of(is_new, *guards, *commands, f"touch {marker}")
 
 
+def read_revision(status_command: str) -> str:
+    """Write the command that sets `$revision`, from an `endpoint status -w fields`."""
+    return f"revision=$({status_command} |\n  awk '/^\"Revision\"/ {{print $3; exit}}')"
+
+
 class Managed(Platform):
     """Commands stand alone here, with no shell functions: some follow a reboot."""
+
+    saved_prefix = SAVED
 
     @property
     def saved(self) -> str:
         """The folder for logs, backups and old data."""
-        return f"{SAVED}{self.situation.stamp}"
+        return f"{self.saved_prefix}{self.situation.stamp}"
+
+    def known_id(self, server: Server) -> str:
+        if not (member_id := self.situation.id_of(server)):
+            raise needs_log_of(server.described, "the member id")
+        return member_id
 
     def gone_are_silent(self, rejoining: list[Server]) -> str:
         """Return the guard that no member that is said to be gone still answers its peers."""
@@ -77,6 +89,9 @@ class Managed(Platform):
 
     def restart(self, server: Server, text: str, flags: Flags) -> list[Step]:
         return super().restart(server, text, flags) if flags else self.restart_plainly(server, text)
+
+    def reissue_certificates(self, server: Server) -> list[Step]:
+        return self.renew_certificates([server])
 
     def change_address(self, server: Server, old: str) -> list[Step]:
         """Replace the member if it can be spared: joining writes its URLs and certificates anew."""

@@ -1,12 +1,12 @@
 """OpenShift: the operator writes the manifests and adds the members. No one else may."""
 
 from etcdtui.recovery.looks import Look
-from etcdtui.recovery.platforms.managed import Managed, keep_trying, once
+from etcdtui.recovery.platforms.managed import Managed, keep_trying, once, read_revision
 from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import COUNT_KEYS, DELETE_KEYS, leader_last
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.shell import all_of, needs, plain_name, quoted
+from etcdtui.recovery.shell import all_of, needs, quoted
 from etcdtui.recovery.step import Step, change, look
 
 _OC = "oc -n openshift-etcd"
@@ -36,8 +36,7 @@ class OpenShift(Managed):
 
     @staticmethod
     def _node(server: Server) -> str:
-        known = (server.etcd_name, *map(plain_name, server.host_names))
-        if not (node := next(filter(None, known), "")):
+        if not (node := server.etcd_name or server.host_name):
             raise needs_log_of(server.described, "the node's name")
         return node
 
@@ -51,7 +50,7 @@ class OpenShift(Managed):
         return f"{_OC} exec etcd-{self._node(server)} -c etcdctl -- {alone}"
 
     def _healthy(self, server: Server) -> list[Server]:
-        others = [each for each in self.situation.healthy if each is not server]
+        others = self.situation.healthy_besides(server)
         if not (named := [each for each in others if not each.member.is_only_an_id]):
             raise needs_log_of("a healthy member", "the node's name")
         return named
@@ -60,9 +59,9 @@ class OpenShift(Managed):
         return all_of(*(f"{self._own_etcdctl(each)} alarm list" for each in self._healthy(server)))
 
     def save_evidence(self, server: Server) -> list[Step]:
-        command = all_of(
+        command = (
             "find /var/log/pods -maxdepth 1 -name 'openshift-etcd_etcd-*' "
-            f"-exec cp -au {{}} {self.saved} \\;",
+            f"-exec cp -au {{}} {self.saved} \\;"
         )
         return [change(server.name, f"Save etcd's logs in {self.saved}", command, "no output")]
 
@@ -88,8 +87,7 @@ class OpenShift(Managed):
     def _remove(self, server: Server) -> list[Step]:
         if self.situation.is_removed(server):
             return []
-        if not (member_id := self.situation.id_of(server)):
-            raise needs_log_of(server.described, "the member id")
+        member_id = self.known_id(server)
         remove = f"{self._etcdctl(self._healthy(server)[0])} member remove {member_id}"
         command = all_of(self._others_have_a_quorum(server), remove)
         return [change(None, f"Remove {server.described} from the cluster", command, "“removed”")]
@@ -172,10 +170,7 @@ class OpenShift(Managed):
     def free_quota(self, servers: list[Server]) -> list[Step]:
         named = [each for each in servers if not each.member.is_only_an_id] or servers
         first = self._own_etcdctl(named[0])
-        revision = (
-            f"revision=$({first} endpoint status -w fields |\n"
-            "  awk '/^\"Revision\"/ {print $3; exit}')"
-        )
+        revision = read_revision(f"{first} endpoint status -w fields")
         compact = all_of(revision, f"{first} compact --physical $revision")
         count = f"{first} get / --prefix --keys-only | {COUNT_KEYS}"
         return [
@@ -199,6 +194,3 @@ class OpenShift(Managed):
         command = "oc describe clusteroperator etcd | grep -A3 Message"
         text = "See why the operator, which renews them, has not"
         return [look(None, text, command, "its reason"), self._redeploy("Have it try again")]
-
-    def reissue_certificates(self, server: Server) -> list[Step]:
-        return self.renew_certificates([server])

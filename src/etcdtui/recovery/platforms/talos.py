@@ -7,7 +7,7 @@ from etcdtui.recovery.platforms.platform import needs_log_of
 from etcdtui.recovery.platforms.signs import Sign, Where
 from etcdtui.recovery.procedures.quota import DELETE_KEYS, leader_last, raised_quota_bytes
 from etcdtui.recovery.server import Server, listed
-from etcdtui.recovery.shell import all_of, needs, plain_name, quoted
+from etcdtui.recovery.shell import all_of, needs, quoted
 from etcdtui.recovery.step import Step, change, look
 
 _WIPE = "reset --graceful=false --reboot --system-labels-to-wipe=EPHEMERAL"
@@ -41,14 +41,11 @@ class Talos(Managed):
     caveats = ("Run every command on your own machine, in one folder.",)
     own_looks = {look: _LOOKS.get(look, "") for look in Look}
     flags_are_in = "give it under cluster.etcd.extraArgs in the machine's config, and reboot"
-
-    @property
-    def saved(self) -> str:
-        return f"etcd-saved-{self.situation.stamp}"
+    saved_prefix = "etcd-saved-"
 
     @staticmethod
     def _node(server: Server) -> str:
-        return server.address or next(filter(None, map(plain_name, server.host_names)), "")
+        return server.address or server.host_name
 
     def _at(self, *servers: Server) -> str:
         for server in (each for each in servers if not self._node(each)):
@@ -63,9 +60,6 @@ class Talos(Managed):
 
     def look(self, what: Look, server: Server, since_us: int, path: str = "") -> list[Step]:
         return super().look(what, server, since_us, path) if self._node(server) else []
-
-    def _others(self, server: Server) -> list[Server]:
-        return [each for each in self.situation.healthy if each is not server]
 
     def _have_a_quorum(self, servers: list[Server]) -> str:
         """Return the guard that these members have a quorum, which listing the alarms needs."""
@@ -112,7 +106,7 @@ class Talos(Managed):
         if not self._node(server):
             return super().restart_plainly(server, text)
         can_cope = self.situation.can_do_without(server) and server.state.serves
-        guard = self._have_a_quorum(self._others(server)) if can_cope else ""
+        guard = self._have_a_quorum(self.situation.healthy_besides(server)) if can_cope else ""
         command = all_of(guard, f"{self._at(server)} reboot")
         return [change(None, f"{text}, by rebooting {server.described}", command, "“done”")]
 
@@ -123,9 +117,8 @@ class Talos(Managed):
         return [change(None, f"Give {server.described} a reachable server in machine.time.servers")]
 
     def _remove(self, server: Server) -> Step:
-        others = self._others(server)
-        if not (member_id := self.situation.id_of(server)):
-            raise needs_log_of(server.described, "the member id")
+        others = self.situation.healthy_besides(server)
+        member_id = self.known_id(server)
         remove = f"{self._at(*others[:1])} etcd remove-member {member_id}"
         command = all_of(self._needs_backup, self._have_a_quorum(others), remove)
         return change(None, f"Remove {server.described} from the cluster", command, "no output")
@@ -140,7 +133,7 @@ class Talos(Managed):
         return change(None, text, command, "the node's reboot")
 
     def replace_member(self, server: Server) -> list[Step]:
-        others = self._others(server)
+        others = self.situation.healthy_besides(server)
         remove = [] if self.situation.is_removed(server) else [self._remove(server)]
         steps = [
             *self._begin([server, *others]),
@@ -152,7 +145,7 @@ class Talos(Managed):
         return [*steps, disarm] if self.is_corrupt(server) else steps
 
     def remove_member(self, server: Server) -> list[Step]:
-        others = self._others(server)
+        others = self.situation.healthy_besides(server)
         return [*self._begin(others), self._back_up(others[0]), self._remove(server)]
 
     def regain_quorum(self, survivor: Server, rest: list[Server]) -> list[Step]:
@@ -213,6 +206,3 @@ class Talos(Managed):
     def renew_certificates(self, servers: list[Server]) -> list[Step]:
         text = "Let Talos issue the certificates anew"
         return [step for each in servers for step in self.restart_plainly(each, text)]
-
-    def reissue_certificates(self, server: Server) -> list[Step]:
-        return self.renew_certificates([server])
