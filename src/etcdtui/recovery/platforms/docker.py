@@ -103,17 +103,12 @@ class Docker(SelfManaged):
         return [variables, etcdctl, *_FUNCTIONS]
 
     def save_evidence(self, server: Server) -> list[Step]:
-        return [
-            guarded(
-                server,
-                "Save the container's log and settings",
-                'mkdir -p -m 700 "$saved"',
-                'docker inspect $box >>"$saved/container.json"',
-                'docker logs -t --tail=100000 $box >>"$saved/etcd.log" 2>&1',
-                'echo "$saved"',
-                expect="the folder that gets this host's logs, backups and old data",
-            )
-        ]
+        return self._save(
+            server,
+            "Save the container's log and settings",
+            'docker inspect $box >>"$saved/container.json"',
+            'docker logs -t --tail=100000 $box >>"$saved/etcd.log" 2>&1',
+        )
 
     def fix_ownership(self, server: Server, path: str) -> list[Step]:
         if self.lacking(server):

@@ -95,7 +95,7 @@ class Kubeadm(SelfManaged):
     flags_are_in = f"edit {MANIFEST}, and keep no copy of it in that folder"
 
     def lacking(self, server: Server) -> str:
-        return "" if server.member.node is not None or server.state.host else "the host"
+        return "" if self.situation.can_be_reached(server) else "the host"
 
     def definitions(self, server: Server) -> list[str]:
         # Where we know the member's name, a shell on another host gets that host's, and refuses.
@@ -117,18 +117,13 @@ class Kubeadm(SelfManaged):
         return [settings, in_image, *_FUNCTIONS]
 
     def save_evidence(self, server: Server) -> list[Step]:
-        return [
-            guarded(
-                server,
-                "Save etcd's logs and manifest. The kubelet deletes the logs when the pod stops",
-                'mkdir -p -m 700 "$saved"',
-                '{ [ ! -e $manifest ] || cp --backup=numbered $manifest "$saved"; }',
-                "find /var/log/pods -maxdepth 1 -name 'kube-system_etcd-*' "
-                '-exec cp -au {} "$saved" \\;',
-                'echo "$saved"',
-                expect="the folder that gets this host's logs, backups and old data",
-            )
-        ]
+        return self._save(
+            server,
+            "Save etcd's logs and manifest. The kubelet deletes the logs when the pod stops",
+            '{ [ ! -e $manifest ] || cp --backup=numbered $manifest "$saved"; }',
+            "find /var/log/pods -maxdepth 1 -name 'kube-system_etcd-*' "
+            '-exec cp -au {} "$saved" \\;',
+        )
 
     def fix_ownership(self, server: Server, path: str) -> list[Step]:
         text = f"Give {path} back its SELinux label: nothing else can deny root, who runs etcd"

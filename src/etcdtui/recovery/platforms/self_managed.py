@@ -59,6 +59,12 @@ class SelfManaged(Platform):
             texts.insert(0, comma_list("others", others))
         return sorted([*SHARED, *map(defines, texts)], key=lambda each: each.is_function)
 
+    def _save(self, server: Server, text: str, *commands: str) -> list[Step]:
+        """Return the step that makes the folder `$saved`, and fills it with these commands."""
+        commands = ('mkdir -p -m 700 "$saved"', *commands, 'echo "$saved"')
+        expect = "the folder that gets this host's logs, backups and old data"
+        return [common.guarded(server, text, *commands, expect=expect)]
+
     def finish(self, steps: list[Step]) -> list[Step]:
         servers = {each.name: each for each in self.situation.servers if not self.lacking(each)}
         return with_set_up(steps, servers, self._library)

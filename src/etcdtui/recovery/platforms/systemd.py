@@ -106,17 +106,12 @@ class Systemd(SelfManaged):
         return ["\n".join(variables), etcdctl, *_CONTROL, *flags]
 
     def save_evidence(self, server: Server) -> list[Step]:
-        return [
-            guarded(
-                server,
-                "Save etcd's journal and settings",
-                'mkdir -p -m 700 "$saved"',
-                'cp --parents --backup=numbered $(unit_files) "$saved"',
-                'journalctl -u $unit -o short-precise -n 100000 >"$saved/journal.log"',
-                'echo "$saved"',
-                expect="the folder that gets this host's logs, backups and old data",
-            )
-        ]
+        return self._save(
+            server,
+            "Save etcd's journal and settings",
+            'cp --parents --backup=numbered $(unit_files) "$saved"',
+            'journalctl -u $unit -o short-precise -n 100000 >"$saved/journal.log"',
+        )
 
     def fix_ownership(self, server: Server, path: str) -> list[Step]:
         folder = server.data_folder
