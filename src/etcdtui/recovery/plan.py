@@ -81,9 +81,7 @@ class Planner:
             self._questions.append(WHICH_PLATFORM)
         steps = self._finished(self._steps, self._check())
         questions = list(dict.fromkeys(self._questions))
-        return Plan(
-            self._title(steps, questions), self.platform.name, self._notes(steps), steps, questions
-        )
+        return Plan(self._title(), self.platform.name, self._notes(steps), steps, questions)
 
     def _parts(self) -> Iterator[Callable[[], Part]]:
         """Yield the plan's parts in order: first whatever may bring a quorum back by itself."""
@@ -145,17 +143,15 @@ class Planner:
             text = f"The certificates of {listed(unreached)} need renewing too. Add the log"
             self._questions.append(Question(text, Asks.LOGS))
         self._restored += servers
-        return f"Renew the certificates of {listed(servers)}", self.platform.renew_certificates(
-            servers
-        )
+        title = f"Renew the certificates of {listed(servers)}"
+        return title, self.platform.renew_certificates(servers)
 
     def _change_address(self, finding: Finding, server: Server) -> Part:
         situation, old = self.situation, old_address_in(finding.error)
         self._restored.append(server)
         if old and (situation.can_do_without(server) or situation.seems_alone):
-            return f"Move {server.name} to its new address", self.platform.change_address(
-                server, old
-            )
+            title = f"Move {server.name} to its new address"
+            return title, self.platform.change_address(server, old)
         text = (
             "Give the host its old address back, as a second one if need be. The cluster can learn "
             "a new one only while a majority of its members run"
@@ -167,9 +163,8 @@ class Planner:
         situation, platform, name = self.situation, self.platform, server.described
         if situation.is_retired(server):
             is_trying = situation.is_there(server) and server in situation.blamed_for(Action.REJOIN)
-            return f"Stop {name} for good", platform.retire(
-                server
-            ) if is_trying and not server.is_set_aside else []
+            steps = platform.retire(server) if is_trying and not server.is_set_aside else []
+            return f"Stop {name} for good", steps
         if server in situation.with_bad_data or (
             server in situation.gone and situation.is_there(server)
         ):
@@ -266,12 +261,12 @@ class Planner:
         # Two parts may each begin with the same backup or the same look.
         return self.platform.finish([*evidence, *dict.fromkeys(steps), *checks])
 
-    def _title(self, steps: list[Step], questions: list[Question]) -> str:
+    def _title(self) -> str:
         if self._titles:
             lost = [] if self.situation.has_quorum else ["There is no quorum"]
             return " ".join(f"{title}." for title in dict.fromkeys([*lost, *self._titles]))
         if findings := self.situation.open_findings:
-            then = " The plan needs an answer first." if questions else ""
+            then = " The plan needs an answer first." if self._questions else ""
             return f"{findings[0].title}.{then}"
         return _NOTHING
 

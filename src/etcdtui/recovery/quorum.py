@@ -34,7 +34,7 @@ def _restore(situation: Situation, platform: Platform) -> tuple[str, list[Step]]
     # Only another member's messages can make it fail so, whatever its own log lists.
     if server in situation.blamed_for(Action.REJOIN) and len(situation.servers) == 1:
         raise _ask_for_logs(server)
-    if not is_alone and not situation.facts.roster.is_complete and not situation.answers.gone:
+    if not is_alone and situation.may_have_unknown_members:
         raise _ask_for_logs(server)
     has_own_db = is_alone and server in situation.blamed_for(Action.REPLACE_DAMAGED_WAL)
     if not path and not has_own_db:

@@ -26,9 +26,8 @@ def others_can_cope(situation: Situation, server: Server) -> str:
     return "can_be_spared" if situation.can_do_without(server) else ""
 
 
-def back_up(server: Server, source: str = "$others") -> Step:
-    """Save a snapshot on this member's host, from the first of these endpoints."""
-    endpoint = "${others%%,*}" if source == "$others" else source
+def back_up(server: Server, endpoint: str = "${others%%,*}") -> Step:
+    """Save a snapshot on this member's host, by default from the first of the others."""
     save = f'etcdctl --endpoints={endpoint} {PATIENTLY} snapshot save "$saved/snapshot.db"'
     return guarded(
         server,

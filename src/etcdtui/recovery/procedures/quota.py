@@ -3,7 +3,6 @@
 from etcdtui import units
 from etcdtui.recovery.procedures.common import PATIENTLY, back_up, guarded, others_can_cope, unless
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.shell import all_of
 from etcdtui.recovery.situation import Situation
 from etcdtui.recovery.step import Step, change, look
 
@@ -81,7 +80,7 @@ def free_quota(situation: Situation, servers: list[Server]) -> list[Step]:
         look(
             first.name,
             "See what fills the database",
-            all_of(f"{_HERE} {PATIENTLY} get '' --from-key --keys-only | {COUNT_KEYS}"),
+            f"{_HERE} {PATIENTLY} get '' --from-key --keys-only | {COUNT_KEYS}",
             "the ten kinds with the most keys",
         ),
         _compact(first),

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from etcdtui.recovery.server import Server
-from etcdtui.recovery.step import Step, look
+from etcdtui.recovery.shell import folded
+from etcdtui.recovery.step import Step
 
 PATIENCE_S = 120
 _LINES_A_STEP = 17  # so that one fits a screen of 24 rows
@@ -117,7 +118,7 @@ def _needed(commands: list[str], library: list[Definition]) -> list[Definition]:
 def _steps(server: Server, definitions: list[Definition]) -> list[Step]:
     parts: list[list[str]] = []
     for definition in definitions:
-        lines = look(None, "", definition.text).command.split("\n")
+        lines = folded(definition.text).split("\n")
         part = next((each for each in parts if len(each) + len(lines) <= _LINES_A_STEP), None)
         if part is None:
             parts.append(part := [])
