@@ -113,7 +113,8 @@ class FileAssembler:
         if self._is_aside:
             rows["flags"] |= ASIDE
         if block.damaged_lines and not file.damaged:
-            file.first_damaged_line = block.damaged_lines[0] + file.lines + 1
+            damaged = np.array(block.damaged_lines) + file.lines + 1
+            file.first_damaged_line = int(_real_lines(damaged, file.log.line_jumps)[0])
         file.lines += block.line_count
         file.damaged += len(block.damaged_lines)
         file.withheld += block.withheld
@@ -242,6 +243,7 @@ class FileAssembler:
 
 
 def _real_lines(lines: Column, jumps: list[tuple[int, int]]) -> Column:
+    """Return the lines' numbers in the file itself, which a rewritten export doesn't keep."""
     first = max(0, bisect_left(jumps, (int(lines.min(initial=2**31)), 0)) - 1)
     last = bisect_left(jumps, (int(lines.max(initial=0)) + 1, 0))
     given, real = np.array([(0, 0), *jumps[first:last]]).T

@@ -1,6 +1,5 @@
 """What the user should know about the files that were read."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from etcdtui import units
@@ -25,14 +24,6 @@ def without_records(file: FileSummary) -> Notice:
     return Notice(Trouble.UNUSABLE, file.log.path, text if file.other else IS_EMPTY)
 
 
-def _first_damaged_line(file: FileSummary) -> int:
-    """Return the line's number in the file itself, which a rewritten export doesn't keep."""
-    line, jumps = file.first_damaged_line, file.log.line_jumps
-    before = bisect_left(jumps, (line + 1, 0))
-    given, real = jumps[before - 1] if before else (0, 0)
-    return line + real - given
-
-
 def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
     if file.withheld:
         messages = units.count(file.withheld, "long message")
@@ -47,8 +38,7 @@ def _losses(file: FileSummary) -> Iterator[tuple[Trouble, str]]:
         lines = units.count(file.damaged, "damaged line")
         is_much = file.damaged > _UNREADABLE_SHARE * file.records and file.damaged > 1
         share = f" of {file.lines:,}" if is_much else ""
-        first = _first_damaged_line(file)
-        text = f"{lines}{share}, first at line {first}; kept what could be read"
+        text = f"{lines}{share}, first at line {file.first_damaged_line}; kept what could be read"
         yield Trouble.UNREADABLE if is_much else Trouble.DAMAGED, text
 
 

@@ -43,8 +43,6 @@ class Unproven:
     def discard(self) -> None:
         """Count what is still held at the file's end, for the notice that says it is no log."""
         for block, _ in self._held:
-            if block.damaged_lines and not self._file.damaged:
-                self._file.first_damaged_line = self._file.lines + block.damaged_lines[0] + 1
             self._file.lines += block.line_count
             self._file.other += len(block.rows)
             self._file.damaged += len(block.damaged_lines)
