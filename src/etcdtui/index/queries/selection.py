@@ -11,7 +11,7 @@ import numpy as np
 from etcdtui.index.queries.explain import why_empty
 from etcdtui.index.queries.matcher import Matcher
 from etcdtui.index.queries.matching import caller_file, wanted_kinds, wanted_nodes
-from etcdtui.index.queries.query import Query, term_text
+from etcdtui.index.queries.query import TIME_TERMS, Query, term_text
 from etcdtui.index.storage.columns import NO_ROWS, Column, Mask, Rows, merged, position_at
 from etcdtui.index.storage.records import Records
 from etcdtui.parsing.block import UNLISTED
@@ -118,7 +118,7 @@ def _select(
     start = earlier.records.size if earlier else 0
     new = slice(start, None)
     keep: Mask = records.flags[new] & UNLISTED == 0
-    for term in query.without(*_BY_KIND_OR_NODE, "since", "until").terms:
+    for term in query.without(*_BY_KIND_OR_NODE, *TIME_TERMS).terms:
         keep &= matcher.rows_matching(term, records, new) != term.negated
         if searched < 1 and any(side.negated for side in term.sides or (term,)):
             keep[:] = False
@@ -135,7 +135,7 @@ def _select(
         kept = keep[part]
         counted = _counted(cell, kept, shape)
         counts_any_time += counted
-        if query.only("since", "until").terms:
+        if query.only(*TIME_TERMS).terms:
             kept &= (records.time_us[own] >= since_us) & (records.time_us[own] <= until_us)
             counted = _counted(cell, kept, shape)
         counts += counted

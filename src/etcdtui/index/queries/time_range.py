@@ -1,6 +1,6 @@
 """The time that a query's `since` and `until` select in these logs."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 
 from etcdtui.index.queries.matching import wanted_nodes
 from etcdtui.index.queries.query import TIME_TERMS, Query
@@ -27,7 +27,7 @@ def _latest_day_with_records(
     order, time_us, wanted = records.order, records.time_us, wanted_nodes(query, records)
     stop = len(order)
     while stop:
-        last: datetime = to_datetime(int(time_us[order[stop - 1]]), zone)
+        last = to_datetime(int(time_us[order[stop - 1]]), zone)
         for day in (last.date() + timedelta(days) for days in (1, 0, -1)):  # a zone may be given
             since_us, until_us = moment_on(day, since, zone), moment_on(day, until, zone)
             if until_us < since_us:  # through midnight

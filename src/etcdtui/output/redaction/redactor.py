@@ -92,15 +92,15 @@ def _redacted(records: Records, row: int, record: Record, stand_ins: StandIns) -
     if log_of(records, row).is_scrape:
         return f"{time}{without_names(record.text) or _NOT_ETCDS}\n"
     record = replace(record, text=_only_etcd_s_words(record))
-    if record.form == ZAP_JSON and not record.damaged and "\n" not in record.text:
+    is_whole = record.form == ZAP_JSON and not record.damaged
+    if is_whole and "\n" not in record.text:
         return f"{stand_ins.text(record.text)}\n"
     if (topic := records.kind_at(row).topic) in WITNESS:
         return f"{time}{witness_of(topic).sample}\n"
     if record.level == Level.OTHER:  # there is no telling what names it holds
         return f"{_NOT_ETCDS}\n"
     prefix = ""  # what only the record's wrappers said: its time, or that it is etcd's
-    is_dated = record.form == ZAP_JSON and not record.damaged
-    if time_us and not is_dated and read_record(record.text.encode()).stamp.clock == Clock.NONE:
+    if time_us and not is_whole and read_record(record.text.encode()).stamp.clock == Clock.NONE:
         prefix = time
     if record.form == "message only":
         prefix = f"{prefix or '[0.0] '}node-{records.node_at(row) + 1} etcd: "

@@ -30,7 +30,7 @@ def as_line(entry: object) -> str:
 
 def has_lists(entry: dict[str, Any], depth: int = 0) -> bool:
     """Return whether it lists entries. An envelope that holds a line may list other things."""
-    if depth == 0 and holds_a_line(entry) and (contents_of(entry).text or "MESSAGE" in entry):
+    if depth == 0 and ("MESSAGE" in entry or contents_of(entry).text):
         return False
     return depth < MAX_DEPTH and any(
         has_lists(value, depth + 1)
