@@ -1,3 +1,4 @@
+import pytest
 from logbook import said, second_of
 
 
@@ -43,3 +44,12 @@ def test_two_different_errors_stay_two(cluster):
     cluster.start("c", 70)
     cluster.crash("c", 9000, "the sun is in the way")
     assert sorted("moon" in said(finding) for finding in cluster.alarms()) == [False, True]
+
+
+@pytest.mark.parametrize("only", ["abc", "b"])
+@pytest.mark.parametrize(("serves", "state"), [(False, "ongoing"), (True, "over")])
+def test_a_crash_is_over_only_once_a_start_has_worked(cluster, only, serves, state):
+    cluster.crash("b", 100, "failed to save Raft hard state and entries", "input/output error")
+    cluster.start("b", 110, serves=serves)
+    cluster.go_on(130, "ac")
+    assert [(f["cause"], f["state"]) for f in cluster.alarms(only=only)] == [("io-error", state)]

@@ -131,7 +131,9 @@ class OutageFinder:
             outage.runs.append(run)
             outage.next_run, outage.has_returned = next_run, next_run is not None
             outage.end_us = next_run.start_us if next_run else max(self.end_us, run.end_us)
-        if outages and not (last := outages[-1]).has_returned:
+        if outages and self._ends_as_it_starts(last := outages[-1], about_it, ups_us):
+            last.end_us, last.has_returned = max(self.end_us, last.end_us), False
+        elif outages and not (last := outages[-1]).has_returned:
             # The rest of its log may be missing: then its peers see it come back.
             later_us = ups_us[ups_us > last.runs[-1].silent_from_us]
             if len(later_us):
@@ -143,6 +145,17 @@ class OutageFinder:
             if outage.ending == Ending.VANISHED:
                 outage.start_us = max(outage.start_us, self._noticed_us(outage, outage.start_us))
         return outages
+
+    def _ends_as_it_starts(self, outage: Outage, about_it: Observations, ups_us: Times) -> bool:
+        """Return whether the log ends in a start that nothing shows to have worked.
+
+        After a crash, or while its peers are still refused, that start is no proof of a return.
+        """
+        if not (run := outage.next_run) or run.has_served or (ups_us > run.start_us).any():
+            return False
+        last_us = self.coverage[run.member.node or 0].last_us
+        refusals = about_it.between(last_us + _NOTICE_US, FOREVER_US).saying(Problem.REFUSED)
+        return last_us - run.start_us < _NOTICE_US and bool(outage.crashes or refusals)
 
     def _is_one_outage(self, seen: Outage, own: Outage, ups_us: Times) -> bool:
         """Return whether the peers saw the beginning of the outage that its own log starts in."""
