@@ -33,6 +33,17 @@ def test_a_name_is_the_members_or_the_pods_or_the_files():
     assert list(sizes(files)) == ["cp-1", "etcd-cp-2", "y"]
 
 
+def test_a_folder_with_a_members_name_holds_its_files_unless_they_overlap():
+    files = {
+        "cp-1/etcd-0.log": start(0, "cp-1", "a1") + work(1, 10),
+        "cp-1/etcd-1.log": work(10, 20),
+        "cp-1/other.log": work(0, 20).replace(".123", ".456"),
+        "logs/etcd-2.log": start(0, "cp-2", "b2"),
+        "logs/etcd-3.log": work(30, 31),
+    }
+    assert sizes(files) == {"cp-1": 21, "other": 20, "cp-2": 2, "etcd-3": 1}
+
+
 def test_a_given_name_wins(tmp_path):
     (log := tmp_path / "x.log").write_text(start(0, "cp-1", "a1"))
     assert {record["node"] for record in as_json("logs", f"mine={log}")} == {"mine"}

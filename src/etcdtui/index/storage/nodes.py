@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from posixpath import basename, dirname
 
 from etcdtui.index.storage.hosts import home_of
 from etcdtui.index.storage.streams import Stream
@@ -101,7 +102,9 @@ def _place(stream: Stream) -> str:
     return label or pod_of(log.path) or log.origin.host
 
 
-def _ties(stream: Stream, copies: Collection[tuple[int, int]]) -> Iterator[tuple[Hashable, bool]]:
+def _ties(
+    stream: Stream, copies: Collection[tuple[int, int]], own_folders: Collection[str]
+) -> Iterator[tuple[Hashable, bool]]:
     """Yield each key that could join a stream to others, and whether it holds if they overlap."""
     log = stream.file.log
     yield (live_path(log.path), stream.label), True
@@ -114,6 +117,8 @@ def _ties(stream: Stream, copies: Collection[tuple[int, int]]) -> Iterator[tuple
         yield ("id", stream.member_id), stream.is_throwaway
     if stream.peer_url and "localhost" not in stream.peer_url:
         yield ("url", stream.name, stream.peer_url), False
+    if (folder := dirname(log.path)) in own_folders:
+        yield ("folder", folder, stream.label), False
 
 
 def resolve_nodes(streams: Sequence[Stream], copies: Collection[tuple[int, int]]) -> list[Node]:
@@ -121,8 +126,11 @@ def resolve_nodes(streams: Sequence[Stream], copies: Collection[tuple[int, int]]
     etcd = [stream for stream in ordered if stream.first_us]
     groups = {stream: _Group(stream) for stream in etcd}
     tied: dict[Hashable, list[_Group]] = defaultdict(list)
+    # A folder that is named after a member holds that member's files, whatever their names.
+    folders = ((dirname(stream.file.log.path), stream.name) for stream in etcd if stream.name)
+    own_folders = {folder for folder, name in folders if basename(folder) == name}
     for stream in sorted(etcd, key=lambda stream: stream.is_throwaway):  # its member comes first
-        for tie, firm in _ties(stream, copies):
+        for tie, firm in _ties(stream, copies, own_folders):
             mine = groups[stream].root()
             tied[tie] = list(dict.fromkeys(group.root() for group in tied[tie]))
             fits = (g for g in reversed(tied[tie]) if g is not mine and not g.conflicts(mine))
