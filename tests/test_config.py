@@ -76,7 +76,12 @@ def test_a_flag_given_on_one_node_differs_but_what_is_not_logged_does_not(tmp_pa
     )
     assert differing(logs) == {"tls-min-version": ["TLS1.3", "(default)", None, None]}
     assert settings(logs)["max-learners"] == ("same", [1, None, None, None])
-    assert "No start in the log of d" in run("config", *logs).stdout
+    assert "No start of d was found" in run("config", *logs).stdout
+
+
+def test_one_start_agrees_with_nothing(tmp_path):
+    said = run("config", *write(tmp_path, a=start(0, "a"), b=zap(5, "compact tree index"))).stdout
+    assert "nothing to compare" in said and "agree" not in said and "same" not in said
 
 
 def test_flags_are_not_in_effect_beside_a_configuration_file(tmp_path):

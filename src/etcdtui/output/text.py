@@ -36,7 +36,8 @@ def config_rows(
         if not everything and max(map(len, texts)) > _LONG_VALUE:
             texts = differing_parts(texts)
         cells = [f"*{text}" if odd else text for odd, text in zip(setting.odd, texts, strict=True)]
-        rows.append([setting.name, *cells, setting.why or (setting.status if everything else "")])
+        status = setting.status if everything and diff.is_a_comparison else ""
+        rows.append([setting.name, *cells, setting.why or status])
     return rows
 
 
@@ -44,18 +45,19 @@ def config_notes(diff: ConfigDiff, records: Records) -> list[str]:
     silent = [records.nodes[node].name for node, start in diff.columns if not start]
     notes = [describe.clusters_text(diff.clusters)]
     if silent:
-        notes.append(f"No start in the log of {units.listed(silent)}: not logged.")
+        notes.append(f"No start of {units.listed(silent)} was found.")
     return list(filter(None, notes))
 
 
 def config_lines(
     diff: ConfigDiff, records: Records, naming: DisplayNames, everything: bool
 ) -> Iterator[str]:
-    everything = everything or len(diff.columns) == 1  # one start has nothing to differ from
+    everything = everything or not diff.is_a_comparison
     rows = config_rows(diff, records, naming, everything)
     yield from [*table(rows), ""] if rows[1:] else ()
     differs, identity, same = (len(diff.having(status)) for status in STATUSES)
     legend = " (* marks the odd value)" if differs else ""
     hint = "" if everything else "; --all lists them"
-    yield f"{differs} differ{legend}, {identity} only name the node, {same} agree{hint}."
+    counts = f"{differs} differ{legend}, {identity} only name the node, {same} agree{hint}."
+    yield counts if diff.is_a_comparison else "With one start, there is nothing to compare."
     yield from map(visible, config_notes(diff, records))

@@ -50,6 +50,10 @@ class ConfigDiff:
     columns: list[ConfigColumn]
     settings: list[Setting]  # real differences first
 
+    @property
+    def is_a_comparison(self) -> bool:
+        return sum(bool(start) for _, start in self.columns) > 1
+
     def having(self, status: Status) -> list[Setting]:
         return [setting for setting in self.settings if setting.status == status]
 

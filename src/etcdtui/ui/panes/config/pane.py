@@ -146,7 +146,7 @@ class ConfigPane(Pane):
         if not self._items or not self._report:
             return [Rule("Settings")]
         notes = text.config_notes(self._diff, self._report.records)
-        if len(self._diff.columns) > 1 and not self._diff.having("differs"):
+        if self._diff.is_a_comparison and not self._diff.having("differs"):
             notes.insert(0, "No setting differs.")
         title = Rule("Settings", [(" ".join(notes), "")] if notes else [])
         columns = self._diff.columns
