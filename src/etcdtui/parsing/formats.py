@@ -126,7 +126,9 @@ def _shallow(value: Any, depth: int = MAX_DEPTH) -> Any:
 def _fields(text: str, whole: dict[str, Any] | None) -> dict[str, Any]:
     """Return all of an object's fields, or those that are intact if it isn't valid JSON."""
     if whole is None:
-        return {name: _value(value) for name, value in reversed(_PAIR.findall(text))}
+        pairs = _PAIR.findall(text)
+        firsts = dict(reversed(pairs))  # a later one may be of a record that was run into this one
+        return {name: _value(firsts[name]) for name, _ in pairs}
     return _shallow(whole) if text.count("[") + text.count("{") > MAX_DEPTH else whole
 
 
@@ -153,8 +155,6 @@ def _with_zap_s_keys(fields: dict[str, Any]) -> dict[str, Any]:
 
 def read_zap(text: str, whole: dict[str, Any] | None, zone: tzinfo) -> Record | None:
     fields = _fields(text, whole)
-    if whole is None:
-        fields = dict(reversed(fields.items()))
     if head := _HEAD.match(text):
         level, ts, caller, msg = map(_value, head.groups())
     else:
