@@ -102,7 +102,9 @@ class RequestBuilder:
 
     def add(self, parts: RequestRecords, records: Records) -> None:
         self._batch.append(self._adopt(parts, records))
-        if sum(map(len, self._batch)) >= _BATCH_PARTS and self._can_settle(records):
+        # Each join goes over the open ends of every stream, so many streams need larger batches.
+        least = _BATCH_PARTS * (1 + len(records.streams) // 20)
+        if sum(map(len, self._batch)) >= least and self._can_settle(records):
             # While logs are loading, it may not be known yet which streams are one node's.
             self._join(records, np.arange(len(records.streams)))
 
