@@ -15,7 +15,7 @@ import numpy as np
 
 from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
-from etcdtui.analysis.cluster.members import Member
+from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.observations import Observations
 from etcdtui.analysis.requests.subjects import RequestFlag
 from etcdtui.diagnosis import wording
@@ -189,7 +189,7 @@ def _candidate(
 def _late_heartbeats(facts: Facts, episode: Episode) -> Clue:
     def say(late: Observations) -> str:
         worst = units.duration(late["late_ms"].max())
-        return f"Heartbeats were up to {worst} late {wording.where(facts, late)}"
+        return f"Heartbeats from {names(facts.writers(late))} were up to {worst} late"
 
     return Counted(episode.late_heartbeats, say, figure="late heartbeats")
 
