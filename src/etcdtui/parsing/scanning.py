@@ -12,7 +12,7 @@ IN_QUOTES = rf'(?:[^"\\\n]++|{_BACKSLASH}(?:{_BACKSLASH}|(?P=escape)")|\\++(?!")
 # After `name=` or `name:`, a quote may only end the string that those words are in.
 NOT_CLOSING = rf'(?!{QUOTE}(?:\]?, ?{QUOTE}|\]?\}}(?:$|[\\"\r])|\](?:,|$)))'
 
-_ZEROED = bytes.maketrans(b"123456789", b"000000000")
+ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _LONGEST_NAME = 100
 _IN_A_NAME = ascii_letters + digits + "_-"
 _REST_OF_NAME = re.compile(r"[A-Za-z0-9_-]*+")
@@ -45,7 +45,7 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 
 def without_numbers(text: str) -> bytes:
     """Return text with zeros for its numbers, so that most lines of a log repeat earlier ones."""
-    zeroed = text.encode(errors="replace").translate(_ZEROED)
+    zeroed = text.encode(errors="replace").translate(ZEROED)
     for zeros in (b"000000", b"000", b"00", b"00"):
         zeroed = zeroed.replace(zeros, b"0")
     return zeroed

@@ -99,11 +99,10 @@ class Records:
     def place(self, row: int) -> Place:
         return Place(self.streams[self.stream.item(row)].file.log.path, self.line.item(row))
 
-    def row_at(self, place: Place, near_us: int = 0) -> int | None:
-        """Return the row at a place. Of several records on one line, take the nearest in time."""
+    def row_at(self, place: Place) -> int | None:
+        """Return the first row at a place, or None if no record begins there."""
         rows = np.flatnonzero(self.line == place.line).tolist() if place.line < 2**31 else []
-        own = (row for row in rows if self.place(row) == place)
-        return min(own, key=lambda row: abs(int(self.time_us[row]) - near_us), default=None)
+        return next((row for row in rows if self.place(row) == place), None)
 
     def own_time_us(self, row: int) -> int | None:
         """Return the time that a record states, or None if it only has its neighbour's."""
@@ -148,9 +147,8 @@ class Records:
     def each(self, rows: Rows) -> list[Record]:
         """Return the records of some rows, with secrets masked. Ask for a few thousand at most."""
         levels = self.level_of_kind[self.kind[rows]].tolist()
-        parsed = list(
-            map(self._read, self._all_bytes(rows), levels)
-        )  # one step at a time is faster
+        # Parsing all and then masking all is faster than doing both to each in turn.
+        parsed = list(map(self._read, self._all_bytes(rows), levels))
         return list(map(self._masked, parsed))
 
     def zap_texts(self, rows: Rows) -> list[str]:

@@ -29,6 +29,7 @@ from etcdtui.parsing.fastpath.others import message_starts
 from etcdtui.parsing.fastpath.shapes import Lines, Shape, read_alone, remembered, shape_of
 from etcdtui.parsing.gotime import parse_duration_ms
 from etcdtui.parsing.messages import lookup
+from etcdtui.parsing.scanning import ZEROED
 
 _TIME_BYTES = len("2026-09-01 00:52:50.175349")
 _MAX_LINE_BYTES = 3900  # a kind is made from the first 4,000 characters of a message
@@ -36,7 +37,6 @@ _QUOTED = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _OWN_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6} [A-Z] \| ")
 _SIMPLE_DURATION = re.compile(r"\d+(?:\.\d+)?(ms|s|µs|ns)")
 _ID_DIGITS = 12  # so long a number is folded as an id
-_ZEROED = bytes.maketrans(b"123456789", b"000000000")
 
 
 def _unquoted(chunk: Chunk, body: Ints, odd: Flags) -> Chunk:
@@ -68,7 +68,7 @@ def _shortened(rest: Chunk, odd: Flags) -> tuple[list[bytes], Ints]:
     odd[np.searchsorted(rest.end, numbers[lengths >= _ID_DIGITS])] = True
     keep = ~is_digit[: len(rest.data)]
     keep[numbers] = True
-    return rest.data[keep].tobytes().translate(_ZEROED).split(b"\n")[:-1], numbers
+    return rest.data[keep].tobytes().translate(ZEROED).split(b"\n")[:-1], numbers
 
 
 def scan(chunk: Chunk, zone: tzinfo) -> Lines:
