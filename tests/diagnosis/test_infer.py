@@ -91,3 +91,14 @@ def test_the_first_line_says_when_a_fault_accounts_for_only_some_slow_requests(c
         cluster.slow_read("a", at - 1)
     cluster.slow_read("b", 400, took_s=0.11)
     assert "10 of 11 slow requests came with this incident." in cluster.report()["verdict"]
+
+
+@pytest.mark.parametrize(("going_on", "cause"), [("abc", "process-stall"), ("bc", "unexplained")])
+def test_a_leader_is_not_said_to_stall_because_its_log_ends(cluster, going_on, cause):
+    for at in range(300, 3600, 300):
+        cluster.go_on(at, going_on)
+    for at in range(3000, 3030, 3):
+        cluster.slow_read("bc", at)
+    (finding,) = cluster.alarms()
+    assert (finding["cause"], finding["nodes"]) == (cause, ["a"])
+    assert ("Add the rest of the log of a" in cluster.text()) == (cause == "unexplained")

@@ -90,12 +90,12 @@ def _is_over(facts: Facts, faults: list[Fault], start_us: int, end_us: int) -> b
     blamed = {member for fault in faults for member in fault.root.members}
     has_recovered = bool(blamed) and all(recovered.on(member.node) for member in blamed)
     quiet_us = SECOND_US if start_us == end_us else REJOIN_US
-    if any(_log_breaks_off(facts, member, end_us + quiet_us) for member in blamed):
+    if any(log_breaks_off(facts, member, end_us + quiet_us) for member in blamed):
         return None
     return has_recovered or facts.end_us - end_us > quiet_us or None
 
 
-def _log_breaks_off(facts: Facts, member: Member, by_us: int) -> bool:
+def log_breaks_off(facts: Facts, member: Member, by_us: int) -> bool:
     """Return whether a member's log ends by this time, and long before its peers' logs do."""
     if member.node is None or facts.role_of(member) == "removed":
         return False
