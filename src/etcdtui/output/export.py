@@ -1,13 +1,14 @@
 """What the app copies and saves, as Markdown, JSON or log lines."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
-from etcdtui.analysis.requests.detail import Request
+from etcdtui.analysis.requests.detail import Request, request_at
+from etcdtui.analysis.requests.table import Requests
 from etcdtui.index.storage.columns import Rows
 from etcdtui.index.storage.excerpts import parts_of
 from etcdtui.index.storage.records import Records
@@ -35,15 +36,8 @@ class Export:
     marks: list[Mark] = field(default_factory=list)
     report: Report | None = None  # with one, the Markdown is a postmortem
     tables: list[Sequence[Sequence[str]]] = field(default_factory=list)
-
-    _requests: list[Callable[[], Iterable[Request]]] = field(default_factory=list)
-    _rows: list[Sequence[int] | Rows] = field(default_factory=list)
-
-    def add_requests(self, make: Callable[[], Iterable[Request]]) -> None:
-        self._requests.append(make)
-
-    def add_rows(self, rows: Sequence[int] | Rows) -> None:
-        self._rows.append(rows)
+    request_lists: list[tuple[Requests, Sequence[int] | Rows]] = field(default_factory=list)
+    row_lists: list[Sequence[int] | Rows] = field(default_factory=list)
 
     def _marked(self, kind: type[T]) -> list[T]:
         return [mark.subject for mark in self.marks if isinstance(mark.subject, kind)]
@@ -51,11 +45,16 @@ class Export:
     def _all_findings(self) -> list[AdvisedFinding]:
         return self.findings + self._marked(AdvisedFinding)
 
+    def _listed_requests(self) -> Iterator[Request]:
+        for requests, positions in self.request_lists:
+            yield from (request_at(requests, position) for position in positions)
+
     def _all_requests(self) -> Iterator[Request]:
-        return chain(self._marked(Request), *(make() for make in self._requests))
+        return chain(self._marked(Request), self._listed_requests())
 
     def _all_rows(self) -> Iterator[int]:
-        return map(int, chain([mark.row for mark in self.marks if not mark.subject], *self._rows))
+        marked = [mark.row for mark in self.marks if not mark.subject]
+        return map(int, chain(marked, *self.row_lists))
 
     def _record_objects(self) -> Iterator[Object]:
         rows = np.fromiter(self._all_rows(), np.uint32)
@@ -75,12 +74,12 @@ class Export:
                 yield from markdown.finding_lines(finding, records, naming)
             for mark in self.marks:
                 yield from postmortem.mark_lines(mark, records, naming)
-        for request in chain.from_iterable(make() for make in self._requests):
+        for request in self._listed_requests():
             yield from postmortem.request_lines(request, records, naming)
         for rows in self.tables:
             yield from markdown.table(rows)
-        if self._rows:
-            lines = record_text.raw_lines(records, map(int, chain(*self._rows)), placed=True)
+        if self.row_lists:
+            lines = record_text.raw_lines(records, map(int, chain(*self.row_lists)), placed=True)
             yield from markdown.code(lines)
         if not self.report:  # a postmortem's reader has neither this program nor those paths
             yield from ("To see this again:", "")

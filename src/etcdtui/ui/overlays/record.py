@@ -117,7 +117,7 @@ class RecordOverlay(Listing):
         return record_mark(self._records, self._row, self.naming)
 
     def add_view(self, export: Export) -> None:
-        export.add_rows([self._row])
+        export.row_lists.append([self._row])
 
     def repro_steps(self) -> ReproSteps:
         return self._below.repro_steps()

@@ -104,8 +104,8 @@ class WaterfallOverlay(Listing):
 
     def add_view(self, export: Export) -> None:
         if shown := self._shown:
-            export.add_requests(lambda: (request_at(shown.requests, at) for at in shown.positions))
-            export.add_rows([happening.row for happening in shown.happenings])
+            export.request_lists.append((shown.requests, shown.positions))
+            export.row_lists.append([happening.row for happening in shown.happenings])
 
     def _columns(self, width: int) -> tuple[list[str], int, int, int]:
         """Return the nodes' names, and the widths of a name, a title and the bars."""

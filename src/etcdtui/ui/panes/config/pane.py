@@ -122,7 +122,7 @@ class ConfigPane(Pane):
     def add_view(self, export: Export) -> None:
         table = text.config_rows(self._diff, export.records, self.naming, everything=True)
         export.tables.append(table)
-        export.add_rows([start.row for _, start in self._diff.columns if start])
+        export.row_lists.append([start.row for _, start in self._diff.columns if start])
 
     def _widths(self, width: int) -> tuple[int, int, range]:
         """Return the widths of a name and of a value, and the columns that fit."""

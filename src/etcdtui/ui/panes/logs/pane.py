@@ -159,7 +159,7 @@ class LogsPane(Pane):
 
     def add_view(self, export: Export) -> None:
         if self._list.listed:
-            export.add_rows(self._list.listed.all_rows)
+            export.row_lists.append(self._list.listed.all_rows)
 
     def view_state(self) -> dict[str, str]:
         state = {mode: "yes" for mode in _MODES if getattr(self._list, mode)}

@@ -173,9 +173,7 @@ class TracesPane(Pane):
         if not (listed := self._listed):
             return
         if listed.groups is None:
-            export.add_requests(
-                lambda: (request_at(listed.requests, at) for at in listed.positions)
-            )
+            export.request_lists.append((listed.requests, listed.positions))
         else:
             export.tables.append(describe.group_rows(listed.groups, listed.choice.by, self.naming))
 
