@@ -27,8 +27,8 @@ def _parts(finding: AdvisedFinding, note: str, naming: DisplayNames) -> list[_Pa
     repeats = f"{len(earlier) + 1:,} times, most recently {last_time}"
     parts = [
         _Part("Your note", note, 0, "bold"),
-        _Part("Error" if finding.is_incident else "Seen", strongest, 0),
-        *(_Part("" if at else "Evidence", text, 3 + at) for at, text in enumerate(rest)),
+        _Part("Evidence", strongest, 0),
+        *(_Part("", text, 3 + at) for at, text in enumerate(rest)),
         _Part("Impact", ", ".join(finding.led_to), 2),
         _Part("Repeats", repeats if earlier and not finding.is_condition else "", 4),
         _Part("To be sure", finding.would_decide, 3),
