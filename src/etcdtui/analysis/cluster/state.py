@@ -1,7 +1,7 @@
 """Each member's last known state, from its log, its host and saved commands. The newest wins."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from etcdtui.analysis.cluster.errors import Problem
@@ -14,7 +14,6 @@ from etcdtui.units import MINUTE_US, SECOND_US
 if TYPE_CHECKING:
     from etcdtui.analysis.cluster.facts import Facts
 
-_FIGURES = ("raft_term", "raft_index", "db_bytes", "in_use_bytes", "quota_bytes")
 _UNANSWERED_US = 10 * SECOND_US
 _TOGETHER_US = 2 * SECOND_US
 
@@ -162,9 +161,8 @@ def state_of(facts: "Facts", member: Member) -> MemberState:
     own = [each._replace(member=member) for each in logged]
     own += [each for each in facts.statuses if each.member is member]
     in_order = sorted(own, key=lambda each: each.status.time_us)
-    fields = ("is_running", "has_leader", "is_leader", "is_learner", "version", "host", *_FIGURES)
     newest: dict[str, Any] = {}
-    for field in fields:
+    for field in (each.name for each in fields(MemberState) if each.name != "statuses"):
         said = _last_word_on(field, in_order)
         newest[field] = getattr(said.status, field) if said else None
     running = _last_word_on("is_running", in_order)

@@ -8,8 +8,6 @@ from etcdtui.recovery.server import Server, listed
 from etcdtui.recovery.shell import comma_list, quoted
 from etcdtui.recovery.step import Step, change
 
-_AT_HERE = "etcdctl --endpoints=$here"
-
 
 class SelfManaged(Platform):
     """A subclass defines these for each host:
@@ -21,8 +19,8 @@ class SelfManaged(Platform):
     """
 
     own_looks = {
-        Look.MEMBERS: f"{_AT_HERE} member list -w table",
-        Look.STATUS: f"{_AT_HERE} endpoint status -w fields |\n"
+        Look.MEMBERS: "etcdctl --endpoints=$here member list -w table",
+        Look.STATUS: "etcdctl --endpoints=$here endpoint status -w fields |\n"
         "  grep -E 'ClusterID|Revision|RaftTerm|RaftIndex|Errors'",
     }
 

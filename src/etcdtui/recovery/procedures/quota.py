@@ -9,7 +9,6 @@ from etcdtui.recovery.step import Step, change, look
 LARGEST_QUOTA_BYTES = 8 << 30  # etcd recommends no more
 # A database that is fuller than this after a defragmentation is full of live keys.
 _ROOMY_SHARE = 0.6
-_HERE = "etcdctl --endpoints=$here"
 COUNT_KEYS = "cut -d/ -f1-3 | grep . | sort | uniq -c | sort -rn | head"
 DELETE_KEYS = (
     "Delete what you don't need of the most numerous kinds, through the API server or the "
@@ -34,7 +33,7 @@ def _compact(server: Server) -> Step:
         "Drop the keys' old revisions",
         "has_backup",
         "revision=$(own_status Revision)",
-        f"{{ {_HERE} {PATIENTLY} compact --physical $revision 2>&1 |\n"
+        f"{{ etcdctl --endpoints=$here {PATIENTLY} compact --physical $revision 2>&1 |\n"
         "  grep -E 'compacted revision|^Error.*has been compacted' ||\n"
         "  fail 'the compaction failed'; }",
         expect="“compacted revision”, or “has been compacted” if there were none to drop",
@@ -47,7 +46,7 @@ def _defragment(situation: Situation, server: Server) -> Step:
         "Give the freed space back. This member is blocked meanwhile",
         others_can_cope(situation, server),
         'has_room "$data"',
-        f"{_HERE} {PATIENTLY} defrag",
+        f"etcdctl --endpoints=$here {PATIENTLY} defrag",
         expect="“Finished defragmenting”",
     )
 
@@ -80,7 +79,7 @@ def free_quota(situation: Situation, servers: list[Server]) -> list[Step]:
         look(
             first.name,
             "See what fills the database",
-            f"{_HERE} {PATIENTLY} get '' --from-key --keys-only | {COUNT_KEYS}",
+            f"etcdctl --endpoints=$here {PATIENTLY} get '' --from-key --keys-only | {COUNT_KEYS}",
             "the ten kinds with the most keys",
         ),
         _compact(first),
@@ -92,10 +91,10 @@ def free_quota(situation: Situation, servers: list[Server]) -> list[Step]:
     disarm = guarded(
         first,
         "Allow writes again",
-        f"alarms=$({_HERE} alarm list)",
+        "alarms=$(etcdctl --endpoints=$here alarm list)",
         # Disarming clears every alarm, and that one is all that keeps corrupt data from spreading.
         "{ [[ $alarms != *CORRUPT* ]] || fail 'there is a CORRUPT alarm too'; }",
-        f"{_HERE} alarm disarm",
+        "etcdctl --endpoints=$here alarm disarm",
         expect="a line for each NOSPACE alarm that was cleared",
     )
     return [*steps, disarm, *([] if new_bytes else [change(None, DELETE_KEYS)])]
