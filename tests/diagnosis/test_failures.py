@@ -1,5 +1,5 @@
 import pytest
-from logbook import said, second_of
+from logbook import id_of, said, second_of
 
 
 def test_a_full_disk_is_critical_and_one_finding_however_often_it_crashes(cluster):
@@ -53,3 +53,28 @@ def test_a_crash_is_over_only_once_a_start_has_worked(cluster, only, serves, sta
     cluster.start("b", 110, serves=serves)
     cluster.go_on(130, "ac")
     assert [(f["cause"], f["state"]) for f in cluster.alarms(only=only)] == [("io-error", state)]
+
+
+@pytest.mark.parametrize("only", ["abc", "b"])
+@pytest.mark.parametrize(
+    ("caller", "msg", "state"),
+    [
+        ("embed/config.go:689", "Running http and grpc server on single port.", "ongoing"),
+        ("mvcc/index.go:214", "compact tree index", "over"),
+    ],
+)
+def test_the_first_line_of_a_start_does_not_end_a_crash(cluster, only, caller, msg, state):
+    cluster.crash("b", 100, "failed to save Raft hard state and entries", "input/output error")
+    cluster.log("b", 110, msg, caller=caller)
+    cluster.go_on(130, "ac")
+    assert [(f["cause"], f["state"]) for f in cluster.alarms(only=only)] == [("io-error", state)]
+
+
+@pytest.mark.parametrize(("lasts", "state"), [(False, "ongoing"), (True, "over")])
+def test_a_connection_ends_a_crash_only_if_it_lasts(cluster, lasts, state):
+    cluster.crash("b", 100, "failed to save Raft hard state and entries", "input/output error")
+    cluster.log("a", 110, "peer became active", peer_id=id_of("b"))
+    if not lasts:
+        cluster.kill("b", 110.03, seen_by="a")
+    cluster.go_on(130, "ac")
+    assert [(f["cause"], f["state"]) for f in cluster.alarms()] == [("io-error", state)]

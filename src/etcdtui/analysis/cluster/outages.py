@@ -19,7 +19,7 @@ from etcdtui.analysis.cluster.members import Member, Roster
 from etcdtui.analysis.cluster.membership import Membership
 from etcdtui.analysis.cluster.observations import Observations, Seen, is_during
 from etcdtui.analysis.cluster.runs import Ending, Run
-from etcdtui.index.storage.columns import Mask, Times
+from etcdtui.index.storage.columns import Mask
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import FOREVER_US, MINUTE_US, SECOND_US
 
@@ -82,7 +82,7 @@ class OutageFinder:
         for member in self.roster.members:
             about_it = complaints.about(*member.ids)
             ups_us = self.seen(Topic.LINK_UP).about(*member.ids)["time_us"]
-            own = self._from_its_log(member, about_it, ups_us)
+            own = self._from_its_log(member, about_it)
             rest = _outside(without_stale_probes(about_it, ups_us), own) if about_it else about_it
             from_peers: list[Outage] = []
             for link in link_outages(member, rest, ups_us):
@@ -94,7 +94,7 @@ class OutageFinder:
                     links.append(link)
                 elif link.complaints.saying(*_NO_ANSWERS):
                     self._add_from_peers(from_peers, link)
-            while own and from_peers and self._is_one_outage(from_peers[-1], own[0], ups_us):
+            while own and from_peers and self._is_one_outage(from_peers[-1], own[0]):
                 earlier = from_peers.pop()
                 own[0].start_us, own[0].ending = earlier.start_us, earlier.ending
                 own[0].complaints = earlier.complaints + own[0].complaints
@@ -117,7 +117,7 @@ class OutageFinder:
             stopping |= is_its_own & is_during(complaints["time_us"], spans)
         return complaints.where(~stopping)
 
-    def _from_its_log(self, member: Member, about_it: Observations, ups_us: Times) -> list[Outage]:
+    def _from_its_log(self, member: Member, about_it: Observations) -> list[Outage]:
         outages: list[Outage] = []
         runs = self.runs.get(member, [])
         for run, next_run in zip(runs, [*runs[1:], None], strict=False):
@@ -131,13 +131,12 @@ class OutageFinder:
             outage.runs.append(run)
             outage.next_run, outage.has_returned = next_run, next_run is not None
             outage.end_us = next_run.start_us if next_run else max(self.end_us, run.end_us)
-        if outages and self._ends_as_it_starts(last := outages[-1], about_it, ups_us):
-            last.end_us, last.has_returned = max(self.end_us, last.end_us), False
-        elif outages and not (last := outages[-1]).has_returned:
-            # The rest of its log may be missing: then its peers see it come back.
-            later_us = ups_us[ups_us > last.runs[-1].silent_from_us]
-            if len(later_us):
-                last.end_us, last.has_returned = int(later_us[0]), True
+        last = outages[-1] if outages else None
+        if last and (not last.next_run or self._ends_as_it_starts(last, about_it)):
+            # The rest of its log may be missing: then only its peers can show that it came back.
+            since_us = last.next_run.start_us if last.next_run else last.runs[-1].silent_from_us
+            back_us = self._connected_us(member, since_us, FOREVER_US)
+            last.end_us, last.has_returned = back_us or max(self.end_us, last.end_us), bool(back_us)
         for outage, following in zip(outages, [*outages[1:], None], strict=False):
             until_us = following.start_us - SECOND_US if following else FOREVER_US
             until_us = min(until_us, outage.end_us + PROBE_LAG_US)
@@ -146,24 +145,28 @@ class OutageFinder:
                 outage.start_us = max(outage.start_us, self._noticed_us(outage, outage.start_us))
         return outages
 
-    def _ends_as_it_starts(self, outage: Outage, about_it: Observations, ups_us: Times) -> bool:
+    def _ends_as_it_starts(self, outage: Outage, about_it: Observations) -> bool:
         """Return whether the log ends in a start that nothing shows to have worked.
 
         After a crash, or while its peers are still refused, that start is no proof of a return.
         """
-        if not (run := outage.next_run) or run.has_served or (ups_us > run.start_us).any():
+        if not (run := outage.next_run) or run.has_served:
             return False
         last_us = self.coverage[run.member.node or 0].last_us
         refusals = about_it.between(last_us + _NOTICE_US, FOREVER_US).saying(Problem.REFUSED)
         return last_us - run.start_us < _NOTICE_US and bool(outage.crashes or refusals)
 
-    def _is_one_outage(self, seen: Outage, own: Outage, ups_us: Times) -> bool:
+    def _connected_us(self, member: Member, since_us: int, until_us: int) -> int | None:
+        """Return when a peer first made a lasting connection. A failing start makes brief ones."""
+        ups = self.seen(Topic.LINK_UP).between(since_us + 1, until_us - 1).about(*member.ids)
+        breaks = self.seen(Topic.LINK_DOWN).between(since_us, FOREVER_US).about(*member.ids)
+        lasting_us = (t for t in ups["time_us"].tolist() if not breaks.between(t, t + _NOTICE_US))
+        return next(lasting_us, None)
+
+    def _is_one_outage(self, seen: Outage, own: Outage) -> bool:
         """Return whether the peers saw the beginning of the outage that its own log starts in."""
         begins_failing = own.runs[0] is self.runs[own.member][0] and own.runs[0].failed_to_start
-        # A start that fails can connect for a moment first.
-        breaks = self.seen(Topic.LINK_DOWN).about(*own.member.ids)
-        between_us = ups_us[(ups_us > seen.start_us) & (ups_us < own.start_us)].tolist()
-        came_back = any(not breaks.between(up_us, up_us + _NOTICE_US) for up_us in between_us)
+        came_back = self._connected_us(own.member, seen.start_us, own.start_us)
         return begins_failing and seen.start_us < own.start_us and not came_back
 
     def _noticed_us(self, outage: Outage, since_us: int) -> int:

@@ -15,6 +15,7 @@ _SET_BY_ETCD = {"member-initialized", "initial-cluster"}
 _SHUTDOWN_US = MINUTE_US  # records can follow a signal for this long
 _AFTER_EXIT_US = 5 * SECOND_US  # and a fatal error or a finished shutdown for this long
 _EARLY_US = SECOND_US // 2  # a few records come just before those that mark a start
+_CALLERS_AT_A_START = ("etcdmain", "embed", "flags", "pkg/flags")
 
 
 class Ending(Enum):
@@ -86,7 +87,14 @@ class _RunReader:
         if self.runs and self.runs[-1].ending != Ending.NONE:
             resumed_us = self._coverage.first_time_after(self.runs[-1].silent_from_us)
             if resumed_us is not None and resumed_us < time_us - _AFTER_EXIT_US:
-                self.runs.append(Run(self._member, None, resumed_us, has_served=True))
+                has_served = not self._ends_in_a_start(resumed_us)
+                self.runs.append(Run(self._member, None, resumed_us, has_served))
+
+    def _ends_in_a_start(self, since_us: int) -> bool:
+        """Return whether the log goes on from this time only with a start's first few records."""
+        is_the_end = self._coverage.last_us - since_us < _EARLY_US
+        caller = self._records.kind_at(self._coverage.rows[-1]).caller
+        return is_the_end and caller.startswith(_CALLERS_AT_A_START)
 
     def take_start(self, start: Start) -> None:
         if self.runs and (run := self.runs[-1]).ending == Ending.NONE:
