@@ -102,3 +102,11 @@ def test_a_leader_is_not_said_to_stall_because_its_log_ends(cluster, going_on, c
     (finding,) = cluster.alarms()
     assert (finding["cause"], finding["nodes"]) == (cause, ["a"])
     assert ("Add the rest of the log of a" in cluster.text()) == (cause == "unexplained")
+
+
+@pytest.mark.parametrize(("going_on", "state"), [("abc", "over"), ("bc", "unknown")])
+def test_a_fault_is_not_over_because_its_log_was_copied_a_minute_sooner(cluster, going_on, state):
+    for at in range(100, 130, 3):
+        cluster.slow_sync("a", at)
+    cluster.go_on(190, going_on)
+    assert [(each["cause"], each["state"]) for each in cluster.alarms()] == [("slow-disk", state)]

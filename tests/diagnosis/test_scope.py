@@ -82,3 +82,23 @@ def test_the_timeline_says_when_a_fault_began_and_ended(troubled):
         if "Slow disk" in e["text"]
     ]
     assert events == [("fault", 991), ("fault-end", 2995)]
+
+
+def test_status_goes_by_the_end_of_the_time_that_was_asked_for(cluster):
+    cluster.kill("c", 100)
+    cluster.probe_fails("ab", "c", range(105, 160, 5))
+    cluster.start("c", 160)
+    cluster.go_on(300)
+    during = run("status", "--check", *cluster.files(), "--until", ts(130))
+    assert during.returncode == 1
+    assert "That ended only after this time. At the end of this time: c is down." in during.stdout
+    assert "is over. At the end of" in cluster.report("--until", ts(250))["verdict"]
+    assert "this time" not in cluster.report()["verdict"]
+
+
+def test_status_is_not_ok_at_a_time_when_writes_were_refused(cluster):
+    cluster.log("abc", 100, "alarm raised", "warn", alarm="NOSPACE")
+    cluster.log("abc", 160, "alarm disarmed", "warn", alarm="NOSPACE")
+    cluster.go_on(300)
+    states = [run("status", "--check", *cluster.files(), "--until", ts(at)) for at in (130, 250)]
+    assert [each.stdout.partition(":")[0] for each in states] == ["CRITICAL", "UNKNOWN"]

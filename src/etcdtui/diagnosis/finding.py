@@ -97,6 +97,9 @@ class Finding:
     def is_over(self) -> bool:
         return self.state == State.OVER
 
+    def was_going_on_at(self, time_us: int) -> bool:
+        return any(each.start_us <= time_us < each.end_us for each in self.occurrences)
+
     @property
     def is_incident(self) -> bool:
         return self.severity > Severity.INFO

@@ -18,7 +18,7 @@ from etcdtui.diagnosis.harm import Harm, Unclaimed, harm_of
 from etcdtui.diagnosis.present import is_over_by_now
 from etcdtui.diagnosis.reach import effects_before_us, merged
 from etcdtui.diagnosis.tense import in_the_past
-from etcdtui.diagnosis.timing import LONGEST_SILENCE_US, REJOIN_US
+from etcdtui.diagnosis.timing import REJOIN_US
 from etcdtui.parsing.catalogue import Topic
 from etcdtui.units import FOREVER_US, SECOND_US
 
@@ -90,16 +90,10 @@ def _is_over(facts: Facts, faults: list[Fault], start_us: int, end_us: int) -> b
     blamed = {member for fault in faults for member in fault.root.members}
     has_recovered = bool(blamed) and all(recovered.on(member.node) for member in blamed)
     quiet_us = SECOND_US if start_us == end_us else REJOIN_US
-    if any(log_breaks_off(facts, member, end_us + quiet_us) for member in blamed):
-        return None
-    return has_recovered or facts.end_us - end_us > quiet_us or None
-
-
-def log_breaks_off(facts: Facts, member: Member, by_us: int) -> bool:
-    """Return whether a member's log ends by this time, and long before its peers' logs do."""
-    if member.node is None or facts.role_of(member) == "removed":
-        return False
-    return facts.coverage[member.node].last_us <= min(by_us, facts.end_us - LONGEST_SILENCE_US)
+    # A fault may show only in its member's log, so quiet after that log's end proves nothing.
+    present = (m for m in blamed if facts.role_of(m) != "removed")
+    ends_us = [facts.coverage[m.node].last_us for m in present if m.node is not None]
+    return has_recovered or min([facts.end_us, *ends_us]) - end_us > quiet_us or None
 
 
 def _clearest_first(fault: Fault) -> tuple[int, ...]:

@@ -24,9 +24,8 @@ from etcdtui.diagnosis.candidate import Basis, Candidate, Clue, Counted, Span
 from etcdtui.diagnosis.causes import CAUSES, Cause
 from etcdtui.diagnosis.episodes import HEARTBEAT_ROUND_US, REPEATED, Episode, is_a_tail, unexplained
 from etcdtui.diagnosis.finding import Severity
-from etcdtui.diagnosis.incidents import log_breaks_off
 from etcdtui.diagnosis.reach import Effects, merged
-from etcdtui.diagnosis.timing import ALARM_GAP_US, QUIET_US
+from etcdtui.diagnosis.timing import ALARM_GAP_US, LONGEST_SILENCE_US, QUIET_US
 from etcdtui.index.storage.columns import stretches
 from etcdtui.parsing.steps import Wait
 from etcdtui.units import MINUTE_US, SECOND_US
@@ -245,8 +244,10 @@ def _waiting(facts: Facts, episode: Episode) -> Candidate:
     waiters = _most_affected(facts, slow.per_node() + episode.waiting_reads.per_node())
     leader = facts.leadership.leader_at(episode.onset_us - _ELECTION_TIMEOUT_US)
     heard = [member for member in roster.logged if facts.may_have_logged(member, episode.start_us)]
-    if leader in heard and len(waiters) > 1 and log_breaks_off(facts, leader, episode.start_us):
-        heard.remove(leader)  # its log may have been cut short, so its silence shows nothing
+    # A leader's log that ends long before its followers' may be cut short, and so shows nothing.
+    ended_by_us = min(episode.start_us, facts.end_us - LONGEST_SILENCE_US)
+    if leader in heard and waiters[1:] and facts.coverage[leader.node or 0].last_us <= ended_by_us:
+        heard.remove(leader)
     quiet = [member for member in heard if member not in waiters]
 
     def guess(

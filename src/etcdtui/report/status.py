@@ -9,7 +9,7 @@ from etcdtui import units
 from etcdtui.analysis.cluster.facts import Facts
 from etcdtui.analysis.cluster.members import Member, names
 from etcdtui.analysis.cluster.state import MemberState
-from etcdtui.diagnosis.finding import Severity, State
+from etcdtui.diagnosis.finding import Severity
 from etcdtui.report.analyst import Report
 from etcdtui.sources.status.member import From
 from etcdtui.units import MINUTE_US
@@ -148,8 +148,9 @@ def blind_spots(report: Report) -> list[BlindSpot]:
 
 
 def health(report: Report) -> Health:
-    """Return how things stand. Ok takes evidence, like any other answer."""
-    open_alarms = [f for f in report.findings if f.is_incident and f.state != State.OVER]
+    """Return how things stand at the end of the scope. Ok takes evidence, like any other answer."""
+    alarms, until_us = (f for f in report.findings if f.is_incident), report.scope.window.until_us
+    open_alarms = [each for each in alarms if not each.is_over or each.was_going_on_at(until_us)]
     if any(each.severity == Severity.CRITICAL for each in open_alarms):
         return Health.CRITICAL
     clusters = report.clusters_in_scope

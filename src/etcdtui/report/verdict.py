@@ -17,6 +17,11 @@ from etcdtui.units import MINUTE_US, SECOND_US
 MOST_CHARS = 240
 _FEW_LINES = 20
 _TOLD = 2  # of more alarms than this, the verdict names only the first
+_HOW_IT_ENDS = {
+    State.ONGOING: "",
+    State.UNKNOWN: "The logs don't show whether that is over.",
+    State.OVER: "That ended only after this time.",
+}
 
 
 def _some(members: Sequence[Member], last: str = "and") -> str:
@@ -82,8 +87,10 @@ def _standing(report: Report, told: Sequence[Finding]) -> Iterator[str]:
     named = {member for each in of_downtime for member in each.members}
     is_lost_said = any(CAUSES[Cause(each.cause)].is_a_lost_quorum for each in ongoing)
     if len(clusters) == 1:
-        yield from _who_is_down(clusters[0], named)
-        yield from _quorum(clusters[0], is_lost_said)
+        facts = clusters[0]
+        when = "At the end of this time: " * (facts.end_us == facts.scope.window.until_us)
+        for at, text in enumerate([*_who_is_down(facts, named), *_quorum(facts, is_lost_said)]):
+            yield text if at else when + text
     elif clusters:
         if sum(bool(facts.roster.cluster_id) for facts in clusters) > 1:
             yield f"These nodes belong to {len(clusters)} unrelated clusters."
@@ -105,30 +112,28 @@ def _cost(findings: Sequence[Finding], all_slow: int) -> str:
     return f"{units.count(slow, 'request')} {'was' if slow == 1 else 'were'} slow." if slow else ""
 
 
-def _what_happened(alarms: Sequence[Finding], all_slow: int) -> tuple[list[str], list[str]]:
+def _what_happened(report: Report, alarms: Sequence[Finding]) -> tuple[list[str], list[str]]:
     """Return the sentences on the first alarm, and those on the rest."""
+    cost = _cost(alarms, len(report.digest.slow.within(report.scope)))
     first, *rest = alarms
     is_hedged = re.search(r"\b(may|or|no cause)\b", first.title_pattern)
     title = first.title + " (not proven)" * (first.confidence == Confidence.LOW and not is_hedged)
     open_rest = [each for each in rest if each.state != State.OVER]
     over = [each for each in rest if each.state == State.OVER]
-    if first.state == State.OVER:
+    if first.is_over and not first.was_going_on_at(report.scope.window.until_us):
         times, lasted_us = len(first.occurrences), first.impact.duration_us
         is_alike = all(each.members == first.members for each in first.occurrences)
         how_often = f", {times:,} times" if times > 1 and is_alike else ""
         is_long = times == 1 and lasted_us >= SECOND_US
-        ended = f"That lasted {units.duration(lasted_us / 1000)}, and" if is_long else "That"
+        that = f"That lasted {units.duration(lasted_us / 1000)}, and" if is_long else "That"
         others = f"So {'are' if over[1:] else 'is'} {units.count(len(over), 'other incident')}."
-        return [f"{title}{how_often}.", f"{ended} is over.", others * bool(over)], [
-            _cost(alarms, all_slow)
-        ]
-    unsure = ["The logs don't show whether that is over."] if first.state == State.UNKNOWN else []
+        return [f"{title}{how_often}.", f"{that} is over.", others * bool(over)], [cost]
     then = [f"Also: {open_rest[0].title}."] if len(open_rest) == 1 else []
     then += [f"{len(open_rest)} more things are wrong."] if open_rest[1:] else []
     if over:
         verb = "are" if over[1:] else "is"
         then.append(f"{units.count(len(over), 'other incident')} {verb} over.")
-    return [f"{title}.", *unsure], [*then, _cost(alarms, all_slow)]
+    return [f"{title}.", _HOW_IT_ENDS[first.state]], [*then, cost]
 
 
 def _slowness(report: Report) -> str:
@@ -199,7 +204,7 @@ def verdict(report: Report) -> list[str]:
     needed = ["These logs were read only in part." if report.digest.unread else ""]
     needed.append("These lines may not be etcd's." if report.records.may_be_foreign else "")
     if alarms := [finding for finding in report.findings if finding.is_incident]:
-        first, rest = _what_happened(alarms, len(report.digest.slow.within(report.scope)))
+        first, rest = _what_happened(report, alarms)
         needed += first
         wanted = [*_standing(report, alarms), *_hidden(report), *rest]
     else:
