@@ -85,10 +85,6 @@ class Finding:
         return max(occurrence.end_us for occurrence in self.occurrences)
 
     @property
-    def is_ongoing(self) -> bool:
-        return self.is_incident and self.state == State.ONGOING
-
-    @property
     def state(self) -> State:
         is_over = self.occurrences[-1].is_over
         return State.UNKNOWN if is_over is None else State.OVER if is_over else State.ONGOING

@@ -49,10 +49,11 @@ def _role(path: str) -> tuple[str, int]:
     """Return what a key holds, and its rank. `pod.name`, `pod_name` and `podName` are alike."""
     path = _UNIT.sub("", path[-100:])
     words = re.findall(r"[a-z0-9]+", path.lower())
+    last_key = re.sub(r"[^a-z0-9]", "", path.rpartition(".")[2].lower())
     for ending in ("".join(words[-count:]) for count in (3, 2, 1)):
         for role, names in _ROLES.items():
             # A host or a time is named by the whole of the last key: `remote-host` is no node.
-            if ending in names and len(ending) >= len(re.sub(r"[^a-z0-9]", "", _last_key(path))):
+            if ending in names and len(ending) >= len(last_key):
                 return role, names.index(ending)
     return ("node", 0) if words[-2:] == ["pod", "name"] else ("", 0)
 
@@ -61,10 +62,6 @@ def may_name_the_writer(key: str) -> bool:
     """Return whether a key's value could say who wrote a line, or that the line is partial."""
     is_known = key in _OF_THE_WRITER or key.lower() in _LABELS_IN_A_CELL
     return is_known or _role(key)[0] == "node"
-
-
-def _last_key(path: str) -> str:
-    return path.rpartition(".")[2].lower()
 
 
 def _values(entry: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

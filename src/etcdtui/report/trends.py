@@ -1,6 +1,6 @@
 """The figures of etcd's own dashboard, from logs: each a headline, and points along time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -197,10 +197,10 @@ def _slow_requests(report: Report) -> Trend:
     return _slow_events("Slow requests", "slow_requests", series, "100ms")
 
 
-def trends(report: Report) -> Iterator[Trend]:
-    """Yield each trend for the report's time and nodes, whether or not it has any points."""
-    for make in (_database, _compactions, _writes, _slow_syncs, _slow_requests):
-        yield make(report)
+def trends(report: Report) -> list[Trend]:
+    """Return each trend for the report's time and nodes, whether or not it has any points."""
+    makers = (_database, _compactions, _writes, _slow_syncs, _slow_requests)
+    return [make(report) for make in makers]
 
 
 def along(series: Series, edges_us: Times, is_a_level: bool) -> Column:

@@ -35,10 +35,6 @@ class Coverage:
         """Return whether the log has records on both sides, with no file missing between."""
         return any(first <= start_us and end_us <= last for first, last in self.spans_us)
 
-    def may_cover(self, time_us: int) -> bool:
-        """Return whether the log covers this time or ends before it: etcd is often quiet."""
-        return time_us >= self.last_us or self.covers(time_us, time_us)
-
     def rows_between(self, since_us: int, until_us: int) -> tuple[Rows, Times]:
         first = bisect_left(self.rows, since_us, key=self._times_us.item)
         rows = self.rows[first : bisect_right(self.rows, until_us, key=self._times_us.item)]

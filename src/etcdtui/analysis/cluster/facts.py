@@ -187,8 +187,9 @@ class Facts:
         return bool(start and (start.is_apart or start.cluster_id not in own_ids))
 
     def may_have_logged(self, member: Member, time_us: int) -> bool:
-        """Return whether we have a log in which the member could have written at that time."""
-        return member.node is not None and self.coverage[member.node].may_cover(time_us)
+        """Return whether a member's log covers this time or ends before it: etcd is often quiet."""
+        log = None if member.node is None else self.coverage[member.node]
+        return log is not None and (time_us >= log.last_us or log.covers(time_us, time_us))
 
     def writers(self, found: Observations | SlowRequests) -> list[Member]:
         return self.roster.in_order(map(self.roster.on_node, found.per_node()))

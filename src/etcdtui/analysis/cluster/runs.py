@@ -87,14 +87,11 @@ class _RunReader:
         if self.runs and self.runs[-1].ending != Ending.NONE:
             resumed_us = self._coverage.first_time_after(self.runs[-1].silent_from_us)
             if resumed_us is not None and resumed_us < time_us - _AFTER_EXIT_US:
-                has_served = not self._ends_in_a_start(resumed_us)
-                self.runs.append(Run(self._member, None, resumed_us, has_served))
-
-    def _ends_in_a_start(self, since_us: int) -> bool:
-        """Return whether the log goes on from this time only with a start's first few records."""
-        is_the_end = self._coverage.last_us - since_us < _EARLY_US
-        caller = self._records.kind_at(self._coverage.rows[-1]).caller
-        return is_the_end and caller.startswith(_CALLERS_AT_A_START)
+                # A log can end in a start's first few records, before those that mark a start.
+                is_the_end = self._coverage.last_us - resumed_us < _EARLY_US
+                caller = self._records.kind_at(self._coverage.rows[-1]).caller
+                is_starting = is_the_end and caller.startswith(_CALLERS_AT_A_START)
+                self.runs.append(Run(self._member, None, resumed_us, has_served=not is_starting))
 
     def take_start(self, start: Start) -> None:
         if self.runs and (run := self.runs[-1]).ending == Ending.NONE:

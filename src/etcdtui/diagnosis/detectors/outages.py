@@ -37,7 +37,7 @@ def own_account(facts: Facts, outage: Outage) -> Clue:
         how += f". It then failed to start {wording.times(failed)}"
     start = outage.next_run.start if outage.next_run else None
     if start:
-        how += f". It started again after {wording.length(outage.start_us, outage.end_us)}"
+        how += f". It started again after {wording.length(outage.start_us, start.time_us)}"
     elif outage.has_returned:
         length = wording.length(outage.start_us, outage.end_us)
         how += f". It ran again within {length}, though that start is not in the log"

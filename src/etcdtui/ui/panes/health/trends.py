@@ -21,10 +21,6 @@ _SIGNS = ("⠉⠉", "⣀⣀")
 _MOST_LINES_OPENED = 200
 
 
-def _trends(report: Report) -> list[Trend]:
-    return list(trends(report))
-
-
 def _scraped_span_us(report: Report) -> list[tuple[int, int]]:
     """Return the time up to the last live scrape, which may be well after the last record."""
     spans = []
@@ -79,7 +75,7 @@ class TrendCharts(TimeBar):
         self.foot, self._chart_on_line = [], []
         drawn = None
         if report and selection and not pane.why_nothing(True):
-            self.trends = jobs.result("trends", _trends, report) or []
+            self.trends = jobs.result("trends", trends, report) or []
             axis = axis_for(selection, width - _MARGIN, _scraped_span_us(report))
             drawn = jobs.result("charts", charts_on, self.trends, axis) if self.trends else None
         if not drawn:

@@ -62,7 +62,7 @@ class FindingList(RowList):
         minute = clock.rpartition(":")[0]
         start = f"{date[FROM_MONTH]} {minute}" if last_us - first_us > DAY_US else clock
         start = f"{date} {clock}" if width >= 110 else start
-        if finding.is_ongoing:
+        if finding.is_incident and finding.state == State.ONGOING:
             return f"since {start}".ljust(len(start) + _LASTED_CELLS)
         lasted_us = finding.impact.duration_us
         has_lasted = lasted_us >= SECOND_US and not finding.is_condition
