@@ -17,7 +17,7 @@ async def test_the_first_screen_names_the_cause_and_opens_its_evidence():
     async with using("--demo") as user:
         assert "NOW  critical The write-ahead log of cp-3 is damaged" in user.cursor_line
         await user.press("d", "G")
-        assert "The kernel killed it for memory" in user.screen
+        assert "The kernel killed etcd for memory" in user.screen
         await user.press("escape", "j")
         assert "over critical Slow disk on cp-3" in user.cursor_line
         await user.press("d")

@@ -68,7 +68,7 @@ def test_the_kernel_turns_a_kill_into_a_lack_of_memory(killed):
         (second_of(each["time"]), each["node"], each["text"])
         for each in found["events"]
         if each["kind"] == "witness"
-    ] == [(60, "c", "the kernel killed it for memory")]
+    ] == [(60, "c", "the kernel killed etcd for memory")]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_kill_with_no_date_is_only_a_possibility(killed):
     (killed.folder / "c/dmesg").write_text(f"[ 8123.456789] {OOM.removeprefix('kernel: ')}\n")
     finding = the_finding(killed)
     assert (finding["cause"], finding["alternatives"]) == ("member-down", ["out-of-memory"])
-    assert "At some time the kernel killed it" in said(finding)
+    assert "At some time the kernel killed etcd" in said(finding)
 
 
 @pytest.mark.parametrize(

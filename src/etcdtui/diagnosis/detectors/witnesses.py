@@ -13,7 +13,7 @@ from etcdtui.units import SECOND_US
 
 # The most telling first.
 SAYINGS = {
-    Topic.OOM_KILL: "The kernel killed it for memory",
+    Topic.OOM_KILL: "The kernel killed etcd for memory",
     Topic.UNIT_TIMED_OUT: "systemd says that its start timed out",
     Topic.MANIFEST_CHANGED: "The kubelet saw its manifest change",
     Topic.PROBE_KILL: "The kubelet says that its probe failed",
@@ -68,7 +68,5 @@ def undated_kills(facts: Facts, member: Member) -> list[Clue]:
     kills = facts.witnessed(Topic.OOM_KILL).on(member.node)
     if not (undated := kills.excluding(facts.dated(kills))):
         return []
-    text = (
-        f"At some time the kernel killed it for memory: {wording.quoted(facts, undated.first_row)}"
-    )
-    return [stated(text, undated.sample())]
+    words = wording.quoted(facts, undated.first_row)
+    return [stated(f"At some time the kernel killed etcd for memory: {words}", undated.sample())]
